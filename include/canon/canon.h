@@ -1,0 +1,15 @@
+/* All of libcanon. base.h has the rules that every call follows. */
+#ifndef CANON_CANON_H
+#define CANON_CANON_H
+
+#include <canon/base.h>
+#include <canon/cache.h>
+#include <canon/context.h>
+#include <canon/device.h>
+#include <canon/intern.h>
+#include <canon/key.h>
+#include <canon/map.h>
+#include <canon/ref.h>
+#include <canon/value.h>
+
+#endif

@@ -1,0 +1,15 @@
+/* The context's layout. Each folder defines the part that it owns; lib/context.c makes and destroys them. */
+#ifndef CANON_LIB_CONTEXT_H
+#define CANON_LIB_CONTEXT_H
+
+#include <stdatomic.h>
+
+#include "base/heap.h"
+
+struct canon_context {
+    struct heap heap;
+    struct interner *interner;
+    _Atomic size_t dependents; /* maps and caches */
+};
+
+#endif

@@ -1,0 +1,90 @@
+#include "base/heap.h"
+
+#include <stdalign.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/testing.h"
+
+/* Weak, because jemalloc's static thread-local storage makes dlopen() fail for a library that links it.
+ * Declared here, with the flags of its stable interface, so that building needs no jemalloc headers. */
+extern void *mallocx(size_t size, int flags) __attribute__((weak, visibility("default")));
+extern void sdallocx(void *memory, size_t size, int flags) __attribute__((weak, visibility("default")));
+enum {
+    JEMALLOC_ALIGN_LINE = 6,
+    JEMALLOC_ZERO = 0x40
+};
+
+const struct heap system_heap = {{NULL, NULL, NULL}};
+
+static bool use_jemalloc(void)
+{
+#ifdef CANON_SANITIZED
+    return false; /* the sanitizers do not see its memory */
+#else
+    return mallocx && sdallocx;
+#endif
+}
+
+void *heap_alloc(const struct heap *heap, size_t size)
+{
+    if (heap->host.allocate)
+        return heap->host.allocate(heap->host.user, size, alignof(max_align_t));
+    if (SYSTEM_ALLOCATION_FAILS())
+        return NULL;
+    return use_jemalloc() ? mallocx(size, 0) : malloc(size);
+}
+
+void heap_free(const struct heap *heap, void *memory, size_t size)
+{
+    if (!memory)
+        return;
+    if (heap->host.free)
+        heap->host.free(heap->host.user, memory, size, alignof(max_align_t));
+    else if (use_jemalloc())
+        sdallocx(memory, size, 0);
+    else
+        free(memory);
+}
+
+/* Only calloc() zeroes lazily, and it cannot align. So skip ahead, and note how far in the byte before. */
+static void *calloc_lines(size_t size)
+{
+    unsigned char *block = calloc(1, size + CACHE_LINE);
+    if (!block)
+        return NULL;
+    size_t skipped = CACHE_LINE - (uintptr_t)block % CACHE_LINE;
+    block[skipped - 1] = (unsigned char)skipped;
+    return block + skipped;
+}
+
+void *heap_alloc_lines(const struct heap *heap, size_t size)
+{
+    if (heap->host.allocate) {
+        void *memory = heap->host.allocate(heap->host.user, size, CACHE_LINE);
+        return memory ? memset(memory, 0, size) : NULL;
+    }
+    if (SYSTEM_ALLOCATION_FAILS())
+        return NULL;
+    return use_jemalloc() ? mallocx(size, JEMALLOC_ALIGN_LINE | JEMALLOC_ZERO) : calloc_lines(size);
+}
+
+void heap_free_lines(const struct heap *heap, void *memory, size_t size)
+{
+    unsigned char *start = memory;
+    if (!start)
+        return;
+    if (heap->host.free)
+        heap->host.free(heap->host.user, start, size, CACHE_LINE);
+    else if (use_jemalloc())
+        sdallocx(start, size, JEMALLOC_ALIGN_LINE);
+    else
+        free(start - start[-1]);
+}
+
+const char *heap_name(const struct heap *heap)
+{
+    if (heap->host.allocate)
+        return "host";
+    return use_jemalloc() ? "jemalloc" : "malloc";
+}

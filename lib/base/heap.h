@@ -1,0 +1,26 @@
+/* Allocation: from the host's allocator, or else jemalloc if the process has it, or else malloc. */
+#ifndef CANON_LIB_HEAP_H
+#define CANON_LIB_HEAP_H
+
+#include <canon/context.h>
+
+#include "base/compiler.h"
+
+struct heap {
+    canon_allocator host; /* all zero for the system's */
+};
+
+/* For memory that outlives every context. */
+extern HIDDEN const struct heap system_heap;
+
+/* Aligned for any ordinary type. `size` is not 0. Returns NULL when out of memory. */
+void *heap_alloc(const struct heap *heap, size_t size);
+void heap_free(const struct heap *heap, void *memory, size_t size); /* ignores NULL */
+
+/* Zeroed, and aligned to a cache line. Large blocks are zeroed lazily where the allocator can. */
+void *heap_alloc_lines(const struct heap *heap, size_t size);
+void heap_free_lines(const struct heap *heap, void *memory, size_t size); /* ignores NULL */
+
+const char *heap_name(const struct heap *heap);
+
+#endif

@@ -1,0 +1,5 @@
+#include "base/testing.h"
+
+#ifdef CANON_TESTING
+struct testing testing;
+#endif

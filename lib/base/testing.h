@@ -1,0 +1,33 @@
+/* Pause points and knobs for the tests. Without CANON_TESTING they compile to nothing. */
+#ifndef CANON_LIB_TESTING_H
+#define CANON_LIB_TESTING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef CANON_TESTING
+
+/* Set these while no other thread is in the library; the table's, while no table exists. */
+struct testing {
+    void (*pause)(const char *point); /* called at each PAUSE() */
+    bool (*fail_system_allocation)(
+        void);           /* asked before each allocation that bypasses the host's allocator */
+    bool constant_hash;  /* every key starts at slot 0, and all content hashes collide */
+    bool smallest_table; /* tables start at one bucket, and migrate one slot at a time */
+};
+
+extern struct testing testing;
+
+#define TESTING(knob) (testing.knob)
+#define PAUSE(point) (testing.pause ? testing.pause(#point) : (void)0)
+#define SYSTEM_ALLOCATION_FAILS() (testing.fail_system_allocation && testing.fail_system_allocation())
+
+#else
+
+#define TESTING(knob) false
+#define PAUSE(point) ((void)0)
+#define SYSTEM_ALLOCATION_FAILS() false
+
+#endif
+#endif

@@ -1,0 +1,74 @@
+#include "base/context.h"
+
+#include "base/hash.h"
+#include "base/os.h"
+#include "base/status.h"
+#include "table/intern.h"
+
+static bool process_ready;
+
+static void init_process(void)
+{
+    hash_seed = os_random();
+    process_ready = thread_records_init();
+}
+
+/* Also takes a context that is only partly made. */
+static void context_free(canon_context *context)
+{
+    struct heap heap = context->heap;
+    interner_destroy(context->interner);
+    heap_free_lines(&heap, context, sizeof *context);
+}
+
+canon_status canon_context_create(const canon_context_options *options, canon_context **out_context)
+{
+    static os_once_flag once = OS_ONCE_INIT;
+    canon_context_options chosen;
+    if (out_context)
+        *out_context = NULL;
+    if (!out_context || !sized_read(&chosen, sizeof chosen, options) ||
+        !chosen.allocator.allocate != !chosen.allocator.free)
+        return CANON_INVALID_ARGUMENT;
+    os_once(&once, init_process);
+
+    struct heap heap = {chosen.allocator};
+    canon_context *context = process_ready ? heap_alloc_lines(&heap, sizeof *context) : NULL;
+    if (!context)
+        return CANON_NO_MEMORY;
+    context->heap = heap;
+    context->interner = interner_create(&context->heap);
+    if (!context->interner) {
+        context_free(context);
+        return CANON_NO_MEMORY;
+    }
+    *out_context = context;
+    return CANON_OK;
+}
+
+canon_status canon_context_destroy(canon_context *context)
+{
+    if (!context)
+        return CANON_OK;
+    /* Pairs with the decrement that ends the destruction of a map or a cache. */
+    if (atomic_load(&context->dependents) != 0 || interner_in_use(context->interner))
+        return CANON_BUSY;
+    context_free(context);
+    return CANON_OK;
+}
+
+canon_status canon_context_trim(canon_context *context)
+{
+    if (!context)
+        return CANON_INVALID_ARGUMENT;
+    struct thread *thread = thread_self();
+    if (!thread)
+        return CANON_NO_MEMORY;
+    interner_trim(context->interner, thread);
+    return CANON_OK;
+}
+
+const char *canon_context_allocator_name(const canon_context *context)
+{
+    return heap_name(&context->heap);
+}

@@ -1,0 +1,52 @@
+/* What the cache needs from keys. An encoding is canonical: equal keys have equal bytes. */
+#ifndef CANON_LIB_KEY_H
+#define CANON_LIB_KEY_H
+
+#include <canon/key.h>
+
+#include "base/context.h"
+#include "table/intern.h"
+
+/* For the hit path. These allocate nothing, and read the request where it lies. */
+
+/* Whether the key is an interned string and nothing else. Its hash is then the string's `key_hash`. */
+static ALWAYS_INLINE bool key_is_prepared(const canon_key *key)
+{
+    return key->interned &&
+           !(key->name.size | key->attr_count | (uintptr_t)key->target.spec | key->target.text.size |
+             (uintptr_t)key->options | key->bytes.size | key->args.size);
+}
+
+/* Never 0 for a valid key, and equal for equal keys however they are written. It may be 0 for a key that
+ * key_encode() refuses. */
+uint64_t key_hash(const canon_key *key);
+
+/* Exact. False for a key that key_encode() refuses. Call it only after key_hash() has accepted the key. */
+bool key_matches(const canon_key *key, canon_bytes encoding);
+
+/* For misses. */
+
+struct key_encoding {
+    canon_bytes bytes; /* in `small`, on the heap, or the interned string's own */
+    size_t allocated;
+    char small[512];
+};
+
+/* Checks and encodes. The caller frees `out` whatever the status. */
+canon_status key_encode(canon_context *context, const canon_key *key, struct key_encoding *out,
+                        canon_error *error);
+void key_encoding_free(canon_context *context, struct key_encoding *encoding);
+
+/* These take what key_encode() made. */
+
+/* As canon_key_copy(). */
+canon_status key_decode(canon_context *context, canon_bytes encoding, canon_key **out_key);
+canon_bytes key_encoded_name(canon_bytes encoding);
+bool key_encoded_has_token(canon_bytes encoding, canon_token token); /* at any depth, arguments included */
+
+/* For two results of key_decode() with one name: in how many places they differ, 0 if they are equal. With
+ * a `capacity`, `text` gets one line on the first place: "attr shape, dimension 1: 129, but 128 is cached".
+ */
+size_t key_differences(const canon_key *wanted, const canon_key *cached, char *text, size_t capacity);
+
+#endif

@@ -1,0 +1,213 @@
+#include "table/intern.h"
+
+#include "base/context.h"
+#include "base/hash.h"
+
+struct interner {
+    struct set strings;
+    _Alignas(CACHE_LINE) struct limbo released;
+};
+
+static canon_string *string_of(struct link *link)
+{
+    return CONTAINER_OF(link, canon_string, link);
+}
+
+static size_t string_allocation(size_t size)
+{
+    return sizeof(canon_string) + size + 1;
+}
+
+static void string_free(canon_string *string)
+{
+    heap_free(string->interner->strings.table.heap, string, string_allocation(string->size));
+}
+
+static void dispose_released(struct limbo *limbo, struct object *object)
+{
+    (void)limbo;
+    string_free(object->value);
+}
+
+static void dispose_member(void *user, struct link *link)
+{
+    (void)user;
+    string_free(string_of(link));
+}
+
+struct interner *interner_create(const struct heap *heap)
+{
+    struct interner *interner = heap_alloc_lines(heap, sizeof *interner);
+    if (!interner)
+        return NULL;
+    interner->released.dispose = dispose_released;
+    if (table_init(&interner->strings.table, heap) == CANON_OK)
+        return interner;
+    interner_destroy(interner);
+    return NULL;
+}
+
+void interner_destroy(struct interner *interner)
+{
+    if (!interner)
+        return;
+    limbo_drain(&interner->released);
+    set_destroy(&interner->strings, dispose_member, NULL);
+    heap_free_lines(interner->strings.table.heap, interner, sizeof *interner);
+}
+
+bool interner_in_use(struct interner *interner)
+{
+    struct holders holders;
+    holders_scan(&holders);
+    bool in_use = limbo_count_held(&interner->released, &holders) != 0;
+    for (struct table_cursor cursor = {0}; !cursor.done && !in_use;)
+        for (struct link *link = set_step(&interner->strings, &cursor); link; link = link_next(link))
+            in_use |=
+                atomic_load(&string_of(link)->count) || holders_include(&holders, &string_of(link)->object);
+    holders_free(&holders);
+    return in_use;
+}
+
+/* Inside a section, for a string whose count is zero. */
+static void unlink_string(canon_string *string, struct thread *thread)
+{
+    if (set_remove(&string->interner->strings, thread, &string->link))
+        limbo_retire(&string->interner->released, &string->object, string->size);
+}
+
+void interner_trim(struct interner *interner, struct thread *thread)
+{
+    /* Strings that a thread without a record has released are still linked. */
+    for (struct table_cursor cursor = {0}; !cursor.done;) {
+        section_begin(thread);
+        for (struct link *link = set_step(&interner->strings, &cursor); link; link = link_next(link))
+            if (atomic_load(&string_of(link)->count) == 0)
+                unlink_string(string_of(link), thread);
+        section_end(thread);
+    }
+    limbo_trim(&interner->released, thread);
+    table_trim(&interner->strings.table, thread);
+}
+
+static void tend(struct interner *interner, struct thread *thread)
+{
+    limbo_tend(&interner->released, thread);
+    table_tend(&interner->strings.table, thread);
+}
+
+static ALWAYS_INLINE bool is_live_match(struct link *link, const void *wanted)
+{
+    const canon_string *string = string_of(link);
+    return bytes_equal(string_bytes(string), *(const canon_bytes *)wanted) &&
+           atomic_load(&string->count) != 0;
+}
+
+static bool retain_if_match(struct link *link, const void *wanted)
+{
+    canon_string *string = string_of(link);
+    return bytes_equal(string_bytes(string), *(const canon_bytes *)wanted) && string_try_retain(string);
+}
+
+static struct link *add_string(struct interner *interner, struct thread *thread, canon_bytes bytes,
+                               uint64_t hash)
+{
+    canon_string *string = heap_alloc(interner->strings.table.heap, string_allocation(bytes.size));
+    if (!string)
+        return NULL;
+    *string = (canon_string){
+        .interner = interner, .link.hash = hash, .object.value = string, .count = 1, .size = bytes.size};
+    if (bytes.size)
+        memcpy(string->data, bytes.data, bytes.size);
+    string->data[bytes.size] = '\0';
+
+    section_begin(thread);
+    struct link *link = set_add(&interner->strings, thread, &string->link, retain_if_match, &bytes);
+    section_end(thread);
+    if (link != &string->link)
+        string_free(string);
+    tend(interner, thread);
+    return link;
+}
+
+canon_status canon_intern(canon_context *context, canon_bytes bytes, canon_string **out_string)
+{
+    if (out_string)
+        *out_string = NULL;
+    if (!context || !out_string || !bytes_valid(bytes) || bytes.size > SIZE_MAX / 2)
+        return CANON_INVALID_ARGUMENT;
+    struct thread *thread = thread_self();
+    if (!thread)
+        return CANON_NO_MEMORY;
+
+    uint64_t hash = hash_bytes(bytes);
+    section_begin(thread);
+    struct link *link = set_find(&context->interner->strings, hash, retain_if_match, &bytes);
+    section_end(thread);
+    if (!link)
+        link = add_string(context->interner, thread, bytes, hash);
+    if (!link)
+        return CANON_NO_MEMORY;
+    *out_string = string_of(link);
+    return CANON_OK;
+}
+
+canon_status canon_string_find(canon_context *context, canon_bytes bytes, canon_ref **out_ref)
+{
+    if (LIKELY(out_ref))
+        *out_ref = NULL;
+    if (UNLIKELY(!context || !out_ref || !bytes_valid(bytes)))
+        return CANON_INVALID_ARGUMENT;
+    struct thread *thread = thread_self();
+    if (UNLIKELY(!thread))
+        return CANON_NO_MEMORY;
+
+    uint64_t hash = hash_bytes(bytes);
+    section_begin(thread);
+    struct link *link = set_find(&context->interner->strings, hash, is_live_match, &bytes);
+    if (LIKELY(link))
+        *out_ref = ref_take(thread, &string_of(link)->object);
+    section_end(thread);
+    return link ? CANON_OK : CANON_NOT_FOUND;
+}
+
+canon_string *canon_string_retain(canon_string *string)
+{
+    atomic_fetch_add(&string->count, 1);
+    return string;
+}
+
+void canon_string_release(canon_string *string)
+{
+    if (!string)
+        return;
+    size_t count = atomic_load(&string->count);
+    while (count > 1)
+        if (atomic_compare_exchange_weak(&string->count, &count, count - 1))
+            return;
+
+    struct interner *interner = string->interner;
+    struct thread *thread = thread_self();
+    if (!thread) {
+        atomic_fetch_sub(&string->count, 1); /* interner_trim() unlinks it */
+        return;
+    }
+    /* In a section, because once the count is zero a trim may retire the string. */
+    section_begin(thread);
+    if (atomic_fetch_sub(&string->count, 1) == 1) {
+        PAUSE(string_released);
+        unlink_string(string, thread);
+    }
+    section_end(thread);
+    tend(interner, thread);
+}
+
+canon_bytes canon_string_bytes(const canon_string *string)
+{
+    return string_bytes(string);
+}
+
+size_t canon_string_count(const canon_context *context)
+{
+    return set_count(&context->interner->strings);
+}

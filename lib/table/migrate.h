@@ -1,0 +1,33 @@
+/* Arrays, and the move from one to its successor. For table.c alone; every call is made inside a section. */
+#ifndef CANON_LIB_MIGRATE_H
+#define CANON_LIB_MIGRATE_H
+
+#include "table/table.h"
+
+/* An array that keeps room for `reserved` copies and takes at least `inserts` more keys, or NULL. */
+struct array *array_create(const struct heap *heap, size_t reserved, size_t inserts);
+void array_free(const struct heap *heap, struct array *array);
+bool array_is_oversized(const struct array *array, size_t entries);
+
+/* Walks on from slot `*at` to the first that has `key`, is empty or is sealed, and returns what it found
+ * there. There always is one, because `room` runs out long before the slots do. */
+static inline uint64_t array_probe(const struct array *array, uint64_t key, size_t *at)
+{
+    for (;; *at = (*at + 1) & (array->capacity - 1)) {
+        uint64_t found = atomic_load(&array->slots[*at].key);
+        if (found == key || found <= KEY_SEALED)
+            return found;
+    }
+}
+
+/* Sees that `array`, which has been current, has a successor. Returns false if memory ran out. */
+bool migration_start(struct table *table, struct array *array);
+
+/* Moves one chunk of `array`. Once all are moved, it makes the successor current. */
+void migration_help(struct table *table, struct array *array);
+void migration_finish(struct table *table, struct array *array);
+
+/* Closes the place of `key` in `array`, after which its word may be written in the successor. */
+void migration_move_key(const struct table *table, struct array *array, uint64_t key);
+
+#endif

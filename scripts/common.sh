@@ -1,0 +1,66 @@
+# shellcheck shell=bash
+# What the scripts share: the checkout's path, the package lists, installing and building. Source it:
+#
+#     # shellcheck source=scripts/common.sh
+#     source "$(dirname "${BASH_SOURCE[0]}")/common.sh"
+#     require_packages "${build_packages[@]}"
+#     build_canon
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build_dir=${CANON_BUILD_DIR:-$root/build}
+
+# Debian's names for what the default build needs.
+# shellcheck disable=SC2034
+build_packages=(gcc g++ make cmake libc6-dev libck-dev libxxhash-dev libjemalloc-dev libcmocka-dev
+    libprotobuf-c-dev protobuf-c-compiler libfarmhash-dev libjansson-dev)
+
+say() {
+    printf '%s: %s\n' "${0##*/}" "$*" >&2
+}
+
+die() {
+    say "$@"
+    exit 1
+}
+
+as_root() {
+    if ((EUID == 0)); then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        die "installing needs root, and there is no sudo"
+    fi
+}
+
+is_installed() {
+    [[ $(dpkg-query --show --showformat='${db:Status-Status} ' "$1" 2>/dev/null) =~ (^| )installed ]]
+}
+
+# require_packages PACKAGE... names the Debian packages that are missing and installs them. On other
+# systems it lists them all and carries on, since their equivalents may be there.
+require_packages() {
+    if ! command -v apt-get >/dev/null || ! command -v dpkg-query >/dev/null; then
+        say "this is not Debian or Ubuntu; install your system's equivalents of: $*"
+        return 0
+    fi
+
+    local package missing=()
+    for package; do
+        is_installed "$package" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+
+    say "installing missing packages: ${missing[*]}"
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o Acquire::Retries=3 -o DPkg::Lock::Timeout=300)
+    as_root "${apt[@]}" update >&2 || say "could not refresh every package list; trying with those at hand"
+    as_root "${apt[@]}" install --yes --no-install-recommends "${missing[@]}" >&2 ||
+        die "could not install: ${missing[*]}"
+}
+
+# build_canon [TARGET...] builds in $build_dir, and leaves standard output to the caller's results.
+# shellcheck disable=SC2120
+build_canon() {
+    cmake -S "$root" -B "$build_dir" --log-level=WARNING >&2 &&
+        cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" ${1:+--target "$@"} >&2
+}

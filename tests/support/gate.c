@@ -1,0 +1,73 @@
+#include "support/gate.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/os.h"
+#include "base/testing.h"
+
+#define PATIENCE_NS (120 * UINT64_C(1000000000))
+
+static _Thread_local struct hold {
+    const char *point;
+    struct gate *reached, *resume;
+} hold;
+
+/* Not a cmocka failure, which only the test's own thread may raise. */
+static void give_up(const char *reason)
+{
+    (void)fprintf(stderr, "%s\n", reason);
+    abort();
+}
+
+void gate_open(struct gate *gate)
+{
+    /* Release: pairs with gate_is_open(). */
+    atomic_store_explicit(&gate->open, 1, memory_order_release);
+    os_wake_all(&gate->open);
+}
+
+bool gate_is_open(const struct gate *gate)
+{
+    return atomic_load_explicit(&gate->open, memory_order_acquire) != 0;
+}
+
+void gate_wait(struct gate *gate)
+{
+    uint64_t deadline = os_now_ns() + PATIENCE_NS;
+    while (!gate_is_open(gate)) {
+        if (os_now_ns() > deadline)
+            give_up("a gate was never opened");
+        os_wait(&gate->open, 0, deadline);
+    }
+}
+
+void hold_at(const char *point, struct gate *reached, struct gate *resume)
+{
+    hold = (struct hold){point, reached, resume};
+}
+
+static void stop_if_held(const char *point)
+{
+    if (!hold.point || strcmp(hold.point, point) != 0)
+        return;
+    hold.point = NULL;
+    gate_open(hold.reached);
+    if (hold.resume)
+        gate_wait(hold.resume);
+}
+
+/* Before main(), because the hook may be set only while no other thread is in the library. */
+__attribute__((constructor)) static void install_hook(void)
+{
+    testing.pause = stop_if_held;
+}
+
+pthread_t start_thread(void *(*run)(void *), void *argument)
+{
+    pthread_t thread;
+    if (pthread_create(&thread, NULL, run, argument) != 0)
+        give_up("a thread could not be started");
+    return thread;
+}

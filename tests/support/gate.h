@@ -1,0 +1,27 @@
+/* Gates, with which a test forces an interleaving. */
+#ifndef CANON_TESTS_GATE_H
+#define CANON_TESTS_GATE_H
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Closed when zeroed. Once open, it stays open. */
+struct gate {
+    _Atomic uint32_t open;
+};
+
+/* What precedes gate_open() happens before what follows gate_wait(). A wait of two minutes aborts. */
+void gate_open(struct gate *gate);
+void gate_wait(struct gate *gate);
+bool gate_is_open(const struct gate *gate);
+
+/* Makes the calling thread stop once, the next time it passes PAUSE(point): it opens `reached`, and then
+ * waits for `resume` unless that is NULL. A thread has one hold at a time, and a NULL `point` cancels it. */
+void hold_at(const char *point, struct gate *reached, struct gate *resume);
+
+/* The caller joins the thread. Aborts if it cannot be started. */
+pthread_t start_thread(void *(*run)(void *), void *argument);
+
+#endif

@@ -2,6 +2,7 @@
 #ifndef CANON_CANON_H
 #define CANON_CANON_H
 
+#include <canon/args.h>
 #include <canon/base.h>
 #include <canon/cache.h>
 #include <canon/context.h>

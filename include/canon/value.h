@@ -65,7 +65,17 @@ typedef enum canon_kind {
     CANON_KIND_SHAPE = 10,
     CANON_KIND_TENSOR = 11,
     CANON_KIND_LIST = 12,
-    CANON_KIND_FUNC = 13
+    CANON_KIND_FUNC = 13,
+    /* The rest are not for attrs. canon_args_read() gives them, and INT, DOUBLE, BOOL, TOKEN, STRING (for
+     * bytes) and LIST. */
+    CANON_KIND_NONE = 14,
+    CANON_KIND_TEXT = 15,        /* in `string` */
+    CANON_KIND_BIG_INT = 16,     /* in `string`: two's complement, the least significant byte first */
+    CANON_KIND_TENSOR_SPEC = 17, /* in `tensor`, which has no elements */
+    CANON_KIND_TUPLE = 18,       /* in `list` */
+    CANON_KIND_DICT = 19,        /* in `list`: keys and values in turn */
+    CANON_KIND_RECORD = 20,      /* in `record` */
+    CANON_KIND_OBJECT = 21       /* in `record`: a registered type's name, and what its encoder wrote */
 } canon_kind;
 
 typedef struct canon_value canon_value;
@@ -84,6 +94,11 @@ typedef struct canon_func {
     size_t attr_count;
 } canon_func;
 
+typedef struct canon_record {
+    canon_bytes name;
+    canon_list fields;
+} canon_record;
+
 struct canon_value {
     canon_kind kind;
     union {
@@ -99,6 +114,7 @@ struct canon_value {
         const canon_tensor *tensor;
         canon_list list;
         const canon_func *func;
+        const canon_record *record;
     };
 };
 

@@ -15,6 +15,11 @@ target_compile_options(canon PRIVATE -fno-semantic-interposition)
 # Never unloaded: a thread that outlives dlclose() still runs our exit handler.
 target_link_options(canon PRIVATE "LINKER:-z,nodelete" "LINKER:-Bsymbolic-functions")
 
+canon_add_static_library(canon_static canon)
+add_library(canon::canon_static ALIAS canon_static)
+target_link_libraries(canon_static PRIVATE canon_dep::ck Threads::Threads)
+target_link_options(canon_static INTERFACE "LINKER:-z,nodelete")
+
 # The same code with pause points, knobs and assertions, and with its internals in reach.
 if(CANON_BUILD_TESTS)
     canon_core_library(canon_testing STATIC)

@@ -24,7 +24,7 @@ static void batch_add(struct batch *batch, struct object *object)
 
 static void push(_Atomic(struct object *) *list, struct batch batch)
 {
-    if (!batch.first)
+    if (!batch.last)
         return;
     batch.last->next_retired = atomic_load_explicit(list, memory_order_relaxed);
     /* Release: pairs with take(), so that the unlink precedes the collector's epoch_now(). */

@@ -1,0 +1,8 @@
+# scripts/check-install runs the same host on the installed libraries, and builds consumer/ against them.
+add_executable(unloading_host unloading_host.c)
+target_include_directories(unloading_host PRIVATE "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(unloading_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+set_target_properties(unloading_host PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+add_dependencies(unloading_host canon)
+add_test(NAME package_dlopen COMMAND unloading_host $<TARGET_FILE:canon>)
+set_tests_properties(package_dlopen PROPERTIES TIMEOUT 60)

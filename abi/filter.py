@@ -1,0 +1,76 @@
+"""Filters the XML of abidw, from standard input to standard output, for scripts/check-abi.
+
+    filter.py public             keeps the exported functions and the types that a host can see
+    filter.py ungrown BASELINE   cuts each struct that begins with `size` back to its size in BASELINE
+
+abidiff's suppressions can do neither: they tell public headers from private ones by file name alone, and
+they excuse every change in and below a struct that has grown.
+"""
+
+import sys
+from xml.etree import ElementTree
+
+LOCATION = ("filepath", "line", "column", "path", "comp-dir-path")
+
+
+def make_private_structs_opaque(corpus):
+    for struct in corpus.iter("class-decl"):
+        if "/include/canon/" not in struct.get("filepath", ""):
+            struct[:] = []
+            struct.attrib.pop("size-in-bits", None)
+            struct.set("is-declaration-only", "yes")
+
+
+def keep_public(corpus):
+    make_private_structs_opaque(corpus)
+    units = corpus.findall("abi-instr")
+    types = {node.get("id"): node for unit in units for node in unit if node.get("id")}
+    symbols = {node.get("elf-symbol-id"): node for unit in units for node in unit if node.get("elf-symbol-id")}
+
+    reached = {}
+    pending = list(symbols.values())
+    while pending:
+        for node in pending.pop().iter():
+            for attribute in LOCATION:
+                node.attrib.pop(attribute, None)
+            for name in node.get("type-id"), node.get("naming-typedef-id"):
+                if name in types and name not in reached:
+                    reached[name] = types[name]
+                    pending.append(types[name])
+
+    # One sorted unit, so that moving a function to another file leaves the baseline as it is.
+    for unit in units:
+        corpus.remove(unit)
+    unit = ElementTree.SubElement(corpus, "abi-instr", {"address-size": "64", "language": "LANG_C11"})
+    for nodes in reached, symbols:
+        unit.extend(nodes[name] for name in sorted(nodes))
+
+
+def undo_growth(corpus, baseline):
+    recorded_bits = {
+        struct.get("name"): int(struct.get("size-in-bits"))
+        for struct in baseline.iter("class-decl")
+        if struct.find("data-member[@layout-offset-in-bits='0']/var-decl[@name='size']") is not None
+    }
+    for struct in corpus.iter("class-decl"):
+        bits = recorded_bits.get(struct.get("name"))
+        if bits and int(struct.get("size-in-bits", 0)) > bits:
+            struct[:] = [member for member in struct if int(member.get("layout-offset-in-bits")) < bits]
+            struct.set("size-in-bits", str(bits))
+
+
+def main(arguments):
+    corpus = ElementTree.parse(sys.stdin).getroot()
+    if arguments == ["public"]:
+        keep_public(corpus)
+    elif len(arguments) == 2 and arguments[0] == "ungrown":
+        undo_growth(corpus, ElementTree.parse(arguments[1]))
+    else:
+        sys.exit(__doc__)
+    ElementTree.indent(corpus)
+    # abidiff recognizes its format by the single quotes.
+    print(ElementTree.tostring(corpus, encoding="unicode").replace('"', "'"))
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/os.h"
 #include "base/status.h"
+#include "device/device.h"
 #include "table/intern.h"
 
 static bool process_ready;
@@ -17,6 +18,7 @@ static void init_process(void)
 static void context_free(canon_context *context)
 {
     struct heap heap = context->heap;
+    devices_destroy(context->devices);
     interner_destroy(context->interner);
     heap_free_lines(&heap, context, sizeof *context);
 }
@@ -38,7 +40,8 @@ canon_status canon_context_create(const canon_context_options *options, canon_co
         return CANON_NO_MEMORY;
     context->heap = heap;
     context->interner = interner_create(&context->heap);
-    if (!context->interner) {
+    context->devices = devices_create(&context->heap, &chosen);
+    if (!context->interner || !context->devices) {
         context_free(context);
         return CANON_NO_MEMORY;
     }
@@ -65,6 +68,7 @@ canon_status canon_context_trim(canon_context *context)
     if (!thread)
         return CANON_NO_MEMORY;
     interner_trim(context->interner, thread);
+    devices_trim(context->devices, thread);
     return CANON_OK;
 }
 

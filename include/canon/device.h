@@ -2,7 +2,8 @@
  *
  * Each distinct spec exists once in its context, is immutable and lives as long as the context, so specs
  * are compared by pointer and never released. The identity of a spec is its five fields, not its name.
- * Every call is lock-free. A call that yields a spec fails with CANON_LIMIT past `max_devices`. */
+ * Every call is lock-free. A call that yields a new spec fails with CANON_LIMIT once the context has
+ * `max_devices`; threads that race for the last place may each get one. */
 #ifndef CANON_DEVICE_H
 #define CANON_DEVICE_H
 
@@ -22,9 +23,14 @@ typedef enum canon_dialect {
     CANON_DIALECT_RUNTIME = 1 /* what TensorFlow's C++ runtime reads */
 } canon_dialect;
 
+/* Longer input fails with CANON_LIMIT. */
+#define CANON_DEVICE_MAX_TEXT 65536 /* bytes in a spelling */
+#define CANON_DEVICE_MAX_NAME 4096  /* bytes in a job or a type */
+
 #define CANON_DEVICE_UNSET (-1)
 
-/* A name is unset when it is empty, and a number when it is CANON_DEVICE_UNSET. */
+/* A name is unset when it is empty, and a number when it is CANON_DEVICE_UNSET: 0 is a number like any
+ * other. The names are not NUL-terminated. */
 typedef struct canon_device_fields {
     canon_bytes job;
     canon_bytes type;
@@ -33,9 +39,10 @@ typedef struct canon_device_fields {
     int32_t index;
 } canon_device_fields;
 
-/* The spec that `text` names. A spelling seen before is not parsed again.
+/* The spec that `text` names. A spelling seen before is not parsed again, and costs no allocation and no
+ * shared write.
  *
- * Errors: CANON_MALFORMED, with the offset and the cause. */
+ * Errors: CANON_MALFORMED, with the offset, the cause and, where it is plain, the likely meaning. */
 CANON_API canon_status canon_device_parse(canon_context *context, canon_dialect dialect, canon_bytes text,
                                           const canon_device **out_device, canon_error *error);
 
@@ -50,12 +57,46 @@ CANON_API const canon_device_fields *canon_device_get_fields(const canon_device 
 CANON_API canon_bytes canon_device_name(const canon_device *device);
 CANON_API uint64_t canon_device_hash(const canon_device *device);
 
-/* The function that places a node under `scope`. */
+/* The function that places a node under `scope`, and the way back. */
 CANON_API const canon_merger *canon_device_merger(const canon_device *scope);
+CANON_API const canon_device *canon_merger_scope(const canon_merger *merger);
 
-/* Fills the fields that `node` leaves unset from the merger's scope. The result is remembered. */
+/* Fills the fields that `node` leaves unset from the merger's scope. The result is remembered, and then
+ * costs no allocation and no shared write. */
 CANON_API canon_status canon_merger_apply(const canon_merger *merger, const canon_device *node,
                                           const canon_device **out_device);
+
+/* Places `node` under nested scopes, given outermost first, by applying them from the innermost outward.
+ * A NULL entry is the `None` scope: it hides those before it. */
+CANON_API canon_status canon_merger_apply_stack(const canon_merger *const *stack, size_t count,
+                                                const canon_device *node, const canon_device **out_device);
+
+typedef enum canon_merge_mode {
+    CANON_MERGE_STRICT = 0,
+    CANON_MERGE_SOFT = 1 /* a clash of types unsets type and index; a clash of indexes unsets the index */
+} canon_merge_mode;
+
+/* The runtime's merge: the union of two sets of constraints, in which neither side wins.
+ *
+ * Errors: CANON_CONFLICT, with the field and both values. */
+CANON_API canon_status canon_device_merge(const canon_device *a, const canon_device *b, canon_merge_mode mode,
+                                          const canon_device **out_device, canon_error *error);
+
+/* The device that `text` means as seen from `base`, which supplies the fields that `text` lacks. `text` is
+ * in the runtime dialect, or a local name such as `GPU:1`, whose case is kept.
+ *
+ * Errors: as canon_device_parse(); CANON_INVALID_ARGUMENT unless `base` has all five fields. */
+CANON_API canon_status canon_device_complete(const canon_device *base, canon_bytes text,
+                                             const canon_device **out_device, canon_error *error);
+
+/* Whether `device` has every field that `pattern` has, with the same value. */
+CANON_API bool canon_device_is_specification(const canon_device *pattern, const canon_device *device);
+
+/* Whether no field that is set in both differs. */
+CANON_API bool canon_device_is_compatible(const canon_device *a, const canon_device *b);
+
+/* Whether job, replica and task are set in both, and equal. */
+CANON_API bool canon_device_is_same_address_space(const canon_device *a, const canon_device *b);
 
 #ifdef __cplusplus
 }

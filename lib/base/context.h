@@ -9,6 +9,7 @@
 struct canon_context {
     struct heap heap;
     struct interner *interner;
+    struct devices *devices;
     _Atomic size_t dependents; /* maps and caches */
 };
 

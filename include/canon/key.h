@@ -14,8 +14,11 @@
 extern "C" {
 #endif
 
-#define CANON_KEY_MAX_DEPTH 100         /* lists and functions within each other */
-#define CANON_KEY_MAX_BYTES 0x7fffffffu /* the encoding */
+#define CANON_KEY_MAX_DEPTH 100         /* lists, functions and other containers within each other */
+#define CANON_KEY_MAX_ATTRS 4096        /* of the key, and of each function in it */
+#define CANON_KEY_MAX_INPUTS 65536      /* input shapes; and input resources */
+#define CANON_KEY_MAX_VALUES 16777216   /* in all the attrs; and in the arguments. A tensor is one. */
+#define CANON_KEY_MAX_BYTES 0x7fffffffu /* the encoding, with tensors as they are given */
 
 /* A device in a key: a spec, which equals its canonical name, or else text that is kept as written. */
 typedef struct canon_placement {
@@ -90,10 +93,13 @@ CANON_API void canon_key_free(canon_key *key);
 /* The value of the attr called `name` among `key->attrs`, or NULL. It lives as long as the key. */
 CANON_API const canon_value *canon_key_attr(const canon_key *key, canon_bytes name);
 
-/* The hash that caches use: equal for equal keys within this process. Allocates nothing. */
+/* The hash that caches use: equal for equal keys within this process. It is as fast as a hit, and so
+ * does not notice every fault, such as a repeated attr. */
 CANON_API canon_status canon_key_hash(canon_context *context, const canon_key *key, uint64_t *out_hash);
 
-/* Errors: CANON_UNSUPPORTED if the key holds a token, which means nothing to another process. */
+/* The fingerprint of the encoding in docs/keys.md.
+ *
+ * Errors: CANON_UNSUPPORTED if the key holds a token, which means nothing to another process. */
 CANON_API canon_status canon_key_fingerprint(canon_context *context, const canon_key *key,
                                              canon_fingerprint *out_fingerprint, canon_error *error);
 

@@ -42,7 +42,8 @@ typedef struct canon_shape {
 } canon_shape;
 
 /* A constant. It may store fewer elements than its shape has: the last one then repeats, or zero (the empty
- * string) if there is none. All ways to store the same elements are one value. */
+ * string) if there is none. Elements beyond the shape are ignored. All ways to store the same elements are
+ * one value. */
 typedef struct canon_tensor {
     canon_dtype dtype;
     canon_shape shape;

@@ -5,6 +5,7 @@
 #include <canon/key.h>
 
 #include "base/context.h"
+#include "key/request.h"
 #include "table/intern.h"
 
 /* For the hit path. These allocate nothing, and read the request where it lies. */
@@ -12,13 +13,11 @@
 /* Whether the key is an interned string and nothing else. Its hash is then the string's `key_hash`. */
 static ALWAYS_INLINE bool key_is_prepared(const canon_key *key)
 {
-    return key->interned &&
-           !(key->name.size | key->attr_count | (uintptr_t)key->target.spec | key->target.text.size |
-             (uintptr_t)key->options | key->bytes.size | key->args.size);
+    return key->interned && !(request_has_fields(key) | key->args.size);
 }
 
 /* Never 0 for a valid key, and equal for equal keys however they are written. It may be 0 for a key that
- * key_encode() refuses. */
+ * key_encode() refuses. It is 0 for a string from plain canon_intern() until key_encode() has accepted it. */
 uint64_t key_hash(const canon_key *key);
 
 /* Exact. False for a key that key_encode() refuses. Call it only after key_hash() has accepted the key. */
@@ -36,6 +35,14 @@ struct key_encoding {
 canon_status key_encode(canon_context *context, const canon_key *key, struct key_encoding *out,
                         canon_error *error);
 void key_encoding_free(canon_context *context, struct key_encoding *encoding);
+
+/* Notes in `string` that it holds the encoding of `key`. */
+static inline void key_mark_interned(canon_string *string, const canon_key *key)
+{
+    /* Relaxed: the hash follows from the string's bytes, and publishes nothing. */
+    if (!atomic_load_explicit(&string->key_hash, memory_order_relaxed))
+        atomic_store_explicit(&string->key_hash, key_hash(key), memory_order_relaxed);
+}
 
 /* These take what key_encode() made. */
 

@@ -1,0 +1,132 @@
+#include "key/tensor.h"
+
+#include "key/format.h"
+
+/* By TensorFlow's DataType number. */
+static const struct {
+    char name[19];
+    uint8_t width;
+} dtypes[] = {
+    {"INVALID", 0},
+    {"float", 4},
+    {"double", 8},
+    {"int32", 4},
+    {"uint8", 1},
+    {"int16", 2},
+    {"int8", 1},
+    {"string", 0},
+    {"complex64", 8},
+    {"int64", 8},
+    {"bool", 1},
+    {"qint8", 1},
+    {"quint8", 1},
+    {"qint32", 4},
+    {"bfloat16", 2},
+    {"qint16", 2},
+    {"quint16", 2},
+    {"uint16", 2},
+    {"complex128", 16},
+    {"half", 2},
+    {"resource", 0},
+    {"variant", 0},
+    {"uint32", 4},
+    {"uint64", 8},
+    {"float8_e5m2", 1},
+    {"float8_e4m3fn", 1},
+    {"float8_e4m3fnuz", 1},
+    {"float8_e4m3b11fnuz", 1},
+    {"float8_e5m2fnuz", 1},
+    {"int4", 1},
+    {"uint4", 1},
+};
+
+const char *dtype_name(canon_dtype dtype)
+{
+    return (uint32_t)dtype < COUNT_OF(dtypes) ? dtypes[dtype].name : NULL;
+}
+
+size_t canon_dtype_width(canon_dtype dtype)
+{
+    return (uint32_t)dtype < COUNT_OF(dtypes) ? dtypes[dtype].width : 0;
+}
+
+uint64_t tensor_element_count(canon_shape shape)
+{
+    if (shape.rank < 0)
+        return TENSOR_COUNT_UNKNOWN;
+    uint64_t count = 1;
+    for (int64_t i = 0; i < shape.rank; i++) {
+        if (shape.dims[i] < 0)
+            return TENSOR_COUNT_UNKNOWN;
+        if (__builtin_mul_overflow(count, (uint64_t)shape.dims[i], &count) || count == TENSOR_COUNT_UNKNOWN)
+            count = TENSOR_COUNT_UNKNOWN - 1;
+    }
+    return count;
+}
+
+static bool all_zero(const char *data, size_t size)
+{
+    while (size && data[size - 1] == 0)
+        size--;
+    return size == 0;
+}
+
+/* `width` is a power of two that divides the size. */
+static size_t trim_content(canon_bytes content, size_t width, uint64_t count)
+{
+    const char *data = content.data;
+    size_t size = count < content.size && count * width < content.size ? count * width : content.size;
+    /* The repeats are the bytes that equal the byte one element before. */
+    while (size >= width + 8 && load64(data + size - 8) == load64(data + size - 8 - width))
+        size -= 8;
+    while (size > width && data[size - 1] == data[size - 1 - width])
+        size--;
+    size = (size + width - 1) & ~(width - 1);
+    return size == width && all_zero(data, size) ? 0 : size;
+}
+
+static size_t trim_strings(const canon_bytes *strings, size_t size, uint64_t count)
+{
+    if (count < size)
+        size = count;
+    while (size > 1 && bytes_equal(strings[size - 1], strings[size - 2]))
+        size--;
+    return size == 1 && strings[0].size == 0 ? 0 : size;
+}
+
+const char *tensor_trim(const canon_tensor *tensor, struct tensor_extent *out)
+{
+    size_t width = canon_dtype_width(tensor->dtype);
+    *out = (struct tensor_extent){tensor->content.size, tensor->string_count};
+    if (width && tensor->content.size & (width - 1))
+        return "a tensor's content is not a whole number of elements";
+    if (tensor->string_count && tensor->dtype != CANON_DTYPE_STRING)
+        return "a tensor has strings, but another dtype";
+
+    uint64_t count = tensor_element_count(tensor->shape);
+    if (count == TENSOR_COUNT_UNKNOWN)
+        return NULL;
+    if (width)
+        out->content_size = trim_content(tensor->content, width, count);
+    else
+        out->string_count = trim_strings(tensor->strings, tensor->string_count, count);
+    return NULL;
+}
+
+uint64_t tensor_given_bytes(const canon_tensor *tensor)
+{
+    if (!tensor || !shape_valid(tensor->shape) || !bytes_valid(tensor->content) ||
+        (tensor->string_count && !tensor->strings))
+        return TENSOR_BROKEN;
+    if ((shape_dim_count(tensor->shape) | tensor->content.size | tensor->string_count) > CANON_KEY_MAX_BYTES)
+        return TENSOR_BROKEN - 1;
+    uint64_t bytes = shape_dim_count(tensor->shape) * 8 + tensor->content.size + tensor->string_count * 4;
+    for (size_t i = 0; i < tensor->string_count; i++) {
+        if (!bytes_valid(tensor->strings[i]))
+            return TENSOR_BROKEN;
+        if (tensor->strings[i].size > CANON_KEY_MAX_BYTES)
+            return TENSOR_BROKEN - 1;
+        bytes += tensor->strings[i].size;
+    }
+    return bytes;
+}

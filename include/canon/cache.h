@@ -4,7 +4,8 @@
  * other call may take a short lock, which is never held around a callback. Only the calls that take a
  * canon_lookup can wait for another build. A call that takes a key can fail as key.h says.
  *
- * After fork() the child keeps the entries, and treats the builds that were under way as invalidated. */
+ * After fork() the child keeps the entries, and treats the builds that were under way as invalidated. What
+ * the other threads held or were building stays outstanding there, so destroying the cache may be refused. */
 #ifndef CANON_CACHE_H
 #define CANON_CACHE_H
 
@@ -59,7 +60,8 @@ typedef struct canon_result {
 
 /* Makes the value for `key`, whose fields are spelled out even if the caller's key was interned. `result`
  * arrives with its defaults. To fail, return any other status than CANON_OK, usually CANON_BUILD_FAILED,
- * and optionally fill `error`. A builder may use any cache, and must return: no longjmp or exception. */
+ * and optionally fill `error`. A builder may use any cache, and must return on the thread that called it:
+ * no longjmp, exception or migrating fiber. Those who need more take a claim. */
 typedef canon_status (*canon_builder)(void *user, const canon_key *key, canon_result *result,
                                       canon_error *error);
 
@@ -138,7 +140,10 @@ CANON_API canon_status canon_cache_put(canon_cache *cache, const canon_key *key,
 
 /* Each drops the values that match, CANON_KEEP_ALWAYS included, and disowns the builds that match: such a
  * build's value goes to its own caller alone, and its waiters start again. No lookup begun after the call
- * returns sees either. No match is no error. All but the first take time in proportion to the entries. */
+ * returns sees either. No match is no error.
+ *
+ * Progress: all but the first, like clear, each and explain, hold up misses for a time in proportion to the
+ *   entries. */
 CANON_API canon_status canon_cache_invalidate(canon_cache *cache, const canon_key *key);
 CANON_API canon_status canon_cache_invalidate_name(canon_cache *cache, canon_bytes name);
 CANON_API canon_status canon_cache_invalidate_token(canon_cache *cache, canon_token token);

@@ -49,6 +49,8 @@ struct thread {
 
     _Atomic bool owned;
 
+    struct entry *awaited; /* lib/cache's: the build that this thread waits for */
+
     /* The owner's alone. */
     _Alignas(CACHE_LINE) struct slot_chunk *rover; /* where the search for a free slot goes on */
     size_t rover_at, chunk_count, taken_this_lap;

@@ -1,0 +1,247 @@
+/* Lookups: the hit, and the miss that ends in a wait, a claim or a build. */
+#include "base/status.h"
+#include "cache/cache.h"
+#include "key/key.h"
+
+static ALWAYS_INLINE bool is_ready_for_request(struct link *link, const void *key)
+{
+    const struct entry *entry = entry_of(link);
+    return entry_state(entry) == ENTRY_READY && key_matches(key, entry_key(entry));
+}
+
+/* The first lookup by an interned key compares bytes, and leaves the handle for the later ones. */
+static NO_INLINE bool adopt_if_equal(struct entry *entry, canon_string *interned)
+{
+    if (!bytes_equal(entry_key(entry), string_bytes(interned)))
+        return false;
+    canon_string *none = NULL;
+    /* Pairs with the load in cache_dispose(), which gives the count back. */
+    if (!atomic_load(&entry->interned) && string_try_retain(interned) &&
+        !atomic_compare_exchange_strong(&entry->interned, &none, interned))
+        canon_string_release(interned);
+    return true;
+}
+
+static ALWAYS_INLINE bool is_ready_for_interned(struct link *link, const void *key)
+{
+    struct entry *entry = entry_of(link);
+    canon_string *interned = ((const canon_key *)key)->interned;
+    return entry_state(entry) == ENTRY_READY &&
+           (LIKELY(atomic_load(&entry->interned) == interned) || adopt_if_equal(entry, interned));
+}
+
+static ALWAYS_INLINE void count_hit(canon_cache *cache, struct thread *thread, struct entry *entry)
+{
+    uint8_t hits = atomic_load_explicit(&entry->hits, memory_order_relaxed);
+    if (UNLIKELY(hits < MAX_HITS))
+        atomic_store_explicit(&entry->hits, hits + 1, memory_order_relaxed);
+    counter_raise(&cache->hits, thread, &cache->context->heap);
+}
+
+static ALWAYS_INLINE canon_ref *try_hit_by(canon_cache *cache, struct thread *thread, const canon_key *key,
+                                           uint64_t hash, set_match *match)
+{
+    if (UNLIKELY(hash == 0))
+        return NULL;
+    section_begin(thread);
+    struct link *link = set_find(&cache->entries, hash, match, key);
+    canon_ref *ref = LIKELY(link) ? ref_take(thread, &entry_of(link)->object) : NULL;
+    section_end(thread);
+    if (LIKELY(link))
+        count_hit(cache, thread, entry_of(link));
+    return ref;
+}
+
+/* What a call does when it finds no value. */
+struct miss {
+    const canon_key *key;
+    uint64_t hash; /* 0 if not known yet */
+    canon_lookup options;
+    bool claims;         /* if nobody else has */
+    canon_builder build; /* NULL hands the claim out */
+    void *user;
+
+    canon_ref *ref;
+    struct entry *claim;
+    uint64_t deadline_ns; /* 0 until the first wait */
+};
+
+static uint64_t deadline_after(uint64_t timeout_ns)
+{
+    uint64_t now = os_now_ns();
+    return timeout_ns == 0 || timeout_ns >= OS_NEVER - now ? OS_NEVER : now + timeout_ns;
+}
+
+static canon_status share_failure(const struct entry *entry, canon_error *error)
+{
+    if (!entry->failure_detail)
+        return error_from_status(error, entry->failure);
+    if (error)
+        *error = *entry->failure_detail;
+    return entry->failure;
+}
+
+/* Consumes the pin on `entry`. CANON_OK without a reference means: start again. */
+static canon_status join(struct entry *entry, struct thread *thread, struct miss *miss)
+{
+    enum verdict verdict = VERDICT_PENDING;
+    canon_status status = CANON_BUSY;
+    if (miss->options.timeout_ns != CANON_NO_WAIT) {
+        if (!miss->deadline_ns) {
+            miss->deadline_ns = deadline_after(miss->options.timeout_ns);
+            atomic_fetch_add_explicit(&entry->cache->waits, 1, memory_order_relaxed);
+        }
+        miss->options.outcome = CANON_OUTCOME_WAITED;
+        status = entry_await(entry, thread, miss->deadline_ns, &verdict);
+    }
+    if (verdict == VERDICT_VALUE) {
+        miss->ref = ref_from_pin(&entry->object);
+        return CANON_OK;
+    }
+    status = verdict == VERDICT_FAILURE ? share_failure(entry, miss->options.error)
+                                        : error_from_status(miss->options.error, status);
+    object_unpin(&entry->object);
+    return status;
+}
+
+/* One try at getting a reference or a claim. CANON_OK with neither means: start again. */
+static canon_status try_resolve(canon_cache *cache, struct thread *thread, canon_bytes key, struct miss *miss)
+{
+    if (miss->claims) {
+        struct claim_request request = {key, miss->hash, miss->build ? thread : NULL, false};
+        canon_status status = claim_begin(cache, thread, &request, &miss->claim);
+        if (status == CANON_OK)
+            miss->options.outcome = CANON_OUTCOME_BUILT;
+        if (status != CANON_EXISTS)
+            return error_from_status(miss->options.error, status);
+    }
+
+    cache_lock(cache);
+    struct entry *entry = cache_find_exactly(cache, thread, key, miss->hash);
+    bool ready = entry && entry_state(entry) == ENTRY_READY;
+    cache_unlock(cache, thread);
+    if (!entry)
+        return miss->claims ? CANON_OK : error_from_status(miss->options.error, CANON_NOT_FOUND);
+    if (!ready)
+        return join(entry, thread, miss);
+    if (miss->options.outcome == CANON_OUTCOME_NONE) {
+        miss->options.outcome = CANON_OUTCOME_HIT;
+        count_hit(cache, thread, entry);
+    }
+    miss->ref = ref_from_pin(&entry->object);
+    return CANON_OK;
+}
+
+static canon_status resolve(canon_cache *cache, struct thread *thread, struct miss *miss)
+{
+    struct key_encoding encoding;
+    canon_status status = key_encode(cache->context, miss->key, &encoding, miss->options.error);
+    bool valid = status == CANON_OK;
+    if (valid && !miss->hash)
+        miss->hash = key_hash(miss->key);
+    while (status == CANON_OK && !miss->ref && !miss->claim)
+        status = try_resolve(cache, thread, encoding.bytes, miss);
+    key_encoding_free(cache->context, &encoding);
+    if (!valid || miss->options.outcome == CANON_OUTCOME_HIT)
+        return status;
+
+    counter_raise(&cache->misses, thread, &cache->context->heap);
+    if (miss->claim && miss->build)
+        return claim_build(miss->claim, miss->key, miss->build, miss->user, miss->options.error, &miss->ref);
+    cache_collect(cache, thread);
+    return status;
+}
+
+struct call {
+    canon_builder build;
+    void *user;
+    canon_lookup *lookup;
+    canon_ref **out_ref;
+    canon_claim **out_claim;
+};
+
+static NO_INLINE canon_status handle_miss(canon_cache *cache, const canon_key *key, uint64_t hash,
+                                          const struct call *call)
+{
+    struct miss miss = {.key = key,
+                        .hash = hash,
+                        .claims = call->build || call->out_claim,
+                        .build = call->build,
+                        .user = call->user};
+    if (!sized_read(&miss.options, sizeof miss.options, call->lookup))
+        return CANON_INVALID_ARGUMENT;
+    miss.options.outcome = CANON_OUTCOME_NONE;
+    struct thread *thread = thread_self();
+    canon_status status =
+        thread ? resolve(cache, thread, &miss) : error_from_status(miss.options.error, CANON_NO_MEMORY);
+    *call->out_ref = miss.ref;
+    if (call->out_claim)
+        *call->out_claim = (canon_claim *)(void *)miss.claim;
+    if (call->lookup)
+        call->lookup->outcome = miss.options.outcome;
+    return status;
+}
+
+static NO_INLINE canon_status refuse(canon_lookup *lookup, canon_ref **out_ref)
+{
+    if (out_ref)
+        *out_ref = NULL;
+    if (!lookup || lookup->size < sizeof *lookup)
+        return CANON_INVALID_ARGUMENT;
+    lookup->outcome = CANON_OUTCOME_NONE;
+    return FAIL(lookup->error, CANON_INVALID_ARGUMENT, 0, "a required argument is NULL");
+}
+
+static ALWAYS_INLINE canon_status look_up(canon_cache *cache, const canon_key *key, struct call call)
+{
+    if (UNLIKELY(!cache || !key || !call.out_ref ||
+                 (call.lookup && call.lookup->size < sizeof(canon_lookup))))
+        return refuse(call.lookup, call.out_ref);
+    struct thread *thread = thread_self();
+    uint64_t hash = 0;
+    canon_ref *ref = NULL;
+    if (LIKELY(thread) && key_is_prepared(key)) {
+        /* Relaxed: it is 0 or final. */
+        hash = atomic_load_explicit(&key->interned->key_hash, memory_order_relaxed);
+        ref = try_hit_by(cache, thread, key, hash, is_ready_for_interned);
+    } else if (LIKELY(thread)) {
+        hash = key_hash(key);
+        ref = try_hit_by(cache, thread, key, hash, is_ready_for_request);
+    }
+    if (UNLIKELY(!ref))
+        return handle_miss(cache, key, hash,
+                           &(struct call){call.build, call.user, call.lookup, call.out_ref, call.out_claim});
+    *call.out_ref = ref;
+    if (call.lookup)
+        call.lookup->outcome = CANON_OUTCOME_HIT;
+    return CANON_OK;
+}
+
+canon_status canon_cache_get_or_build(canon_cache *cache, const canon_key *key, canon_builder build,
+                                      void *user, canon_lookup *lookup, canon_ref **out_ref)
+{
+    if (UNLIKELY(!build))
+        return refuse(lookup, out_ref);
+    return look_up(cache, key, (struct call){build, user, lookup, out_ref, NULL});
+}
+
+canon_status canon_cache_get(canon_cache *cache, const canon_key *key, canon_ref **out_ref)
+{
+    canon_lookup lookup = {.size = sizeof lookup, .timeout_ns = CANON_NO_WAIT};
+    return look_up(cache, key, (struct call){NULL, NULL, &lookup, out_ref, NULL});
+}
+
+canon_status canon_cache_wait(canon_cache *cache, const canon_key *key, canon_lookup *lookup,
+                              canon_ref **out_ref)
+{
+    return look_up(cache, key, (struct call){NULL, NULL, lookup, out_ref, NULL});
+}
+
+canon_status canon_cache_claim(canon_cache *cache, const canon_key *key, canon_lookup *lookup,
+                               canon_ref **out_ref, canon_claim **out_claim)
+{
+    if (UNLIKELY(!out_claim))
+        return refuse(lookup, out_ref);
+    *out_claim = NULL;
+    return look_up(cache, key, (struct call){NULL, NULL, lookup, out_ref, out_claim});
+}

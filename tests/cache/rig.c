@@ -1,0 +1,194 @@
+#include "cache/rig.h"
+
+#include <stdlib.h>
+
+#include "base/testing.h"
+
+static void destroy_value(void *user, void *pointer, canon_cause cause)
+{
+    struct rig *rig = user;
+    struct value *value = pointer;
+    canon_ref_release(value->holds);
+    if (value->then_build)
+        get_or_build(rig, named(value->then_build), value->number);
+    rig->live_bytes -= value->bytes;
+    rig->causes[cause]++;
+    rig->destroyed++;
+    free(value);
+}
+
+canon_cache *rig_new_cache(struct rig *rig)
+{
+    canon_cache_options options = {.size = sizeof options, .destroy = destroy_value, .user = rig};
+    canon_cache *cache = NULL;
+    assert_ok(canon_cache_create(rig->context, &options, &cache));
+    return cache;
+}
+
+static void *zeroed(size_t size)
+{
+    void *memory = calloc(1, size);
+    if (!memory)
+        abort();
+    return memory;
+}
+
+int rig_setup(void **state)
+{
+    if (fixture_setup(state) != 0)
+        return -1;
+    struct rig *rig = zeroed(sizeof *rig);
+    rig->fixture = *state;
+    rig->context = rig->fixture->context;
+    rig->cache = rig_new_cache(rig);
+    *state = rig;
+    return 0;
+}
+
+int rig_teardown(void **state)
+{
+    struct rig *rig = *state;
+    assert_ok(canon_cache_destroy(rig->cache));
+    assert_int_equal(rig->destroyed, rig->made);
+    *state = rig->fixture;
+    free(rig);
+    return fixture_teardown(state);
+}
+
+int run_on_each_table(const struct CMUnitTest *tests, size_t count)
+{
+    int failures = _cmocka_run_group_tests("usual table", tests, count, NULL, NULL);
+    testing.smallest_table = true;
+    failures += _cmocka_run_group_tests("smallest table", tests, count, NULL, NULL);
+    testing.constant_hash = true;
+    failures += _cmocka_run_group_tests("constant hash", tests, count, NULL, NULL);
+    testing.smallest_table = testing.constant_hash = false;
+    return failures;
+}
+
+canon_key named(const char *name)
+{
+    return (canon_key){.name = canon_text(name)};
+}
+
+canon_key numbered(const long *number)
+{
+    return (canon_key){.name = canon_text("numbered"), .bytes = {(const char *)number, sizeof *number}};
+}
+
+canon_result make_result(const struct recipe *recipe)
+{
+    struct value *value = zeroed(sizeof *value);
+    *value = (struct value){.number = recipe->number, .bytes = recipe->bytes};
+    recipe->rig->made++;
+    recipe->rig->live_bytes += recipe->bytes;
+    return (canon_result){sizeof(canon_result), value, recipe->bytes, recipe->cost, recipe->keep};
+}
+
+canon_status follow_recipe(void *recipe, const canon_key *key, canon_result *result, canon_error *error)
+{
+    const struct recipe *given = recipe;
+    (void)key;
+    if (given->entered) {
+        gate_open(given->entered);
+        gate_wait(given->proceed);
+    }
+    if (given->failure == CANON_OK)
+        *result = make_result(given);
+    else
+        *error = (canon_error){.code = given->number, .message = "the recipe says to fail"};
+    return given->failure;
+}
+
+long take_number(canon_ref *ref)
+{
+    long number = ref ? ((const struct value *)canon_ref_value(ref))->number : ABSENT;
+    canon_ref_release(ref);
+    return number;
+}
+
+canon_ref *hold(canon_key key, struct recipe recipe)
+{
+    canon_ref *ref = NULL;
+    canon_cache_get_or_build(recipe.rig->cache, &key, follow_recipe, &recipe, NULL, &ref);
+    return ref;
+}
+
+long get_or_build(struct rig *rig, canon_key key, long number)
+{
+    return take_number(hold(key, (struct recipe){.rig = rig, .number = number}));
+}
+
+long get(struct rig *rig, canon_key key)
+{
+    canon_ref *ref = NULL;
+    canon_cache_get(rig->cache, &key, &ref);
+    return take_number(ref);
+}
+
+void fill(struct rig *rig, long first, long count)
+{
+    for (long number = first; number < first + count; number++)
+        get_or_build(rig, numbered(&number), number);
+}
+
+canon_cache_stats stats_of(struct rig *rig)
+{
+    canon_cache_stats stats = {.size = sizeof stats};
+    canon_cache_get_stats(rig->cache, &stats);
+    return stats;
+}
+
+canon_cache_usage trim(struct rig *rig)
+{
+    canon_cache_usage usage = {.size = sizeof usage};
+    assert_ok(canon_cache_trim(rig->cache, &usage));
+    return usage;
+}
+
+static void *look_up(void *argument)
+{
+    struct lookup *lookup = argument;
+    canon_lookup options = {.size = sizeof options, .error = &lookup->error};
+    canon_ref *ref = NULL;
+    if (lookup->recipe.entered != &lookup->stopped)
+        hold_at("cache_sleeping", &lookup->stopped, NULL);
+    lookup->status = canon_cache_get_or_build(lookup->recipe.rig->cache, &lookup->key, follow_recipe,
+                                              &lookup->recipe, &options, &ref);
+    lookup->outcome = options.outcome;
+    lookup->number = take_number(ref);
+    return NULL;
+}
+
+static struct lookup *start(canon_key key, struct recipe recipe, bool builds)
+{
+    struct lookup *lookup = zeroed(sizeof *lookup);
+    lookup->key = key;
+    lookup->recipe = recipe;
+    if (builds) {
+        lookup->recipe.entered = &lookup->stopped;
+        lookup->recipe.proceed = &lookup->proceed;
+    }
+    lookup->thread = start_thread(look_up, lookup);
+    gate_wait(&lookup->stopped);
+    return lookup;
+}
+
+struct lookup *start_held_build(canon_key key, struct recipe recipe)
+{
+    return start(key, recipe, true);
+}
+
+struct lookup *start_waiter(canon_key key, struct recipe recipe)
+{
+    return start(key, recipe, false);
+}
+
+struct lookup finish(struct lookup *lookup)
+{
+    gate_open(&lookup->proceed);
+    pthread_join(lookup->thread, NULL);
+    struct lookup copy = *lookup;
+    free(lookup);
+    return copy;
+}

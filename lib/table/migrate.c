@@ -35,7 +35,6 @@ struct array *array_create(const struct heap *heap, size_t reserved, size_t inse
     if (!array)
         return NULL;
     array->capacity = capacity;
-    array->shift = (unsigned)__builtin_clzll(capacity / BUCKET_SLOTS);
     atomic_init(&array->room, (int64_t)(capacity * 5 / 8 - reserved));
     return array;
 }
@@ -51,7 +50,7 @@ bool array_is_oversized(const struct array *array, size_t entries)
     return array->capacity > smallest_capacity() && entries < array->capacity / 16;
 }
 
-bool migration_start(struct table *table, struct array *array)
+bool migration_start(struct table *table, struct array *array, size_t setbacks)
 {
     if (atomic_load(&array->next))
         return true;
@@ -65,7 +64,7 @@ bool migration_start(struct table *table, struct array *array)
 
     /* Each write moves a chunk, so with this many inserts the move ends before the room does. */
     size_t inserts = TESTING(smallest_table) ? 1 : chunk_count(array->capacity);
-    struct array *successor = array_create(table->heap, entries, inserts), *none = NULL;
+    struct array *successor = array_create(table->heap, entries, inserts + setbacks), *none = NULL;
     if (!successor)
         return atomic_load(&array->next) != NULL;
     successor->generation = array->generation + 1;
@@ -80,7 +79,7 @@ bool migration_start(struct table *table, struct array *array)
  * would bring back a key that has since been removed. */
 static void copy(const struct table *table, struct array *successor, uint64_t key, uint64_t word)
 {
-    size_t at = array_home(successor, table_position(table, key));
+    size_t at = array_home(successor, table_hash(table, key));
     /* No seal is met: the successor moves on only after this key has arrived in it. */
     while (array_probe(successor, key, &at) == KEY_EMPTY) {
         uint64_t empty = KEY_EMPTY;
@@ -115,7 +114,7 @@ static uint64_t move_slot(const struct table *table, struct array *array, struct
 
 void migration_move_key(const struct table *table, struct array *array, uint64_t key)
 {
-    size_t at = array_home(array, table_position(table, key));
+    size_t at = array_home(array, table_hash(table, key));
     uint64_t moved = KEY_EMPTY;
     /* A late insert of another key may take the empty slot first; the probe then goes on. */
     while (moved != key && moved != KEY_SEALED) {

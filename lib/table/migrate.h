@@ -20,8 +20,12 @@ static inline uint64_t array_probe(const struct array *array, uint64_t key, size
     }
 }
 
-/* Sees that `array`, which has been current, has a successor. Returns false if memory ran out. */
-bool migration_start(struct table *table, struct array *array);
+/* Sees that `array`, which has been current, has a successor. Returns false if memory ran out.
+ *
+ * `setbacks` is how often the caller's write has run out of room before, and the successor gets that much
+ * more. Otherwise, with more writers than room, they could close one array after another on each other for
+ * ever. */
+bool migration_start(struct table *table, struct array *array, size_t setbacks);
 
 /* Moves one chunk of `array`. Once all are moved, it makes the successor current. */
 void migration_help(struct table *table, struct array *array);

@@ -6,8 +6,7 @@
 enum {
     CREDIT_BITS = 8,
     CREDIT_MASK = (1 << CREDIT_BITS) - 1,
-    LARGEST_BATCH = 128,
-    STEP_BUCKETS = 4
+    LARGEST_BATCH = 128
 };
 
 static void dispose_array(struct limbo *limbo, struct object *object)
@@ -49,10 +48,10 @@ size_t table_count(const struct table *table)
 
 uint64_t table_get_by_probing(const struct table *table, uint64_t key)
 {
-    uint64_t position = table_position(table, key);
+    uint64_t hash = table_hash(table, key);
     uint64_t latest = WORD_UNWRITTEN; /* a frozen word stands until a later array has one */
     for (const struct array *array = atomic_load(&table->current);; array = atomic_load(&array->next)) {
-        size_t at = array_home(array, position);
+        size_t at = array_home(array, hash);
         uint64_t found = array_probe(array, key, &at);
         PAUSE(table_probed);
         if (found == KEY_EMPTY)
@@ -119,13 +118,13 @@ static void count_removal(struct table *table, struct array *array, struct strip
     uint64_t dropped = atomic_fetch_add(&stripe->dropped, 1);
     if ((dropped & (batch_for(array) - 1)) == 0 && array_is_oversized(array, table_count(table)) &&
         atomic_load(&table->current) == array)
-        migration_start(table, array);
+        migration_start(table, array, 0);
 }
 
 static enum attempt try_swap(struct table *table, struct array *array, struct stripe *stripe, uint64_t key,
                              uint64_t *expected, uint64_t desired)
 {
-    size_t at = array_home(array, table_position(table, key));
+    size_t at = array_home(array, table_hash(table, key));
     uint64_t found = array_probe(array, key, &at);
     struct slot *slot = &array->slots[at];
     if (found == KEY_SEALED)
@@ -162,7 +161,7 @@ canon_status table_swap(struct table *table, struct thread *thread, uint64_t key
                         uint64_t desired)
 {
     struct stripe *stripe = &table->stripes[thread->index % TABLE_STRIPES];
-    for (;;) {
+    for (size_t setbacks = 0;;) {
         struct array *array = atomic_load(&table->current);
         struct array *successor = atomic_load(&array->next);
         PAUSE(table_writing);
@@ -181,7 +180,7 @@ canon_status table_swap(struct table *table, struct thread *thread, uint64_t key
             /* Only the current array may have a successor, so a full successor is promoted first. */
             if (successor)
                 migration_finish(table, array);
-            else if (!migration_start(table, array))
+            else if (!migration_start(table, array, setbacks++))
                 return CANON_NO_MEMORY;
         }
     }
@@ -194,27 +193,32 @@ void table_trim(struct table *table, struct thread *thread)
         section_begin(thread);
         struct array *array = atomic_load(&table->current);
         if (atomic_load(&array->next) ||
-            (array_is_oversized(array, table_count(table)) && migration_start(table, array)))
+            (array_is_oversized(array, table_count(table)) && migration_start(table, array, 0)))
             migration_finish(table, array);
         section_end(thread);
     }
     limbo_trim(&table->old_arrays, thread);
 }
 
+static uint64_t reverse_bits(uint64_t bits)
+{
+    bits = (bits >> 1 & UINT64_C(0x5555555555555555)) | (bits & UINT64_C(0x5555555555555555)) << 1;
+    bits = (bits >> 2 & UINT64_C(0x3333333333333333)) | (bits & UINT64_C(0x3333333333333333)) << 2;
+    bits = (bits >> 4 & UINT64_C(0x0f0f0f0f0f0f0f0f)) | (bits & UINT64_C(0x0f0f0f0f0f0f0f0f)) << 4;
+    return __builtin_bswap64(bits);
+}
+
 /* Lowers `*last` to the least position from `first` to `*last` that a key of `array` has, and notes the key.
- * Such a key lies at or after the home of `first`, and before the first gap after the home of `*last`. */
+ * Those positions share one home, so such a key lies between it and the next gap. */
 static void find_least(const struct table *table, const struct array *array, uint64_t first, uint64_t *last,
                        uint64_t *key)
 {
-    for (size_t at = array_home(array, first);; at++) {
-        const struct slot *slot = &array->slots[at & (array->capacity - 1)];
+    for (size_t at = array_home(array, reverse_bits(first));; at = (at + 1) & (array->capacity - 1)) {
+        const struct slot *slot = &array->slots[at];
         uint64_t found = atomic_load(&slot->key);
-        if (found <= KEY_SEALED) {
-            if (at >= array_home(array, *last))
-                return;
-            continue;
-        }
-        uint64_t position = table_position(table, found);
+        if (found <= KEY_SEALED)
+            return;
+        uint64_t position = reverse_bits(table_hash(table, found));
         if (position >= first && position <= *last &&
             word_content(atomic_load(&slot->word)) != TABLE_ABSENT) {
             *last = position;
@@ -232,8 +236,7 @@ uint64_t table_step(const struct table *table, struct table_cursor *cursor, uint
 
     size_t capacity =
         successor && successor->capacity > array->capacity ? successor->capacity : array->capacity;
-    size_t steps = capacity / BUCKET_SLOTS / STEP_BUCKETS;
-    uint64_t last = cursor->position | (UINT64_MAX / (steps ? steps : 1));
+    uint64_t last = cursor->position | UINT64_MAX >> __builtin_ctzll(capacity / BUCKET_SLOTS);
     *out_key = KEY_EMPTY;
     find_least(table, array, cursor->position, &last, out_key);
     if (successor)

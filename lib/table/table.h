@@ -45,7 +45,6 @@ struct array {
     struct object object;
     _Atomic(struct array *) next;
     size_t capacity;     /* a power of two */
-    unsigned shift;      /* takes a position to a bucket */
     _Atomic bool closed; /* to new entries, so that they can be counted for the successor */
     uint64_t generation;
 
@@ -94,7 +93,11 @@ canon_status table_swap(struct table *table, struct thread *thread, uint64_t key
                         uint64_t desired);
 
 /* An iteration walks the keys by position, which no migration changes, so it can leave its section between
- * steps. It starts zeroed. */
+ * steps. It starts zeroed.
+ *
+ * A key's position is its hash with the bits reversed, so any range of positions is spread over the whole
+ * array. In the order of the slots, removing keys as they are visited would leave the rest crowded at one end
+ * of each smaller successor, and take quadratic time. */
 struct table_cursor {
     uint64_t position;
     bool done;
@@ -103,17 +106,18 @@ struct table_cursor {
 /* Takes one short step. Returns the word of the key that it reached, or TABLE_ABSENT if there was none. */
 uint64_t table_step(const struct table *table, struct table_cursor *cursor, uint64_t *out_key);
 
-/* Where a key lies among all keys. Distinct keys have distinct positions. */
-static ALWAYS_INLINE uint64_t table_position(const struct table *table, uint64_t key)
+/* Distinct keys have distinct hashes. The rotation brings the best-mixed bits down, for the home. */
+static ALWAYS_INLINE uint64_t table_hash(const struct table *table, uint64_t key)
 {
     uint64_t mixed = (key ^ table->seed) * UINT64_C(0x9e3779b97f4a7c15);
-    return (mixed ^ (mixed >> 32)) * UINT64_C(0xd6e8feb86659fd93);
+    mixed = (mixed ^ (mixed >> 32)) * UINT64_C(0xd6e8feb86659fd93);
+    return mixed >> 32 | mixed << 32;
 }
 
 /* The slot where probing starts: the first of a bucket, which is one cache line. */
-static ALWAYS_INLINE size_t array_home(const struct array *array, uint64_t position)
+static ALWAYS_INLINE size_t array_home(const struct array *array, uint64_t hash)
 {
-    return TESTING(constant_hash) ? 0 : (size_t)((position >> 1) >> array->shift) * BUCKET_SLOTS;
+    return TESTING(constant_hash) ? 0 : (size_t)hash * BUCKET_SLOTS & (array->capacity - 1);
 }
 
 /* A slot's word as callers see it. */
@@ -130,7 +134,7 @@ uint64_t table_get_by_probing(const struct table *table, uint64_t key);
 static ALWAYS_INLINE uint64_t table_get(const struct table *table, uint64_t key)
 {
     const struct array *array = atomic_load(&table->current);
-    const struct slot *slot = &array->slots[array_home(array, table_position(table, key))];
+    const struct slot *slot = &array->slots[array_home(array, table_hash(table, key))];
     PAUSE(table_reading);
     slot += (atomic_load(&slot[1].key) == key) + 2 * (atomic_load(&slot[2].key) == key) +
             3 * (atomic_load(&slot[3].key) == key);

@@ -71,3 +71,26 @@ pthread_t start_thread(void *(*run)(void *), void *argument)
         give_up("a thread could not be started");
     return thread;
 }
+
+static void *run_held(void *argument)
+{
+    struct held_call *held = argument;
+    hold_at(held->point, &held->reached, &held->resume);
+    held->call(held->argument);
+    if (!gate_is_open(&held->reached))
+        give_up("a call ended without passing its pause point");
+    return NULL;
+}
+
+void held_start(struct held_call *held, const char *point, void (*call)(void *), void *argument)
+{
+    *held = (struct held_call){.point = point, .call = call, .argument = argument};
+    held->thread = start_thread(run_held, held);
+    gate_wait(&held->reached);
+}
+
+void held_finish(struct held_call *held)
+{
+    gate_open(&held->resume);
+    pthread_join(held->thread, NULL);
+}

@@ -24,4 +24,19 @@ void hold_at(const char *point, struct gate *reached, struct gate *resume);
 /* The caller joins the thread. Aborts if it cannot be started. */
 pthread_t start_thread(void *(*run)(void *), void *argument);
 
+/* A call on a thread of its own, stopped at a pause point. */
+struct held_call {
+    const char *point;
+    void (*call)(void *argument);
+    void *argument;
+    struct gate reached, resume;
+    pthread_t thread;
+};
+
+/* Returns once `call` has stopped at PAUSE(point). Aborts if it ends without passing there. */
+void held_start(struct held_call *held, const char *point, void (*call)(void *), void *argument);
+
+/* Lets the call go on, and waits for its thread to end. */
+void held_finish(struct held_call *held);
+
 #endif

@@ -64,3 +64,16 @@ build_canon() {
     cmake -S "$root" -B "$build_dir" --log-level=WARNING >&2 &&
         cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" ${1:+--target "$@"} >&2
 }
+
+# run_tests BUILD_DIR [CTEST OPTION...] also counts cmocka's cases, since CTest counts only programs.
+run_tests() {
+    local status=0 log=$1/Testing/Temporary/LastTest.log
+    ctest --test-dir "$1" --parallel "$(nproc)" --output-on-failure --no-tests=error "${@:2}" || status=1
+    [[ ! -f $log ]] || awk '
+        /^\[ RUN +\]/ { run++ }
+        /^\[ +OK \]/ { passed++ }
+        /^\[  SKIPPED \] .*test\(s\)/ { skipped += $(NF - 3) }
+        END { if (run) printf "cases: %d passed, %d failed, %d skipped\n", passed, run - passed - skipped, skipped }
+    ' "$log"
+    return "$status"
+}

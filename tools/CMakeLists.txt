@@ -1,0 +1,3 @@
+add_executable(canon_command main.c command.c devices.c lines.c)
+set_target_properties(canon_command PROPERTIES OUTPUT_NAME canon)
+target_link_libraries(canon_command PRIVATE canon::canon canon_jemalloc)

@@ -2,54 +2,6 @@
 
 #include "key/format.h"
 
-/* By TensorFlow's DataType number. */
-static const struct {
-    char name[19];
-    uint8_t width;
-} dtypes[] = {
-    {"INVALID", 0},
-    {"float", 4},
-    {"double", 8},
-    {"int32", 4},
-    {"uint8", 1},
-    {"int16", 2},
-    {"int8", 1},
-    {"string", 0},
-    {"complex64", 8},
-    {"int64", 8},
-    {"bool", 1},
-    {"qint8", 1},
-    {"quint8", 1},
-    {"qint32", 4},
-    {"bfloat16", 2},
-    {"qint16", 2},
-    {"quint16", 2},
-    {"uint16", 2},
-    {"complex128", 16},
-    {"half", 2},
-    {"resource", 0},
-    {"variant", 0},
-    {"uint32", 4},
-    {"uint64", 8},
-    {"float8_e5m2", 1},
-    {"float8_e4m3fn", 1},
-    {"float8_e4m3fnuz", 1},
-    {"float8_e4m3b11fnuz", 1},
-    {"float8_e5m2fnuz", 1},
-    {"int4", 1},
-    {"uint4", 1},
-};
-
-const char *dtype_name(canon_dtype dtype)
-{
-    return (uint32_t)dtype < COUNT_OF(dtypes) ? dtypes[dtype].name : NULL;
-}
-
-size_t canon_dtype_width(canon_dtype dtype)
-{
-    return (uint32_t)dtype < COUNT_OF(dtypes) ? dtypes[dtype].width : 0;
-}
-
 uint64_t tensor_element_count(canon_shape shape)
 {
     if (shape.rank < 0)
@@ -129,4 +81,22 @@ uint64_t tensor_given_bytes(const canon_tensor *tensor)
         bytes += tensor->strings[i].size;
     }
     return bytes;
+}
+
+uint64_t tensor_stored_count(const canon_tensor *tensor)
+{
+    size_t width = canon_dtype_width(tensor->dtype);
+    return width ? tensor->content.size / width : tensor->string_count;
+}
+
+canon_bytes tensor_element(const canon_tensor *tensor, uint64_t index)
+{
+    static const char zero[16];
+    size_t width = canon_dtype_width(tensor->dtype);
+    uint64_t stored = tensor_stored_count(tensor);
+    if (stored == 0)
+        return (canon_bytes){zero, width};
+    if (index >= stored)
+        index = stored - 1;
+    return width ? (canon_bytes){tensor->content.data + index * width, width} : tensor->strings[index];
 }

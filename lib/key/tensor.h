@@ -1,13 +1,10 @@
-/* Element types, and the one form of a constant. */
+/* The one form of a constant. */
 #ifndef CANON_LIB_KEY_TENSOR_H
 #define CANON_LIB_KEY_TENSOR_H
 
 #include <canon/value.h>
 
 #define TENSOR_COUNT_UNKNOWN UINT64_MAX
-
-/* TensorFlow's short name, or NULL if it has none. References are not included. */
-const char *dtype_name(canon_dtype dtype);
 
 /* How many elements a valid shape has. It saturates just below TENSOR_COUNT_UNKNOWN. */
 uint64_t tensor_element_count(canon_shape shape);
@@ -26,5 +23,9 @@ struct tensor_extent {
 /* Leaves out elements beyond the shape, trailing repeats, and a lone zero, in time that follows the stored
  * bytes. The tensor is not broken. Returns NULL, or what else is wrong with it. */
 const char *tensor_trim(const canon_tensor *tensor, struct tensor_extent *out);
+
+/* For a valid tensor. Any index has an element, since the last one repeats. */
+uint64_t tensor_stored_count(const canon_tensor *tensor);
+canon_bytes tensor_element(const canon_tensor *tensor, uint64_t index);
 
 #endif

@@ -26,11 +26,23 @@ static size_t array_bytes(size_t capacity)
 }
 
 /* An array starts at most 3/8 full and is left at 5/8, so plain growth doubles it. */
-struct array *array_create(const struct heap *heap, size_t reserved, size_t inserts)
+static size_t capacity_for(size_t entries)
 {
     size_t capacity = smallest_capacity();
-    while (capacity * 3 / 8 < reserved + inserts)
+    while (capacity * 3 / 8 < entries)
         capacity *= 2;
+    return capacity;
+}
+
+/* Each write moves a chunk, so with this many inserts the move ends before the successor's room does. */
+static size_t inserts_during_move(const struct array *array)
+{
+    return TESTING(smallest_table) ? 1 : chunk_count(array->capacity);
+}
+
+struct array *array_create(const struct heap *heap, size_t reserved, size_t inserts)
+{
+    size_t capacity = capacity_for(reserved + inserts);
     struct array *array = heap_alloc_lines(heap, array_bytes(capacity));
     if (!array)
         return NULL;
@@ -50,6 +62,11 @@ bool array_is_oversized(const struct array *array, size_t entries)
     return array->capacity > smallest_capacity() && entries < array->capacity / 16;
 }
 
+bool array_could_be_smaller(const struct array *array, size_t entries)
+{
+    return capacity_for(entries + inserts_during_move(array)) < array->capacity;
+}
+
 bool migration_start(struct table *table, struct array *array, size_t setbacks)
 {
     if (atomic_load(&array->next))
@@ -62,9 +79,8 @@ bool migration_start(struct table *table, struct array *array, size_t setbacks)
     if (entries > array->capacity)
         entries = array->capacity;
 
-    /* Each write moves a chunk, so with this many inserts the move ends before the room does. */
-    size_t inserts = TESTING(smallest_table) ? 1 : chunk_count(array->capacity);
-    struct array *successor = array_create(table->heap, entries, inserts + setbacks), *none = NULL;
+    struct array *successor = array_create(table->heap, entries, inserts_during_move(array) + setbacks);
+    struct array *none = NULL;
     if (!successor)
         return atomic_load(&array->next) != NULL;
     successor->generation = array->generation + 1;

@@ -193,7 +193,7 @@ void table_trim(struct table *table, struct thread *thread)
         section_begin(thread);
         struct array *array = atomic_load(&table->current);
         if (atomic_load(&array->next) ||
-            (array_is_oversized(array, table_count(table)) && migration_start(table, array, 0)))
+            (array_could_be_smaller(array, table_count(table)) && migration_start(table, array, 0)))
             migration_finish(table, array);
         section_end(thread);
     }

@@ -1,0 +1,184 @@
+#include "harness/scheduler.h"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sched.h>
+#include <semaphore.h>
+#include <stdarg.h>
+#include <sys/syscall.h>
+
+#include "harness/run.h"
+
+enum {
+    LONGEST_STALL_BITS = 13
+};
+
+struct seat {
+    sem_t turn;
+    const void *awaited; /* the futex that it sleeps on, or NULL */
+    uint64_t stalled_until;
+    bool left;
+};
+
+/* Only the thread whose turn it is touches these. */
+static struct seat seats[MAX_THREADS];
+static unsigned seat_count;
+static uint64_t random_state, points_passed;
+
+/* The manner of this case. A race needs one thread to stop at one point while others do much, so a few
+ * points, chosen by name, are traps that stall whoever reaches them. */
+static uint64_t switch_odds, trap_odds, trap_salt;
+
+static pthread_barrier_t leaving;
+static _Thread_local struct seat *own_seat;
+
+static uint64_t draw(uint64_t limit)
+{
+    return random_next(&random_state) % limit;
+}
+
+/* Handing over is several times faster within one CPU. */
+static void stay_on_this_cpu(void)
+{
+    int cpu = sched_getcpu();
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    CPU_SET((size_t)(cpu < 0 ? 0 : cpu), &cpus);
+    sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+void scheduler_prepare(unsigned threads, uint64_t seed)
+{
+    seat_count = threads;
+    random_state = seed;
+    switch_odds = UINT64_C(4) << draw(8);
+    trap_odds = UINT64_C(4) << draw(3);
+    trap_salt = random_next(&random_state);
+    uint64_t first = draw(threads);
+    for (unsigned i = 0; i < threads; i++)
+        sem_init(&seats[i].turn, 0, i == first);
+    pthread_barrier_init(&leaving, NULL, threads);
+    stay_on_this_cpu();
+}
+
+static void await_turn(void)
+{
+    while (sem_wait(&own_seat->turn) != 0) {
+    }
+}
+
+/* Any thread that can run, and a stalled one only if there is no other. NULL once all have left. */
+static struct seat *choose(void)
+{
+    struct seat *stalled = NULL;
+    bool any_asleep = false;
+    for (uint64_t i = 0, first = draw(seat_count); i < seat_count; i++) {
+        struct seat *seat = &seats[(first + i) % seat_count];
+        any_asleep |= seat->awaited != NULL;
+        if (seat->left || seat->awaited)
+            continue;
+        if (seat->stalled_until <= points_passed)
+            return seat;
+        if (!stalled || seat->stalled_until < stalled->stalled_until)
+            stalled = seat;
+    }
+    if (!stalled && any_asleep)
+        fail("deadlock: every thread sleeps, and nobody is left to wake them");
+    return stalled;
+}
+
+static void hand_over(void)
+{
+    struct seat *next = choose();
+    if (next == own_seat)
+        return;
+    sem_post(&next->turn);
+    await_turn();
+}
+
+void scheduler_enter(unsigned index)
+{
+    own_seat = &seats[index];
+    await_turn();
+}
+
+void scheduler_leave(void)
+{
+    own_seat->left = true;
+    own_seat = NULL;
+    struct seat *next = choose();
+    if (next)
+        sem_post(&next->turn);
+    /* A thread's exit frees its record for reuse, at a moment that the seed does not decide. */
+    pthread_barrier_wait(&leaving);
+}
+
+static uint64_t hash_name(const char *name)
+{
+    uint64_t hash = trap_salt;
+    while (*name)
+        hash = hash * 31 + (unsigned char)*name++;
+    return random_next(&hash);
+}
+
+void scheduler_pause(const char *point)
+{
+    if (!own_seat)
+        return;
+    uint64_t name = hash_name(point);
+    board->outcome.trace = board->outcome.trace * 31 + name + (uint64_t)(own_seat - seats);
+    points_passed++;
+    if (name % trap_odds == 0 && draw(4) == 0)
+        own_seat->stalled_until = points_passed + draw(UINT64_C(2) << draw(LONGEST_STALL_BITS));
+    else if (draw(switch_odds) != 0)
+        return;
+    hand_over();
+}
+
+/* A wait with a deadline only gives way, since its caller looks at the clock and waits again. */
+static void futex_wait(const _Atomic uint32_t *word, uint32_t expected, bool has_deadline)
+{
+    scheduler_pause("futex_wait");
+    if (atomic_load(word) != expected)
+        return;
+    own_seat->awaited = has_deadline ? NULL : word;
+    hand_over();
+}
+
+static void futex_wake(const void *word, uint32_t most)
+{
+    for (uint64_t i = 0, first = draw(seat_count); i < seat_count && most > 0; i++) {
+        struct seat *seat = &seats[(first + i) % seat_count];
+        if (seat->awaited == word) {
+            seat->awaited = NULL;
+            most--;
+        }
+    }
+    scheduler_pause("futex_wake");
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker chooses these names. */
+long __real_syscall(long number, ...);
+long __wrap_syscall(long number, ...);
+
+long __wrap_syscall(long number, ...)
+{
+    if (number != SYS_futex)
+        fail("the scheduler does not know system call %ld", number);
+    va_list arguments;
+    va_start(arguments, number);
+    _Atomic uint32_t *word = va_arg(arguments, _Atomic uint32_t *);
+    int command = va_arg(arguments, int);
+    uint32_t value = va_arg(arguments, uint32_t);
+    const void *deadline = va_arg(arguments, const void *);
+    va_end(arguments);
+
+    if (!own_seat)
+        return __real_syscall(number, word, command, value, deadline, NULL, FUTEX_BITSET_MATCH_ANY);
+    if ((command & FUTEX_CMD_MASK) == FUTEX_WAKE)
+        futex_wake(word, value);
+    else
+        futex_wait(word, value, deadline != NULL);
+    return 0;
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -1,0 +1,89 @@
+#include "linear/models.h"
+
+enum {
+    COUNT_BITS = 12,
+    BUILDING = 1
+};
+
+static bool read_as(const struct call *call, uint64_t value)
+{
+    return value ? call->status == CANON_OK && call->value == value : call->status == CANON_NOT_FOUND;
+}
+
+/* The state is the handle, above its count. */
+bool interner_model(uint64_t *state, const struct call *call)
+{
+    uint64_t handle = *state >> COUNT_BITS, count = *state - (handle << COUNT_BITS);
+    switch (call->kind) {
+    case STRING_INTERN:
+        *state = (call->value << COUNT_BITS) + count + 1;
+        return call->status == CANON_OK && (count == 0 || call->value == handle);
+    case STRING_FIND:
+        return read_as(call, handle);
+    case STRING_RELEASE:
+        *state = count > 1 ? *state - 1 : 0;
+        return call->value == handle;
+    default:
+        return false;
+    }
+}
+
+static bool write_if(uint64_t *state, const struct call *call, canon_status due)
+{
+    if (due == CANON_OK)
+        *state = call->value;
+    return call->status == due;
+}
+
+/* The state is the value. */
+bool map_model(uint64_t *state, const struct call *call)
+{
+    uint64_t present = *state;
+    switch (call->kind) {
+    case MAP_GET:
+        return read_as(call, present);
+    case MAP_INSERT:
+        return write_if(state, call, present ? CANON_EXISTS : CANON_OK);
+    case MAP_PUT:
+        return write_if(state, call, CANON_OK);
+    case MAP_COMPARE_SWAP:
+        if (!present)
+            return call->status == CANON_NOT_FOUND;
+        return write_if(state, call, present == call->expected ? CANON_OK : CANON_CONFLICT);
+    case MAP_REMOVE:
+        *state = 0;
+        return read_as(call, present);
+    default:
+        return false;
+    }
+}
+
+/* The state is the value, above a bit that says that it is still being built. */
+bool cache_model(uint64_t *state, const struct call *call)
+{
+    uint64_t before = *state, stored = call->value << 1, claimed = stored | BUILDING;
+    switch (call->kind) {
+    case CACHE_GET:
+        return before & BUILDING ? call->status == CANON_BUSY : read_as(call, before >> 1);
+    case CACHE_CLAIM:
+        *state = claimed;
+        return before == 0;
+    case CACHE_FULFIL:
+        *state = before == claimed ? stored : before;
+        return true;
+    case CACHE_ABANDON:
+        *state = before == claimed ? 0 : before;
+        return true;
+    case CACHE_PUT:
+        *state = stored;
+        return true;
+    case CACHE_INVALIDATE:
+        *state = 0;
+        return true;
+    case CACHE_CLEAR:
+        *state = before & BUILDING ? before : 0;
+        return true;
+    default:
+        return false;
+    }
+}

@@ -1,0 +1,106 @@
+#include "linear/record.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum {
+    ROUND_ACTS = 1000,
+    CALLS_SHOWN = 12
+};
+
+struct log {
+    _Alignas(64) struct call *calls;
+    size_t count, capacity;
+};
+
+static struct log logs[MAX_THREADS];
+
+/* Sequentially consistent, so that a call that ended at an earlier time did precede. */
+static _Atomic uint64_t clock_ticks = 1;
+
+/* The search is exponential in the calls that overlap on one key, and each preempted thread leaves one. */
+unsigned record_key_count(void)
+{
+    return sized(2, 1) + run.threads / 2;
+}
+
+uint64_t record_unique(void)
+{
+    return atomic_fetch_add(&clock_ticks, 1);
+}
+
+struct call call_begin(enum call_kind kind, unsigned key)
+{
+    return (struct call){.began = record_unique(), .thread = self->index, .key = key, .kind = (int)kind};
+}
+
+static void append(struct log *log, struct call call)
+{
+    if (log->count == log->capacity) {
+        log->capacity = log->capacity * 2 + 64;
+        struct call *calls = realloc(log->calls, log->capacity * sizeof call);
+        if (!calls)
+            fail("out of memory");
+        log->calls = calls;
+    }
+    log->calls[log->count++] = call;
+}
+
+void call_end(struct call call)
+{
+    call.ended = record_unique();
+    operation(call.status);
+    append(&logs[self->index], call);
+}
+
+static void print_calls_near(const struct log *history, size_t stuck)
+{
+#define CALL_KIND_NAME(kind) #kind,
+    static const char *const names[] = {CALL_KINDS(CALL_KIND_NAME)};
+    size_t first = stuck > CALLS_SHOWN ? stuck - CALLS_SHOWN : 0;
+    for (size_t i = 0; i < history->count && i < stuck + CALLS_SHOWN; i++) {
+        const struct call *call = &history->calls[i];
+        if (call->ended > history->calls[first].began)
+            (void)fprintf(stderr, "%c %" PRIu64 "..%" PRIu64 " thread %u %s %" PRIu64 " (%" PRIu64 "): %s\n",
+                          i == stuck ? '>' : ' ', call->began, call->ended, call->thread, names[call->kind],
+                          call->value, call->expected, canon_status_text(call->status));
+    }
+}
+
+static void check_key(unsigned key, sequential_model *model)
+{
+    struct log history = {0};
+    for (unsigned thread = 0; thread < run.active; thread++)
+        for (size_t i = 0; i < logs[thread].count; i++)
+            if (logs[thread].calls[i].key == key)
+                append(&history, logs[thread].calls[i]);
+    size_t stuck = 0;
+    enum verdict verdict =
+        history.count ? history_check(history.calls, history.count, model, &stuck) : LINEARIZABLE;
+    if (verdict == NOT_LINEARIZABLE) {
+        print_calls_near(&history, stuck);
+        fail("the history of key %u is not linearizable: no order gets past the marked call", key);
+    }
+    CHECK_EQUAL(verdict, LINEARIZABLE);
+    ADD(&self->checks, history.count);
+    free(history.calls);
+}
+
+void record_round(const struct recording *recording)
+{
+    unsigned keys = record_key_count();
+    for (unsigned acts = sized(ROUND_ACTS, 24); acts > 0; acts--)
+        recording->act(random_below(keys));
+    if (recording->leave)
+        recording->leave();
+    meet(NULL);
+    for (unsigned key = self->index; recording->reset && key < keys; key += run.active)
+        recording->reset(key);
+    meet(NULL);
+    for (unsigned key = self->index; key < keys; key += run.active)
+        check_key(key, recording->model);
+    meet(NULL);
+    free(logs[self->index].calls);
+    logs[self->index] = (struct log){0};
+}

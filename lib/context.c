@@ -4,6 +4,7 @@
 #include "base/os.h"
 #include "base/status.h"
 #include "device/device.h"
+#include "key/types.h"
 #include "table/intern.h"
 
 static bool process_ready;
@@ -18,6 +19,7 @@ static void init_process(void)
 static void context_free(canon_context *context)
 {
     struct heap heap = context->heap;
+    types_destroy(context->types);
     devices_destroy(context->devices);
     interner_destroy(context->interner);
     heap_free_lines(&heap, context, sizeof *context);
@@ -41,7 +43,8 @@ canon_status canon_context_create(const canon_context_options *options, canon_co
     context->heap = heap;
     context->interner = interner_create(&context->heap);
     context->devices = devices_create(&context->heap, &chosen);
-    if (!context->interner || !context->devices) {
+    context->types = types_create(&context->heap);
+    if (!context->interner || !context->devices || !context->types) {
         context_free(context);
         return CANON_NO_MEMORY;
     }

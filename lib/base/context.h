@@ -10,6 +10,7 @@ struct canon_context {
     struct heap heap;
     struct interner *interner;
     struct devices *devices;
+    struct set *types;
     _Atomic size_t dependents; /* maps and caches */
 };
 

@@ -20,6 +20,10 @@ if(PROJECT_IS_TOP_LEVEL)
     set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 endif()
 
+if(CANON_BUILD_PROGRAMS AND NOT CANON_BUILD_TF)
+    message(FATAL_ERROR "The programs read models: turn CANON_BUILD_TF on, or CANON_BUILD_PROGRAMS off.")
+endif()
+
 include(cmake/Flags.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/StaticLibrary.cmake)

@@ -27,3 +27,7 @@ if(CANON_BUILD_TESTS)
     target_compile_definitions(canon_testing PUBLIC CANON_TESTING)
     target_compile_options(canon_testing PRIVATE -UNDEBUG)
 endif()
+
+if(CANON_BUILD_TF)
+    add_subdirectory(tf)
+endif()

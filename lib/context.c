@@ -75,6 +75,11 @@ canon_status canon_context_trim(canon_context *context)
     return CANON_OK;
 }
 
+canon_allocator canon_context_allocator(canon_context *context)
+{
+    return heap_as_allocator(&context->heap);
+}
+
 const char *canon_context_allocator_name(const canon_context *context)
 {
     return heap_name(&context->heap);

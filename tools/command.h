@@ -41,7 +41,7 @@ struct command {
     enum exit_status (*run)(const struct invocation *invocation);
 };
 
-extern const struct command device_command, merge_command;
+extern const struct command device_command, merge_command, keys_command, functions_command, compact_command;
 
 /* `argv[0]` is the command's name. */
 enum exit_status command_run(const struct command *command, int argc, char **argv);

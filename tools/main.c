@@ -6,9 +6,7 @@
 #include "command.h"
 
 static const struct command *const commands[] = {
-    &device_command,
-    &merge_command,
-    NULL,
+    &device_command, &merge_command, &keys_command, &functions_command, &compact_command, NULL,
 };
 
 static void print_help(FILE *stream)
@@ -24,7 +22,8 @@ static void print_help(FILE *stream)
                 "Examples:\n"
                 "  canon device gpu:0\n"
                 "  canon merge /job:worker/gpu:0 /task:3\n"
-                "  canon merge --help\n"
+                "  canon keys graph.pb\n"
+                "  canon compact --help\n"
                 "\n"
                 "Exit status: 0 for success, 1 for bad input, 2 for bad usage.\n",
                 stream);

@@ -40,6 +40,9 @@ CANON_API canon_status canon_context_destroy(canon_context *context);
  * Progress: yields briefly to threads that are inside a lookup, and leaves what they may still read. */
 CANON_API canon_status canon_context_trim(canon_context *context);
 
+/* An allocator that draws on the context's own, for a library that is built on this one. */
+CANON_API canon_allocator canon_context_allocator(canon_context *context);
+
 /* Where the context's memory comes from: "jemalloc", "malloc" or "host". Static storage. */
 CANON_API const char *canon_context_allocator_name(const canon_context *context);
 

@@ -82,6 +82,23 @@ void heap_free_lines(const struct heap *heap, void *memory, size_t size)
         free(start - start[-1]);
 }
 
+static void *system_allocate(void *user, size_t size, size_t alignment)
+{
+    (void)user;
+    return (alignment > alignof(max_align_t) ? heap_alloc_lines : heap_alloc)(&system_heap, size ? size : 1);
+}
+
+static void system_free(void *user, void *memory, size_t size, size_t alignment)
+{
+    (void)user;
+    (alignment > alignof(max_align_t) ? heap_free_lines : heap_free)(&system_heap, memory, size ? size : 1);
+}
+
+canon_allocator heap_as_allocator(const struct heap *heap)
+{
+    return heap->host.allocate ? heap->host : (canon_allocator){system_allocate, system_free, NULL};
+}
+
 const char *heap_name(const struct heap *heap)
 {
     if (heap->host.allocate)

@@ -21,6 +21,7 @@ void heap_free(const struct heap *heap, void *memory, size_t size); /* ignores N
 void *heap_alloc_lines(const struct heap *heap, size_t size);
 void heap_free_lines(const struct heap *heap, void *memory, size_t size); /* ignores NULL */
 
+canon_allocator heap_as_allocator(const struct heap *heap);
 const char *heap_name(const struct heap *heap);
 
 #endif

@@ -1,0 +1,306 @@
+/* A failed job jumps past whatever is open. So the functions that open something return an errno value, or 0,
+ * and only those that hold nothing fail the job. */
+#include "files.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static const char model_name[] = "saved_model.pb", text_model_name[] = "saved_model.pbtxt";
+
+enum {
+    CHUNK = 1 << 16,
+    DEEPEST_FOLDER = 32
+};
+
+static const char *text_of(int code, char (*words)[128])
+{
+    return strerror_r(code, *words, sizeof *words);
+}
+
+static void check(struct job *job, int code, const char *action)
+{
+    char words[128];
+    if (code)
+        job_fail(job, code == ENOMEM ? CANON_NO_MEMORY : CANON_IO_ERROR, 0, "cannot %s: %s", action,
+                 text_of(code, &words));
+}
+
+static const char *path_in(struct job *job, const char *folder, const char *name)
+{
+    return join(job, canon_text(folder), canon_text("/"), canon_text(name)).data;
+}
+
+/* Without links. The last part of `path` need not exist. */
+static const char *real_path(struct job *job, const char *path, const char *action)
+{
+    char *real = NEW(job, char, PATH_MAX);
+    if (realpath(path, real))
+        return real;
+    check(job, errno == ENOENT && *path ? 0 : errno, action);
+    size_t end = strlen(path);
+    while (end > 1 && path[end - 1] == '/')
+        end--;
+    size_t start = end;
+    while (start > 0 && path[start - 1] != '/')
+        start--;
+    const char *parent = join(job, (canon_bytes){path, start}, canon_text("."), (canon_bytes){0}).data;
+    check(job, realpath(parent, real) ? 0 : errno, action);
+    return join(job, canon_text(real), canon_text("/"), (canon_bytes){path + start, end - start}).data;
+}
+
+static bool is_folder(const char *path)
+{
+    struct stat status;
+    return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+struct input {
+    int file;
+    struct buffer bytes;
+};
+
+static void read_to_end(struct job *job, void *argument)
+{
+    struct input *input = argument;
+    struct stat status;
+    check(job, fstat(input->file, &status) ? errno : 0, "read");
+    for (size_t expected = (size_t)status.st_size;; expected = 0) {
+        if (input->bytes.size + expected > CANON_TF_MAX_BYTES)
+            job_fail(job, CANON_LIMIT, 0, "larger than protobuf's limit of %u bytes", CANON_TF_MAX_BYTES);
+        buffer_reserve(job, &input->bytes, expected + 1);
+        ssize_t got = read(input->file, input->bytes.data + input->bytes.size,
+                           input->bytes.capacity - input->bytes.size);
+        if (got == 0)
+            return;
+        check(job, got < 0 && errno != EINTR ? errno : 0, "read");
+        input->bytes.size += got > 0 ? (size_t)got : 0;
+    }
+}
+
+canon_bytes read_model_file(struct job *job, const char *path, const char **out_folder)
+{
+    if (is_folder(path)) {
+        *out_folder = real_path(job, path, "read");
+        path = path_in(job, *out_folder, model_name);
+        if (access(path, F_OK) != 0)
+            path = path_in(job, *out_folder, text_model_name);
+        if (access(path, F_OK) != 0 && errno == ENOENT)
+            job_fail(job, CANON_IO_ERROR, 0, "expected the folder of a SavedModel, but it has no %s",
+                     model_name);
+    }
+    struct input input = {.file = open(path, O_RDONLY | O_CLOEXEC)};
+    check(job, input.file < 0 ? errno : 0, "open");
+    canon_status status = job_run(job->arena, read_to_end, &input, &job->error);
+    close(input.file);
+    job_check(job, status);
+    return buffer_bytes(&input.bytes);
+}
+
+static int write_all(int file, canon_bytes bytes)
+{
+    for (size_t done = 0; done < bytes.size;) {
+        ssize_t written = write(file, bytes.data + done, bytes.size - done);
+        if (written < 0 && errno != EINTR)
+            return errno;
+        done += written > 0 ? (size_t)written : 0;
+    }
+    return 0;
+}
+
+/* `code` is the outcome so far. The data must be on the disk before a rename can make it the only copy. */
+static int finish_file(int file, int code)
+{
+    if (!code && fsync(file) != 0 && errno != EINVAL)
+        code = errno;
+    return close(file) != 0 && !code ? errno : code;
+}
+
+/* `like` may be NULL. */
+static int create_file(const char *path, canon_bytes bytes, const struct stat *like)
+{
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, like ? like->st_mode & 0777 : 0666);
+    if (file < 0)
+        return errno;
+    if (like)
+        (void)fchmod(file, like->st_mode & 0777); /* past the umask, where the file system allows it */
+    return finish_file(file, write_all(file, bytes));
+}
+
+static const char *temporary_beside(struct job *job, const char *real)
+{
+    char name[64];
+    canon_bytes folder = {real, (size_t)(strrchr(real, '/') - real)};
+    const char *path = NULL;
+    do {
+        (void)snprintf(name, sizeof name, "/.canon-%ld-%u.partial", (long)getpid(),
+                       (unsigned)canon_token_new());
+        path = join(job, folder, canon_text(name), (canon_bytes){0}).data;
+    } while (access(path, F_OK) == 0);
+    return path;
+}
+
+void write_file(struct job *job, const char *path, canon_bytes bytes)
+{
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    /* A device or a pipe must not be renamed over. */
+    if (exists && !S_ISREG(old.st_mode)) {
+        int file = open(path, O_WRONLY | O_CLOEXEC);
+        check(job, file < 0 ? errno : finish_file(file, write_all(file, bytes)), "write");
+        return;
+    }
+    if (*path && path[strlen(path) - 1] == '/')
+        check(job, EISDIR, "write");
+    const char *real = real_path(job, path, "write"), *temporary = temporary_beside(job, real);
+    int code = create_file(temporary, bytes, exists ? &old : NULL);
+    if (!code && rename(temporary, real) != 0)
+        code = errno;
+    if (code)
+        unlink(temporary);
+    check(job, code, "write");
+}
+
+static int copy_file(const char *from, const char *to, char *chunk, mode_t mode)
+{
+    int source = open(from, O_RDONLY | O_CLOEXEC);
+    if (source < 0)
+        return errno;
+    int copy = open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, (mode & 0777) | S_IWUSR);
+    int code = copy < 0 ? errno : 0;
+    for (ssize_t got = 1; !code && got;) {
+        got = read(source, chunk, CHUNK);
+        code = got >= 0 ? write_all(copy, (canon_bytes){chunk, (size_t)got}) : errno == EINTR ? 0 : errno;
+    }
+    close(source);
+    return copy < 0 ? code : finish_file(copy, code);
+}
+
+struct listing {
+    DIR *folder;
+    struct buffer names; /* each followed by a NUL */
+};
+
+static void list_open_folder(struct job *job, void *argument)
+{
+    struct listing *listing = argument;
+    for (;;) {
+        errno = 0;
+        const struct dirent *entry = readdir(listing->folder);
+        check(job, entry ? 0 : errno, "list a folder");
+        if (!entry)
+            return;
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            buffer_add(job, &listing->names, entry->d_name, strlen(entry->d_name) + 1);
+    }
+}
+
+static canon_bytes list_folder(struct job *job, const char *path, unsigned depth)
+{
+    check(job, depth > DEEPEST_FOLDER ? ELOOP : 0, "list a folder");
+    struct listing listing = {.folder = opendir(path)};
+    if (!listing.folder) {
+        check(job, errno, "list a folder");
+        return (canon_bytes){0};
+    }
+    canon_status status = job_run(job->arena, list_open_folder, &listing, &job->error);
+    closedir(listing.folder);
+    job_check(job, status);
+    return buffer_bytes(&listing.names);
+}
+
+struct folder_write {
+    const char *source, *temporary, *target;
+    canon_bytes model;
+    char *chunk;
+};
+
+/* Follows links, so that the copy stands on its own. */
+static void copy_folder(struct job *job, const struct folder_write *write, const char *from, const char *to,
+                        unsigned depth)
+{
+    canon_bytes names = list_folder(job, from, depth);
+    for (size_t at = 0; at < names.size; at += strlen(names.data + at) + 1) {
+        const char *name = names.data + at;
+        if (depth == 0 && (strcmp(name, model_name) == 0 || strcmp(name, text_model_name) == 0))
+            continue;
+        const char *source = path_in(job, from, name), *copy = path_in(job, to, name);
+        const char *action = join(job, canon_text("copy "), canon_text(source), (canon_bytes){0}).data;
+        struct stat status;
+        check(job, stat(source, &status) ? errno : 0, action);
+        if (S_ISDIR(status.st_mode)) {
+            check(job, mkdir(copy, (status.st_mode & 0777) | S_IRWXU) ? errno : 0, action);
+            copy_folder(job, write, source, copy, depth + 1);
+        } else {
+            check(job,
+                  S_ISREG(status.st_mode) ? copy_file(source, copy, write->chunk, status.st_mode) : ENOTSUP,
+                  action);
+        }
+    }
+}
+
+static void require_nothing_lost(struct job *job, const char *old, const char *replacement, unsigned depth)
+{
+    canon_bytes names = list_folder(job, old, depth);
+    for (size_t at = 0; at < names.size; at += strlen(names.data + at) + 1) {
+        const char *item = path_in(job, old, names.data + at);
+        const char *counterpart = path_in(job, replacement, names.data + at);
+        if (access(counterpart, F_OK) != 0)
+            job_fail(job, CANON_EXISTS, 0, "the folder exists, and replacing it would lose %s", item);
+        if (is_folder(item))
+            require_nothing_lost(job, item, counterpart, depth + 1);
+    }
+}
+
+static void build_and_swap(struct job *job, void *argument)
+{
+    const struct folder_write *write = argument;
+    copy_folder(job, write, write->source, write->temporary, 0);
+    check(job, create_file(path_in(job, write->temporary, model_name), write->model, NULL), "write");
+    if (rename(write->temporary, write->target) == 0)
+        return;
+    check(job, errno == ENOTEMPTY || errno == EEXIST ? 0 : errno, "write a folder there");
+    require_nothing_lost(job, write->target, write->temporary, 0);
+    check(job, renameat2(AT_FDCWD, write->temporary, AT_FDCWD, write->target, RENAME_EXCHANGE) ? errno : 0,
+          "replace the folder");
+}
+
+static int remove_item(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status;
+    (void)kind;
+    (void)place;
+    (void)remove(path);
+    return 0;
+}
+
+static bool is_inside(const char *path, const char *folder)
+{
+    return strncmp(path, folder, strlen(folder)) == 0 && path[strlen(folder)] == '/';
+}
+
+void write_folder(struct job *job, const char *path, const char *source_folder, canon_bytes model)
+{
+    const char *target = real_path(job, path, "write");
+    if (strcmp(target, source_folder) == 0) {
+        write_file(job, path_in(job, target, model_name), model);
+        return;
+    }
+    if (is_inside(target, source_folder) || is_inside(source_folder, target))
+        job_fail(job, CANON_IO_ERROR, 0,
+                 "cannot write a model's folder inside or around the one that it copies");
+    struct folder_write write = {source_folder, temporary_beside(job, target), target, model,
+                                 NEW(job, char, CHUNK)};
+    check(job, mkdir(write.temporary, 0777) ? errno : 0, "write");
+    canon_status status = job_run(job->arena, build_and_swap, &write, &job->error);
+    /* By now it is gone, or holds a failed copy or the folder that was replaced. */
+    (void)nftw(write.temporary, remove_item, DEEPEST_FOLDER, FTW_DEPTH | FTW_PHYS);
+    job_check(job, status);
+}

@@ -1,0 +1,357 @@
+/* The public calls on a model. Each is a job: one that hands nothing out works in an arena of its own. */
+#include <string.h>
+
+#include "files.h"
+#include "fingerprint.h"
+#include "passes.h"
+#include "recognize.h"
+
+struct canon_tf_model {
+    struct arena arena; /* the document, and what has been handed out */
+    struct arena own;   /* this struct and the folder's name */
+    struct document document;
+    const char *folder; /* that it was read from, or NULL */
+    size_t bytes;
+};
+
+/* The arguments and results of a call. */
+struct call {
+    canon_tf_model *model;
+    const canon_tf_ops *ops;
+    const char *path;
+    canon_bytes bytes;
+    unsigned passes;
+    struct document document;
+    void *items;
+    size_t count;
+};
+
+static canon_status run_in_scratch(canon_context *context, job_body *body, struct call *call,
+                                   canon_error *error)
+{
+    struct arena scratch = {.context = context};
+    canon_status status = job_run(&scratch, body, call, error);
+    arena_free(&scratch);
+    return status;
+}
+
+/* Runs `body` in `arena`, from within another job. */
+static void run_in(struct job *job, struct arena *arena, job_body *body, struct call *call)
+{
+    job_check(job, job_run(arena, body, call, &job->error));
+}
+
+static void make_model(struct job *job, void *argument)
+{
+    struct call *call = argument;
+    const char *folder =
+        call->path ? join(job, canon_text(call->path), canon_text(""), canon_text("")).data : NULL;
+    call->model = NEW(job, canon_tf_model, 1);
+    *call->model = (canon_tf_model){.arena.context = job->arena->context,
+                                    .own = *job->arena,
+                                    .folder = folder,
+                                    .bytes = call->bytes.size};
+}
+
+static void parse(struct job *job, void *argument)
+{
+    struct call *call = argument;
+    call->model->document = recognize_model(job, call->bytes);
+}
+
+static void load(struct job *job, void *argument)
+{
+    struct call *call = argument;
+    if (call->path) {
+        const char *folder = NULL;
+        call->bytes = read_model_file(job, call->path, &folder);
+        call->path = folder;
+    }
+    struct arena own = {.context = job->arena->context};
+    canon_status status = job_run(&own, make_model, call, &job->error);
+    if (status != CANON_OK)
+        arena_free(&own);
+    job_check(job, status);
+    run_in(job, &call->model->arena, parse, call);
+}
+
+static canon_status create(canon_context *context, struct call call, canon_tf_model **out_model,
+                           canon_error *error)
+{
+    if (out_model)
+        *out_model = NULL;
+    if (!context || !out_model || (call.bytes.size && !call.bytes.data))
+        return invalid_argument(error);
+    canon_status status = run_in_scratch(context, load, &call, error);
+    if (status == CANON_OK)
+        *out_model = call.model;
+    else
+        canon_tf_model_destroy(call.model);
+    return status;
+}
+
+canon_status canon_tf_model_parse(canon_context *context, canon_bytes bytes, canon_tf_model **out_model,
+                                  canon_error *error)
+{
+    return create(context, (struct call){.bytes = bytes}, out_model, error);
+}
+
+canon_status canon_tf_model_read(canon_context *context, const char *path, canon_tf_model **out_model,
+                                 canon_error *error)
+{
+    return create(path ? context : NULL, (struct call){.path = path}, out_model, error);
+}
+
+void canon_tf_model_destroy(canon_tf_model *model)
+{
+    if (!model)
+        return;
+    arena_free(&model->arena);
+    arena_free(&model->own);
+}
+
+static uint64_t count_attrs(Tf__Node **nodes, size_t count)
+{
+    uint64_t attrs = 0;
+    for (size_t i = 0; i < count; i++)
+        attrs += nodes[i]->n_attr;
+    return attrs;
+}
+
+static canon_tf_counts counts_of(const canon_tf_model *model)
+{
+    canon_tf_counts counts = {.size = sizeof counts, .bytes = model->bytes};
+    for (size_t i = 0; i < root_graph_count(model->document.root); i++) {
+        const Tf__Graph *graph = root_graph(model->document.root, i);
+        if (!graph)
+            continue;
+        counts.nodes += graph->n_node;
+        counts.attrs += count_attrs(graph->node, graph->n_node);
+        for (size_t j = 0; graph->library && j < graph->library->n_function; j++) {
+            const Tf__Function *function = graph->library->function[j];
+            counts.functions++;
+            counts.body_nodes += function->n_node_def;
+            counts.attrs += count_attrs(function->node_def, function->n_node_def);
+        }
+    }
+    return counts;
+}
+
+canon_status canon_tf_model_count(const canon_tf_model *model, canon_tf_counts *out_counts)
+{
+    if (!model || !out_counts || out_counts->size < sizeof *out_counts)
+        return CANON_INVALID_ARGUMENT;
+    size_t size = out_counts->size;
+    memset(out_counts, 0, size);
+    *out_counts = counts_of(model);
+    out_counts->size = size;
+    return CANON_OK;
+}
+
+static Tf__Attr *copy_attr(struct job *job, const Tf__Attr *attr)
+{
+    const char *lost = NULL;
+    return wire_unpack(job, &tf__attr__descriptor, wire_pack(job, &attr->base), &lost);
+}
+
+/* Defaults are copied, so that the registry may go before the model does. */
+static struct attrs own_attrs_with_defaults(const struct graph *graph, const Tf__Node *node)
+{
+    struct attrs attrs = attrs_with_defaults(graph->job, node, graph_op_of(graph, node));
+    for (size_t i = 0, own = 0; i < attrs.count; i++) {
+        if (own < node->n_attr && attrs.items[i] == node->attr[own])
+            own++;
+        else
+            attrs.items[i] = copy_attr(graph->job, attrs.items[i]);
+    }
+    return attrs;
+}
+
+static canon_tf_node *describe_nodes(const struct graph *graph, Tf__Node **nodes, size_t count,
+                                     canon_bytes function, canon_tf_node *out)
+{
+    for (size_t i = 0; i < count; i++, out++) {
+        struct attrs attrs = graph->ops ? own_attrs_with_defaults(graph, nodes[i]) : ATTRS_OF(nodes[i]);
+        *out = (canon_tf_node){bytes_of(nodes[i]->name), function, attrs_to_key(graph->job, attrs, NULL)};
+        out->key.name = bytes_of(nodes[i]->op);
+        out->key.target.text = bytes_of(nodes[i]->device);
+    }
+    return out;
+}
+
+static void list_nodes(struct job *job, void *argument)
+{
+    struct call *call = argument;
+    ProtobufCMessage *root = call->model->document.root;
+    canon_tf_counts counts = counts_of(call->model);
+    canon_tf_node *nodes = NEW(job, canon_tf_node, counts.nodes + counts.body_nodes);
+    canon_tf_node *top = nodes, *body = nodes + counts.nodes;
+    for (size_t i = 0; i < root_graph_count(root); i++) {
+        struct graph graph = graph_open(job, call->ops, root, i);
+        top = describe_nodes(&graph, graph.def->node, graph.def->n_node, (canon_bytes){0}, top);
+        for (size_t j = 0; j < graph.function_count; j++) {
+            const Tf__Function *function = graph.functions[j];
+            body = describe_nodes(&graph, function->node_def, function->n_node_def, function_name(function),
+                                  body);
+        }
+    }
+    call->items = nodes;
+    call->count = counts.nodes + counts.body_nodes;
+}
+
+canon_status canon_tf_model_nodes(canon_tf_model *model, const canon_tf_ops *ops,
+                                  const canon_tf_node **out_nodes, size_t *out_count, canon_error *error)
+{
+    struct call call = {.model = model, .ops = ops};
+    canon_status status = model && out_nodes && out_count ? job_run(&model->arena, list_nodes, &call, error)
+                                                          : invalid_argument(error);
+    if (out_nodes)
+        *out_nodes = call.items;
+    if (out_count)
+        *out_count = call.count;
+    return status;
+}
+
+static void fill_functions(struct job *job, void *argument)
+{
+    struct call *call = argument;
+    ProtobufCMessage *root = call->model->document.root;
+    canon_tf_function *out = call->items;
+    for (size_t i = 0; i < root_graph_count(root); i++) {
+        struct graph graph = graph_open(job, call->ops, root, i);
+        struct fingerprints fingerprints = fingerprint_functions(&graph);
+        for (size_t j = 0; j < graph.function_count; j++)
+            *out++ = (canon_tf_function){function_name(graph.functions[j]),
+                                         fingerprints.identities[j].fingerprint};
+    }
+}
+
+static void list_functions(struct job *job, void *argument)
+{
+    struct call *call = argument;
+    call->count = counts_of(call->model).functions;
+    call->items = NEW(job, canon_tf_function, call->count);
+    job_check(job, run_in_scratch(job->arena->context, fill_functions, call, &job->error));
+}
+
+canon_status canon_tf_model_functions(canon_tf_model *model, const canon_tf_ops *ops,
+                                      const canon_tf_function **out_functions, size_t *out_count,
+                                      canon_error *error)
+{
+    struct call call = {.model = model, .ops = ops};
+    canon_status status = model && ops && out_functions && out_count
+                              ? job_run(&model->arena, list_functions, &call, error)
+                              : invalid_argument(error);
+    if (out_functions)
+        *out_functions = status == CANON_OK ? call.items : NULL;
+    if (out_count)
+        *out_count = status == CANON_OK ? call.count : 0;
+    return status;
+}
+
+static canon_bytes pack_whole(struct job *job, const struct document *document)
+{
+    if (document->lost)
+        job_fail(job, CANON_UNSUPPORTED, 0, "a binary file would lose %s", document->lost);
+    canon_bytes packed = wire_pack(job, document->root);
+    if (packed.size > CANON_TF_MAX_BYTES)
+        job_fail(job, CANON_LIMIT, 0, "the result is larger than protobuf's limit of %u bytes",
+                 CANON_TF_MAX_BYTES);
+    return packed;
+}
+
+static void serialize(struct job *job, void *argument)
+{
+    struct call *call = argument;
+    call->bytes = pack_whole(job, &call->model->document);
+}
+
+canon_status canon_tf_model_serialize(canon_tf_model *model, canon_bytes *out_bytes, canon_error *error)
+{
+    struct call call = {.model = model};
+    canon_status status =
+        model && out_bytes ? job_run(&model->arena, serialize, &call, error) : invalid_argument(error);
+    if (out_bytes)
+        *out_bytes = call.bytes;
+    return status;
+}
+
+static void settle_defaults(const struct graph *graph, Tf__Node **nodes, size_t count, unsigned passes)
+{
+    for (size_t i = 0; i < count; i++) {
+        const Tf__Op *op = graph_op_of(graph, nodes[i]);
+        for (unsigned pass = CANON_TF_STRIP_DEFAULTS; op && pass <= CANON_TF_ADD_DEFAULTS; pass *= 2) {
+            if (!(passes & pass))
+                continue;
+            struct attrs attrs =
+                (pass == CANON_TF_ADD_DEFAULTS ? attrs_with_defaults : attrs_without_defaults)(graph->job,
+                                                                                               nodes[i], op);
+            nodes[i]->attr = attrs.items;
+            nodes[i]->n_attr = attrs.count;
+        }
+    }
+}
+
+static void unpack_same_kind(struct job *job, void *argument)
+{
+    struct call *call = argument;
+    call->document.root =
+        wire_unpack(job, call->model->document.root->descriptor, call->bytes, &call->document.lost);
+}
+
+/* The passes run on a copy, and the model takes their result only when nothing more can fail. */
+static void rewrite(struct job *job, void *argument)
+{
+    struct call *call = argument;
+    canon_tf_model *model = call->model;
+    serialize(job, call);
+    unpack_same_kind(job, call);
+    for (size_t i = 0; i < root_graph_count(call->document.root); i++) {
+        struct graph graph = graph_open(job, call->ops, call->document.root, i);
+        settle_defaults(&graph, graph.def->node, graph.def->n_node, call->passes);
+        for (size_t j = 0; j < graph.function_count; j++)
+            settle_defaults(&graph, graph.functions[j]->node_def, graph.functions[j]->n_node_def,
+                            call->passes);
+        if (call->passes & CANON_TF_DEDUP)
+            dedup_functions(&graph);
+        if (call->passes & CANON_TF_COMPRESS_NAMES)
+            compress_names(&graph);
+    }
+    call->bytes = pack_whole(job, &call->document);
+
+    struct arena fresh = {.context = job->arena->context};
+    canon_status status = job_run(&fresh, unpack_same_kind, call, &job->error);
+    arena_free(status == CANON_OK ? &model->arena : &fresh);
+    job_check(job, status);
+    model->arena = fresh;
+    model->document = call->document;
+    model->bytes = call->bytes.size;
+}
+
+canon_status canon_tf_model_rewrite(canon_tf_model *model, const canon_tf_ops *ops, unsigned passes,
+                                    canon_error *error)
+{
+    if (!model || !ops || passes >= 2 * CANON_TF_COMPRESS_NAMES)
+        return invalid_argument(error);
+    struct call call = {.model = model, .ops = ops, .passes = passes};
+    return run_in_scratch(model->arena.context, rewrite, &call, error);
+}
+
+static void write_out(struct job *job, void *argument)
+{
+    struct call *call = argument;
+    size_t size = strlen(call->path);
+    serialize(job, call);
+    if (call->model->folder && (size < 3 || strcmp(call->path + size - 3, ".pb") != 0))
+        write_folder(job, call->path, call->model->folder, call->bytes);
+    else
+        write_file(job, call->path, call->bytes);
+}
+
+canon_status canon_tf_model_write(canon_tf_model *model, const char *path, canon_error *error)
+{
+    if (!model || !path)
+        return invalid_argument(error);
+    return run_in_scratch(model->arena.context, write_out, &(struct call){.model = model, .path = path},
+                          error);
+}

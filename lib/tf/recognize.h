@@ -1,0 +1,16 @@
+/* Telling by its content what a file is. */
+#ifndef CANON_TF_RECOGNIZE_H
+#define CANON_TF_RECOGNIZE_H
+
+#include "wire.h"
+
+struct document {
+    ProtobufCMessage *root;
+    const char *lost; /* as in wire_unpack() */
+};
+
+/* Each reads binary or text. On other bytes it fails, and says what it expected and what they seem to be. */
+struct document recognize_model(struct job *job, canon_bytes bytes); /* a Tf__Graph or a Tf__SavedModel */
+struct document recognize_op_list(struct job *job, canon_bytes bytes);
+
+#endif

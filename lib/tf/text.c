@@ -1,0 +1,219 @@
+#include "text.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "lexer.h"
+
+enum {
+    LENGTH_BYTES = 5, /* a length is padded to this, since it is known only after its content */
+    LONGEST_NAME = 64,
+    LONGEST_LOSS = 200
+};
+
+struct converter {
+    struct lexer lexer;
+    struct buffer wire;
+    unsigned depth;
+    const char **lost;
+};
+
+static void add_number(struct converter *converter, uint64_t number)
+{
+    buffer_add_number(converter->lexer.job, &converter->wire, number);
+}
+
+static size_t begin_sized(struct converter *converter)
+{
+    buffer_add(converter->lexer.job, &converter->wire, (char[LENGTH_BYTES]){0}, LENGTH_BYTES);
+    return converter->wire.size;
+}
+
+static void end_sized(struct converter *converter, size_t start)
+{
+    size_t size = converter->wire.size - start;
+    for (size_t i = 0; i < LENGTH_BYTES; i++, size >>= 7)
+        converter->wire.data[start - LENGTH_BYTES + i] =
+            (char)((size & 0x7f) | (i + 1 < LENGTH_BYTES ? 0x80 : 0));
+}
+
+/* protobuf-c looks names up as C strings. One that is too long for this is unknown anyway. */
+struct name {
+    char text[LONGEST_NAME + 1];
+};
+
+static struct name name_of(canon_bytes word)
+{
+    struct name name = {""};
+    if (word.size && word.size <= LONGEST_NAME)
+        memcpy(name.text, word.data, word.size);
+    return name;
+}
+
+static uint64_t read_enum(struct lexer *lexer, const ProtobufCEnumDescriptor *type)
+{
+    size_t start = lexer->at;
+    if (lexer_peek(lexer) <= '9')
+        return lexer_integer(lexer, UINT64_C(1) << 31, INT32_MAX);
+    struct name name = name_of(lexer_word(lexer));
+    const ProtobufCEnumValue *value = protobuf_c_enum_descriptor_get_value_by_name(type, name.text);
+    if (!value)
+        lexer_expected(lexer, start, "a known enumerator");
+    return (uint64_t)value->value;
+}
+
+static bool read_bool(struct lexer *lexer)
+{
+    static const char *const words[] = {"false", "true", "False", "True", "f", "t", "0", "1"};
+    size_t start = lexer->at;
+    canon_bytes word = lexer_word(lexer);
+    for (size_t i = 0; i < sizeof words / sizeof *words; i++)
+        if (equals_text(word, words[i]))
+            return i % 2;
+    lexer_expected(lexer, start, "true or false");
+}
+
+static uint64_t read_varint(struct lexer *lexer, const ProtobufCFieldDescriptor *field)
+{
+    switch (field->type) {
+    case PROTOBUF_C_TYPE_ENUM:
+        return read_enum(lexer, field->descriptor);
+    case PROTOBUF_C_TYPE_BOOL:
+        return read_bool(lexer);
+    case PROTOBUF_C_TYPE_INT32:
+        return lexer_integer(lexer, UINT64_C(1) << 31, INT32_MAX);
+    case PROTOBUF_C_TYPE_UINT32:
+        return lexer_integer(lexer, 0, UINT32_MAX);
+    case PROTOBUF_C_TYPE_UINT64:
+        return lexer_integer(lexer, 0, UINT64_MAX);
+    default: {
+        uint64_t number = lexer_integer(lexer, UINT64_C(1) << 63, INT64_MAX);
+        return field->type == PROTOBUF_C_TYPE_SINT64 ? number << 1 ^ -(number >> 63) : number;
+    }
+    }
+}
+
+static void convert_fields(struct converter *converter, const ProtobufCMessageDescriptor *type, char closer);
+
+/* `type` is NULL within an unknown field. */
+static void convert_message(struct converter *converter, const ProtobufCMessageDescriptor *type)
+{
+    struct lexer *lexer = &converter->lexer;
+    if (++converter->depth > CANON_TF_MAX_DEPTH)
+        job_fail(lexer->job, CANON_LIMIT, lexer->at, "on line %zu, messages nest more than %d deep",
+                 lexer_line(lexer, lexer->at), CANON_TF_MAX_DEPTH);
+    if (lexer_accept(lexer, '{'))
+        convert_fields(converter, type, '}');
+    else if (lexer_accept(lexer, '<'))
+        convert_fields(converter, type, '>');
+    else
+        lexer_expected(lexer, lexer->at, "`{`");
+    converter->depth--;
+}
+
+static void skip_value(struct converter *converter)
+{
+    struct lexer *lexer = &converter->lexer;
+    size_t kept = converter->wire.size;
+    char first = lexer_peek(lexer);
+    if (first == '{' || first == '<') {
+        convert_message(converter, NULL);
+    } else if (first == '"' || first == '\'') {
+        lexer_strings(lexer, &converter->wire);
+    } else {
+        lexer_accept(lexer, '-');
+        if (lexer_word(lexer).size == 0)
+            lexer_expected(lexer, lexer->at, "a value");
+    }
+    converter->wire.size = kept;
+}
+
+static void convert_value(struct converter *converter, const ProtobufCFieldDescriptor *field)
+{
+    struct lexer *lexer = &converter->lexer;
+    if (!field) {
+        skip_value(converter);
+        return;
+    }
+    enum wire_type type = wire_type_of(field->type);
+    add_number(converter, field->id << 3 | type);
+    if (type == WIRE_VARINT) {
+        add_number(converter, read_varint(lexer, field));
+    } else if (field->type == PROTOBUF_C_TYPE_FLOAT) {
+        buffer_add(lexer->job, &converter->wire, &(float){(float)lexer_real(lexer)}, 4);
+    } else if (field->type == PROTOBUF_C_TYPE_DOUBLE) {
+        buffer_add(lexer->job, &converter->wire, &(double){lexer_real(lexer)}, 8);
+    } else if (type == WIRE_FIXED64) {
+        buffer_add(lexer->job, &converter->wire, &(uint64_t){lexer_integer(lexer, 0, UINT64_MAX)}, 8);
+    } else {
+        size_t start = begin_sized(converter);
+        if (field->type == PROTOBUF_C_TYPE_MESSAGE)
+            convert_message(converter, field->descriptor);
+        else
+            lexer_strings(lexer, &converter->wire);
+        end_sized(converter, start);
+    }
+}
+
+/* Also an extension, or the type of an Any, as in `[host/package.Type]`. */
+static canon_bytes read_field_name(struct lexer *lexer, char closer)
+{
+    size_t start = lexer->at;
+    if (lexer_accept(lexer, '[')) {
+        while (lexer_word(lexer).size || lexer_accept(lexer, '/')) {
+        }
+        canon_bytes name = {lexer->text.data + start, lexer->at + 1 - start};
+        if (!lexer_accept(lexer, ']'))
+            lexer_expected(lexer, lexer->at, "`]`");
+        return name;
+    }
+    canon_bytes name = lexer_word(lexer);
+    if (name.size == 0)
+        lexer_expected(lexer, start, closer ? "a field or a closing bracket" : "a field");
+    return name;
+}
+
+static void note_loss(struct converter *converter, canon_bytes name)
+{
+    struct lexer *lexer = &converter->lexer;
+    char *words = NEW(lexer->job, char, LONGEST_LOSS);
+    (void)snprintf(words, LONGEST_LOSS, "the unknown field `%s` on line %zu", printable(lexer->job, name),
+                   lexer_line(lexer, (size_t)(name.data - lexer->text.data)));
+    *converter->lost = words;
+}
+
+/* A `closer` of 0 is the end of the text. */
+static void convert_fields(struct converter *converter, const ProtobufCMessageDescriptor *type, char closer)
+{
+    struct lexer *lexer = &converter->lexer;
+    while (closer ? !lexer_accept(lexer, closer) : lexer->at < lexer->text.size) {
+        canon_bytes word = read_field_name(lexer, closer);
+        struct name name = name_of(word);
+        const ProtobufCFieldDescriptor *field =
+            type ? protobuf_c_message_descriptor_get_field_by_name(type, name.text) : NULL;
+        if (!field && !*converter->lost)
+            note_loss(converter, word);
+        if (!lexer_accept(lexer, ':') && !strchr("{<[", lexer_peek(lexer)))
+            lexer_expected(lexer, lexer->at, "`:` or `{`");
+
+        if ((field && field->label != PROTOBUF_C_LABEL_REPEATED) || !lexer_accept(lexer, '[')) {
+            convert_value(converter, field);
+        } else if (!lexer_accept(lexer, ']')) {
+            do
+                convert_value(converter, field);
+            while (lexer_accept(lexer, ','));
+            if (!lexer_accept(lexer, ']'))
+                lexer_expected(lexer, lexer->at, "`,` or `]`");
+        }
+        if (!lexer_accept(lexer, ','))
+            lexer_accept(lexer, ';');
+    }
+}
+
+canon_bytes text_to_wire(struct job *job, const ProtobufCMessageDescriptor *type, canon_bytes text,
+                         const char **lost)
+{
+    struct converter converter = {.lexer = lexer_start(job, text), .lost = lost};
+    convert_fields(&converter, type, '\0');
+    return buffer_bytes(&converter.wire);
+}

@@ -3,8 +3,13 @@
 
 #include <stdlib.h>
 
+enum {
+    MOST_TIES = 32
+};
+
 struct colour {
     uint64_t value; /* sums up a vertex with all that precedes and follows it */
+    uint64_t tie;
     size_t vertex;
 };
 
@@ -110,6 +115,8 @@ static int compare_colours(const void *first, const void *second)
     const struct colour *a = first, *b = second;
     if (a->value != b->value)
         return a->value < b->value ? -1 : 1;
+    if (a->tie != b->tie)
+        return a->tie < b->tie ? -1 : 1;
     return (a->vertex > b->vertex) - (a->vertex < b->vertex);
 }
 
@@ -118,10 +125,39 @@ struct walk {
     struct buffer starts;        /* a stack of struct colour */
 };
 
+/* Vertices of one colour may still differ in which numbered vertices they use. */
+static uint64_t tie_breaker(const struct numbering *numbering, size_t number)
+{
+    const struct vertex *vertex = &numbering->vertices[number];
+    uint64_t sum = 0;
+    for (size_t i = 0; i < vertex->edge_count; i++)
+        if (vertex->edges[i].target != NONE)
+            sum += mix(role_of(&vertex->edges[i], i), numbering->vertices[vertex->edges[i].target].number);
+    return sum;
+}
+
 static void push_start(struct numbering *numbering, struct walk *walk, size_t vertex)
 {
-    buffer_add(numbering->job, &walk->starts, &(struct colour){numbering->colours[vertex], vertex},
-               sizeof(struct colour));
+    if (numbering->vertices[vertex].number != NONE)
+        return;
+    struct colour start = {numbering->colours[vertex], tie_breaker(numbering, vertex), vertex};
+    buffer_add(numbering->job, &walk->starts, &start, sizeof start);
+}
+
+/* More has been numbered since the push, so ties are broken anew: among a few, to keep the time linear. */
+static size_t pop_start(const struct numbering *numbering, struct walk *walk)
+{
+    walk->starts.size -= sizeof(struct colour);
+    struct colour *starts = (struct colour *)(void *)walk->starts.data;
+    size_t top = walk->starts.size / sizeof *starts, best = top;
+    for (size_t i = top + 1; i-- > 0 && top - i < MOST_TIES && starts[i].value == starts[top].value;) {
+        starts[i].tie = tie_breaker(numbering, starts[i].vertex);
+        if (starts[i].tie > starts[best].tie)
+            best = i;
+    }
+    size_t vertex = starts[best].vertex;
+    starts[best] = starts[top];
+    return vertex;
 }
 
 static void sort_starts(struct walk *walk, size_t from)
@@ -149,9 +185,7 @@ static void walk_on(struct numbering *numbering, struct walk *walk)
             }
             sort_starts(walk, from);
         } else if (walk->starts.size) {
-            walk->starts.size -= sizeof(struct colour);
-            reach(numbering,
-                  ((const struct colour *)(void *)(walk->starts.data + walk->starts.size))->vertex);
+            reach(numbering, pop_start(numbering, walk));
         } else {
             return;
         }
@@ -177,7 +211,7 @@ size_t *number_vertices(struct job *job, struct vertex *vertices, size_t count, 
     /* What no result needs may still have effects: first from the vertices that nothing uses, then any. */
     for (int any = 0; any < 2; any++) {
         for (size_t i = 0; i < count; i++)
-            if (vertices[i].number == NONE && (any || numbering.users[i] == 0))
+            if (any || numbering.users[i] == 0)
                 push_start(&numbering, &walk, i);
         sort_starts(&walk, 0);
         walk_on(&numbering, &walk);

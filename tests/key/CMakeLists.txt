@@ -1,0 +1,3 @@
+add_library(canon_key_helpers STATIC helpers.c)
+target_link_libraries(canon_key_helpers PUBLIC canon_test_support)
+canon_add_tests(canon_key_helpers)

@@ -1,0 +1,53 @@
+#include "key/helpers.h"
+
+#include <stdio.h>
+
+#include "key/key.h"
+
+bool keys_are_one(canon_context *context, const canon_key *a, const canon_key *b)
+{
+    canon_string *first = NULL, *second = NULL;
+    assert_ok(canon_key_intern(context, a, &first, NULL));
+    assert_ok(canon_key_intern(context, b, &second, NULL));
+    bool one = first == second;
+
+    uint64_t hashes[3];
+    assert_ok(canon_key_hash(context, a, &hashes[0]));
+    assert_ok(canon_key_hash(context, b, &hashes[1]));
+    assert_ok(canon_key_hash(context, &(canon_key){.interned = first}, &hashes[2]));
+    assert_int_equal(hashes[0] == hashes[1], one);
+    assert_int_equal(hashes[0], hashes[2]);
+    assert_true(key_matches(a, canon_string_bytes(first)));
+    assert_int_equal(key_matches(a, canon_string_bytes(second)), one);
+    assert_int_equal(key_matches(b, canon_string_bytes(first)), one);
+
+    canon_key *copies[2] = {NULL, NULL};
+    assert_ok(canon_key_copy(context, &(canon_key){.interned = first}, &copies[0], NULL));
+    assert_ok(canon_key_copy(context, b, &copies[1], NULL));
+    assert_int_equal(key_matches(copies[0], canon_string_bytes(second)), one);
+    char words[200] = "";
+    if (same_bytes(copies[0]->name, copies[1]->name)) {
+        assert_int_equal(key_differences(copies[0], copies[1], words, sizeof words) == 0, one);
+        assert_true(one || words[0]);
+    }
+    canon_key_free(copies[0]);
+    canon_key_free(copies[1]);
+
+    canon_fingerprint prints[2];
+    if (canon_key_fingerprint(context, a, &prints[0], NULL) == CANON_OK &&
+        canon_key_fingerprint(context, b, &prints[1], NULL) == CANON_OK)
+        assert_int_equal(memcmp(&prints[0], &prints[1], sizeof prints[0]) == 0, one);
+    canon_string_release(first);
+    canon_string_release(second);
+    return one;
+}
+
+const char *printed(canon_context *context, const canon_key *key)
+{
+    static char text[4096];
+    canon_string *string = NULL;
+    assert_ok(canon_key_print(context, key, NULL, &string, NULL));
+    snprintf(text, sizeof text, "%s", canon_string_bytes(string).data);
+    canon_string_release(string);
+    return text;
+}

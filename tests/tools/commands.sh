@@ -1,0 +1,169 @@
+#!/usr/bin/env bash
+# Runs the programs in the folder given as a user would. Each function test_* is a case, in a folder of its own.
+# shellcheck disable=SC2317
+set -uo pipefail
+PATH=$1:$PATH
+data=$(cd "$(dirname "${BASH_SOURCE[0]}")/../data" && pwd)
+models=$data/models
+
+# expect STATUS PATTERN COMMAND... leaves the two streams in `out` and `err`, one of which must match.
+expect() {
+    local status=0
+    "${@:3}" >out 2>err || status=$?
+    [[ $status == "$1" ]] && cat out err | grep -aE -- "$2" >/dev/null && return
+    echo "${*:3}: status $status, where $1 and /$2/ were expected:"
+    head -n 5 out err
+    return 1
+}
+
+# The last column of a file of vectors, with canon's departures.
+answers() {
+    awk -F '\t' -v file="$1" 'NR == FNR { if ($1 == file) instead[$2] = $3; next }
+        { print FNR in instead ? instead[FNR] : $NF }' "$data/vectors/departures.tsv" "$data/vectors/$1"
+}
+
+# check_vectors FILE COMMAND...
+check_vectors() {
+    sed 's/\t[^\t]*$//' "$data/vectors/$1" >cases
+    expect 1 error: "${@:2}" <cases
+    diff <(sed 's/^error: .*/error/' out) <(answers "$1")
+}
+
+test_devices_and_merges_give_tensorflows_answers() {
+    check_vectors device_python.tsv canon device
+    check_vectors device_runtime.tsv canon device --dialect runtime
+    check_vectors merge_python.tsv canon merge
+    check_vectors stack_python.tsv canon merge
+    expect 0 '^/device:GPU:\*$' canon merge --dialect runtime --soft /gpu:0 /gpu:1
+    expect 1 'index 0 .* index 1' canon merge --dialect runtime /gpu:0 /gpu:1
+}
+
+test_lines_are_read_as_editors_save_them() {
+    printf '/device:GPU:0\n\n/job:a\n' >expected
+    printf '\xef\xbb\xbfgpu:0\r\n\r\njob:a' | canon device | cmp - expected
+    printf 'gpu:0\r\n\r\njob:a\r\n' | iconv -t UTF-16 | canon device | cmp - expected
+    head -c 3000000 /dev/zero | tr '\0' / >long
+    expect 1 'longer than' canon device <long
+}
+
+test_keys() {
+    canon keys "$data/vectors/keys_graph.pb" --format tf | cmp - "$data/vectors/keys_graph.tsv"
+    expect 0 $'\t[0-9a-f]{32}$' canon keys "$models/transformer_multi_device.pb" --bodies --format fingerprint
+    [[ $(wc -l <out) == 2278 ]]
+    printf 'node { name: "n" op: "Sum" attr { key: "s" value { s: "%0300d" } } }' 0 >long.pbtxt
+    expect 0 '^n.Sum\[s="0{255}\.\.\.\]$' canon keys long.pbtxt
+    expect 0 'keep_dims=false,s="0{300}"' canon keys long.pbtxt --full --defaults
+}
+
+test_a_bad_file_gets_one_line_with_its_name() {
+    : >empty.pb
+    head -c 1000 "$models/retraced.pb" >cut.pb
+    echo 'just some words' >words.pb
+    mkdir folder.pb
+    local file
+    for file in missing.pb empty.pb cut.pb words.pb folder.pb; do
+        for command in 'canon keys' 'canon functions' 'canon compact -o never' 'canon-bench replay --model'; do
+            # shellcheck disable=SC2086
+            expect 1 ": $file: ." $command $file
+            [[ $(wc -l <err) == 1 && ! -s out && ! -e never ]]
+        done
+    done
+    expect 1 'empty.pb: expected an OpList' canon functions "$models/retraced.pb" --ops empty.pb
+}
+
+test_bad_usage() {
+    local program
+    for program in canon canon-bench canon-stress; do
+        expect 0 Examples "$program" --help
+        expect 0 "^$program [0-9]" "$program" --version
+        expect 2 nonsense "$program" nonsense
+    done
+    expect 2 'one MODEL' canon keys
+    expect 2 '-o OUT' canon compact "$models/retraced.pb"
+    expect 2 'plain, tf or fingerprint' canon keys x --format xml
+    expect 1 'standard output' sh -c 'canon device gpu:0 >/dev/full'
+}
+
+test_compact_reports_and_repeats_itself() {
+    expect 0 '^functions +14 +9 ' canon compact "$models/retraced.pb" -o a.pb --dedup --names
+    cp "$models/retraced.pb" b.pb
+    chmod 640 b.pb
+    ln -s b.pb link.pb
+    canon compact link.pb -o link.pb --dedup --names >out
+    cmp a.pb b.pb
+    [[ -L link.pb && $(stat -c %a b.pb) == 640 ]]
+    canon compact a.pb -o /dev/stdout --names 2>err | cmp - a.pb
+
+    echo 'op { name: "Mine" attr { name: "n" default_value { i: 3 } } }' >ops.pbtxt
+    echo 'node { name: "a" op: "Mine" attr { key: "n" value { i: 3 } } }' >mine.pbtxt
+    expect 0 '^attrs +1 +0 ' canon compact mine.pbtxt -o mine.pb --ops ops.pbtxt
+    echo 'node { name: "a" op: "A" novel: 1 }' >novel.pbtxt
+    expect 1 'novel. on line 1' canon compact novel.pbtxt -o novel.pb
+}
+
+test_a_folder_gives_a_folder() {
+    cp -r "$models/small_convnet" model
+    mkdir model/assets
+    echo words >model/assets/vocabulary.txt
+    canon compact model -o copy/ >out
+    diff -r --exclude saved_model.pb model copy
+    canon compact model -o copy >out
+    canon compact model -o only.pb >out
+    canon compact model -o model >out
+    diff -r model copy
+    cmp only.pb model/saved_model.pb
+
+    echo mine >copy/notes.txt
+    expect 1 'would lose .*notes.txt' canon compact model -o copy
+    expect 1 inside canon compact model -o model/inner
+    expect 1 'No such file' canon compact model -o nowhere/copy
+    [[ -s copy/notes.txt && -z $(find . -name '*.partial') ]]
+}
+
+test_a_full_disk_harms_nothing() {
+    cp "$models/resnet50_train.pb" model.pb
+    cp -r "$models/small_convnet" folder
+    (
+        ulimit -f 8
+        expect 1 'model.pb: cannot write' canon compact model.pb -o model.pb
+        expect 1 'cannot write' canon compact folder -o folder
+        expect 1 'cannot write' canon compact folder -o other
+    )
+    expect 1 'No space' canon compact model.pb -o /dev/full
+    cmp model.pb "$models/resnet50_train.pb"
+    diff -r folder "$models/small_convnet"
+    [[ ! -e other && -z $(find . -name '*.partial') ]]
+}
+
+test_replay_builds_each_distinct_key_once() {
+    expect 0 '2278 nodes.* 1129 distinct keys' canon-bench replay replay-prepared --threads 1,8 --seconds 0.02 \
+        --model "$models/transformer_multi_device.pb"
+    expect 0 'text-mutex.* confuses' canon-bench replay --threads 2 --seconds 0.02 --model "$data/vectors/collisions_graph.pb"
+}
+
+test_the_benchmarks_print_their_table() {
+    expect 0 $'^workload\timpl\tthreads\tmedian\tmin\tmax\tunit$' canon-bench get-1k mix-50 churn intern-1k device merge \
+        instantiate-8 --impl canon,mutex --threads 2 --seconds 0.02 --format tsv
+    [[ $(grep -c 'Mops/s$' out) == 14 ]]
+    printf '\xef\xbb\xbf1\r\n2\r\n\r\n1\n3\n2' >trace
+    expect 0 $'^trace\tlru\t1\t20.00\t' canon-bench trace trace --capacity 2 --format tsv
+    echo x >>trace
+    expect 1 'trace: line 6' canon-bench trace trace --capacity 2
+}
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+failed=0
+for case in $(compgen -A function test_); do
+    echo "[ RUN      ] $case"
+    mkdir "$scratch/$case"
+    # Not in an `if`, where the shell would ignore -e.
+    (
+        set -e
+        cd "$scratch/$case"
+        "$case"
+    )
+    # shellcheck disable=SC2181
+    if (($? == 0)); then echo "[       OK ] $case"; else echo "[  FAILED  ] $case" && failed=1; fi
+done
+exit "$failed"

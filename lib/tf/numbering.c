@@ -2,8 +2,10 @@
 #include "numbering.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum {
+    COLOUR_ROUNDS = 3,
     MOST_TIES = 32
 };
 
@@ -66,40 +68,44 @@ static size_t sort_users_first(struct numbering *numbering, size_t *sorted)
     return count;
 }
 
-static void colour_vertices(struct numbering *numbering)
+/* Mixes into each colour those of all that precedes the vertex, and then of all that follows it. */
+static void refine_colours(struct numbering *numbering, const size_t *sorted, size_t sorted_count)
 {
     const struct vertex *vertices = numbering->vertices;
-    size_t *sorted = NEW(numbering->job, size_t, numbering->count);
-    size_t sorted_count = sort_users_first(numbering, sorted);
+    uint64_t *colours = numbering->colours;
     uint64_t *before = NEW(numbering->job, uint64_t, numbering->count);
     uint64_t *after = NEW(numbering->job, uint64_t, numbering->count);
-    for (size_t i = 0; i < numbering->count; i++)
-        before[i] = vertices[i].label;
-
+    memcpy(before, colours, numbering->count * sizeof *before);
     for (size_t i = sorted_count; i-- > 0;) {
         for (size_t j = 0; j < vertices[sorted[i]].edge_count; j++) {
             const struct edge *edge = &vertices[sorted[i]].edges[j];
-            uint64_t source = edge->target == NONE ? 0 : vertices[edge->target].label;
-            before[sorted[i]] +=
-                mix(role_of(edge, j), orders(numbering, edge) ? before[edge->target] : source);
+            uint64_t source =
+                edge->target == NONE ? 0 : (orders(numbering, edge) ? before : colours)[edge->target];
+            before[sorted[i]] += mix(role_of(edge, j), source);
         }
     }
     for (size_t i = 0; i < sorted_count; i++) {
         for (size_t j = 0; j < vertices[sorted[i]].edge_count; j++) {
             const struct edge *edge = &vertices[sorted[i]].edges[j];
-            if (orders(numbering, edge))
-                after[edge->target] += mix(role_of(edge, j), mix(before[sorted[i]], after[sorted[i]]));
+            uint64_t following = orders(numbering, edge) ? after[sorted[i]] : 0;
+            if (edge->target != NONE)
+                (orders(numbering, edge) ? after : colours)[edge->target] +=
+                    mix(role_of(edge, j), mix(before[sorted[i]], following));
         }
     }
     for (size_t i = 0; i < numbering->count; i++)
-        numbering->colours[i] += mix(before[i], after[i]);
-    for (size_t i = 0; i < numbering->count; i++) {
-        for (size_t j = 0; j < vertices[i].edge_count; j++) {
-            const struct edge *edge = &vertices[i].edges[j];
-            if (edge->target != NONE && !orders(numbering, edge))
-                numbering->colours[edge->target] += mix(role_of(edge, j), mix(before[i], after[i]));
-        }
-    }
+        colours[i] += mix(before[i], after[i]);
+}
+
+/* A later round tells apart vertices whose inputs have different other users. */
+static void colour_vertices(struct numbering *numbering)
+{
+    size_t *sorted = NEW(numbering->job, size_t, numbering->count);
+    size_t sorted_count = sort_users_first(numbering, sorted);
+    for (size_t i = 0; i < numbering->count; i++)
+        numbering->colours[i] = numbering->vertices[i].label;
+    for (int round = 0; round < COLOUR_ROUNDS; round++)
+        refine_colours(numbering, sorted, sorted_count);
 }
 
 static void reach(struct numbering *numbering, size_t vertex)

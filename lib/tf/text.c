@@ -182,12 +182,39 @@ static void note_loss(struct converter *converter, canon_bytes name)
     *converter->lost = words;
 }
 
+/* Text spells out the message in an Any. The one kind that TensorFlow itself stores so is an asset. */
+static bool convert_if_asset(struct converter *converter, const ProtobufCMessageDescriptor *type,
+                             canon_bytes name)
+{
+    static const char ending[] = "/tensorflow.AssetFileDef]";
+    if (type != &tf__any__descriptor || name.size < sizeof ending ||
+        !equals_text(bytes_from(name, name.size - strlen(ending)), ending))
+        return false;
+    struct job *job = converter->lexer.job;
+    const ProtobufCMessageDescriptor *asset = &tf__meta_graph__asset_file__descriptor;
+    size_t start = converter->wire.size;
+    lexer_accept(&converter->lexer, ':');
+    convert_message(converter, asset);
+
+    /* Packed anew, because it stays as bytes, and its padded lengths would reach the output. */
+    canon_bytes padded = bytes_from(buffer_bytes(&converter->wire), start);
+    Tf__Any any = TF__ANY__INIT;
+    any.type_url = field_of((canon_bytes){name.data + 1, name.size - 2});
+    any.value = field_of(wire_pack(job, wire_unpack(job, asset, padded, converter->lost)));
+    canon_bytes fields = wire_pack(job, &any.base);
+    converter->wire.size = start;
+    buffer_add(job, &converter->wire, fields.data, fields.size);
+    return true;
+}
+
 /* A `closer` of 0 is the end of the text. */
 static void convert_fields(struct converter *converter, const ProtobufCMessageDescriptor *type, char closer)
 {
     struct lexer *lexer = &converter->lexer;
     while (closer ? !lexer_accept(lexer, closer) : lexer->at < lexer->text.size) {
         canon_bytes word = read_field_name(lexer, closer);
+        if (convert_if_asset(converter, type, word))
+            continue;
         struct name name = name_of(word);
         const ProtobufCFieldDescriptor *field =
             type ? protobuf_c_message_descriptor_get_field_by_name(type, name.text) : NULL;

@@ -60,7 +60,7 @@ static void test_fingerprints_are_pinned(void **state)
     struct digits digits = fingerprint_of(*state, load(*state, MODEL("retraced.pb")), "outer_a");
     assert_string_equal(digits.text, "fa8a89c80387d2612432d55b844202ea");
     digits = fingerprint_of(*state, load(*state, MODEL("resnet50_train.pb")), "");
-    assert_string_equal(digits.text, "be315b86e47d05f23aa702720a65acc6");
+    assert_string_equal(digits.text, "aa2c28a391f6ade806830c7b1a946468");
 }
 
 #define RANDOM(name) BODY(name, RandomUniform, "")
@@ -150,7 +150,7 @@ static void test_the_stored_order_of_nodes_does_not_count(void **state)
         stpcpy(write_shuffled(write_shuffled(end, "g", seed, 2 * seed + 1), "h", ~seed, seed), "}");
         canon_tf_model *model = parse(bench, text);
         if (!are_one(bench, model, "f", "g") || are_one(bench, model, "f", "h"))
-            fail_msg("seed %llu", (unsigned long long)seed);
+            fail_msg("seed %llu: %s", (unsigned long long)seed, text);
         canon_tf_model_destroy(bench->models[--bench->model_count]);
     }
 }

@@ -169,6 +169,15 @@ static void test_an_unknown_text_field_is_read_but_not_written(void **state)
     assert_contains(error.message, "`novel` on line 2");
 }
 
+static void test_an_asset_that_text_spells_out_is_packed(void **state)
+{
+#define ASSETS(any) \
+    "meta_graphs { graph_def {" NODE(a, A, "") "} collection_def { value { any_list { value {" any "}}}}}"
+    assert_true(same_bytes(
+        serialized(parse(*state, ASSETS("[t/tensorflow.AssetFileDef] { filename: 'x' }"))),
+        serialized(parse(*state, ASSETS("type_url: 't/tensorflow.AssetFileDef' value: '\\22\\1x'")))));
+}
+
 static bool tensors_are_one(struct bench *bench, const char *a, const char *b)
 {
     char text[512];
@@ -240,6 +249,7 @@ int main(void)
         tf_test(test_deep_nesting_is_refused),
         tf_test(test_unknown_binary_fields_survive_and_count),
         tf_test(test_an_unknown_text_field_is_read_but_not_written),
+        tf_test(test_an_asset_that_text_spells_out_is_packed),
         tf_test(test_a_tensors_encodings_are_one_key),
         tf_test(test_keys_see_through_defaults_given_a_registry),
     };

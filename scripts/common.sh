@@ -14,6 +14,10 @@ build_dir=${CANON_BUILD_DIR:-$root/build}
 build_packages=(gcc g++ make cmake libc6-dev libck-dev libxxhash-dev libjemalloc-dev libcmocka-dev
     libprotobuf-c-dev protobuf-c-compiler libfarmhash-dev libjansson-dev)
 
+# The benchmarks' peers that Debian has.
+# shellcheck disable=SC2034
+peer_packages=(libtbb-dev libcuckoo-dev liburcu-dev)
+
 say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2
 }

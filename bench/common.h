@@ -1,0 +1,20 @@
+/* What the parts of canon-bench share. */
+#ifndef CANON_BENCH_COMMON_H
+#define CANON_BENCH_COMMON_H
+
+#include "subject.h"
+
+enum {
+    EXIT_USAGE = 2
+};
+
+extern const struct subject canon_subject, mutex_subject, text_mutex_subject, uncached_subject;
+
+/* Each prints one line and ends the process, with status 1. */
+_Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void require(canon_status status);
+
+/* Zeroed. Dies when out of memory. */
+void *allocate(size_t count, size_t size) __attribute__((returns_nonnull));
+
+#endif

@@ -1,0 +1,83 @@
+# Each peer that is found becomes a module, which canon-bench loads in a process of its own.
+set(CANON_PEERS "" CACHE PATH "A conda environment with Boost and folly, as scripts/install-peers makes")
+set(CANON_TENSORFLOW "" CACHE PATH "A conda environment with TensorFlow, as scripts/install-peers makes")
+set(CMAKE_C_VISIBILITY_PRESET default)
+set(CMAKE_CXX_STANDARD 20)
+
+# canon_add_peer(SOURCE HEADER ENVIRONMENT [LIBRARY...]); the environment is "" for a system package.
+function(canon_add_peer source header environment)
+    get_filename_component(name ${source} NAME_WE)
+    if(environment)
+        if(NOT EXISTS "${environment}/include/${header}")
+            return()
+        endif()
+    else()
+        find_path(CANON_${name}_INCLUDE_DIR ${header})
+        if(NOT CANON_${name}_INCLUDE_DIR)
+            return()
+        endif()
+    endif()
+    add_library(peer_${name} MODULE ${source})
+    set_target_properties(peer_${name} PROPERTIES PREFIX "" OUTPUT_NAME ${name}
+                          LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib/peers")
+    target_include_directories(peer_${name} PRIVATE ..)
+    # A module's own symbols and thread-local storage are then as fast as a program's.
+    target_compile_options(peer_${name} PRIVATE -fno-semantic-interposition -ftls-model=initial-exec
+                           $<$<COMPILE_LANGUAGE:CXX>:-fvisibility-inlines-hidden -Wno-shadow>)
+    target_link_options(peer_${name} PRIVATE "LINKER:-Bsymbolic-functions")
+    target_link_libraries(peer_${name} PRIVATE canon::canon canon_dep::xxhash ${ARGN})
+    if(environment)
+        target_include_directories(peer_${name} SYSTEM PRIVATE "${environment}/include")
+    endif()
+    if(environment AND ARGN)
+        set_property(GLOBAL PROPERTY canon_newer_runtime "${environment}/lib")
+        target_link_directories(peer_${name} PRIVATE "${environment}/lib")
+        target_link_libraries(peer_${name} PRIVATE "${environment}/lib/libstdc++.so.6")
+    endif()
+    add_dependencies(canon-bench peer_${name})
+endfunction()
+
+canon_add_peer(ck.c ck_hs.h "" canon_dep::ck)
+canon_add_peer(urcu.c urcu/rculfhash.h "" urcu-cds urcu-qsbr)
+if(TARGET peer_urcu)
+    # Its storage is too strictly aligned for the other kind, and is used only once for each batch.
+    target_compile_options(peer_urcu PRIVATE -ftls-model=global-dynamic)
+endif()
+canon_add_peer(tbb.cc oneapi/tbb/concurrent_hash_map.h "" tbb)
+if(TARGET peer_tbb)
+    target_compile_options(peer_tbb PRIVATE -Wno-array-bounds) # GCC 12 reports its inlined headers
+endif()
+canon_add_peer(libcuckoo.cc libcuckoo/cuckoohash_map.hh "")
+canon_add_peer(boost.cc boost/unordered/concurrent_flat_map.hpp "${CANON_PEERS}")
+canon_add_peer(limit.cc boost/unordered/concurrent_flat_map.hpp "${CANON_PEERS}")
+
+if(CANON_PEERS)
+    canon_add_peer(folly.cc folly/concurrency/ConcurrentHashMap.h "${CANON_PEERS}" folly glog fmt)
+endif()
+if(TARGET peer_folly)
+    target_compile_definitions(peer_folly PRIVATE NDEBUG GLOG_USE_GLOG_EXPORT)
+endif()
+
+if(CANON_TENSORFLOW)
+    file(GLOB abseil "${CANON_TENSORFLOW}/lib/libabsl_*.so")
+    file(GLOB headers "${CANON_TENSORFLOW}/lib/python3.*/site-packages/tensorflow/include")
+    canon_add_peer(tensorflow.cc absl/base/config.h "${CANON_TENSORFLOW}" -Wl,--no-as-needed tensorflow_cc
+                   -Wl,--as-needed tensorflow_framework protobuf ${abseil})
+endif()
+if(TARGET peer_tensorflow)
+    set_target_properties(peer_tensorflow PROPERTIES CXX_STANDARD 17)
+    target_include_directories(peer_tensorflow SYSTEM PRIVATE ${headers})
+    target_compile_definitions(peer_tensorflow PRIVATE NDEBUG)
+endif()
+
+# jemalloc would bring in the system's C++ runtime, which is too old for conda's libraries. So the program loads
+# conda's first, from a folder that has nothing else of conda's.
+get_property(runtime GLOBAL PROPERTY canon_newer_runtime)
+if(runtime)
+    file(MAKE_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/runtime")
+    foreach(library libstdc++.so.6 libgcc_s.so.1)
+        set(link "${CMAKE_CURRENT_BINARY_DIR}/runtime/${library}")
+        file(CREATE_LINK "${runtime}/${library}" "${link}" SYMBOLIC)
+        target_link_libraries(canon-bench PRIVATE "-Wl,--push-state,--no-as-needed" "${link}" "-Wl,--pop-state")
+    endforeach()
+endif()

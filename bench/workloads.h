@@ -1,0 +1,30 @@
+/* The workloads, and the making of their inputs. */
+#ifndef CANON_BENCH_WORKLOADS_H
+#define CANON_BENCH_WORKLOADS_H
+
+#include "subject.h"
+
+struct workload {
+    const char *name;
+    const char *summary;
+    size_t size;     /* keys, or attrs */
+    size_t resident; /* as in struct task */
+    enum operation operation;
+    unsigned lookup_percent;
+};
+
+/* Ended by one without a name. */
+extern const struct workload workloads[];
+
+struct prepared {
+    struct task task;
+    char description[256]; /* may be empty */
+};
+
+/* What it allocates lasts as long as the process. `model` may be NULL, for the bundled one. */
+void prepare(const struct workload *workload, const char *model, struct prepared *out);
+
+/* `count` draws from 1 to `ranks`, the first the likeliest. */
+uint32_t *draw_zipf(size_t count, size_t ranks, double exponent);
+
+#endif

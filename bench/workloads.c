@@ -124,7 +124,8 @@ static size_t solve_nodes(struct task *task, const char *source)
             CANON_OK)
             die("%s: the device of node %td: %s", source, node - task->nodes + 1, error.message);
         require(canon_merger_apply(canon_device_merger(node->scope), node->spec, &node->placed));
-        canon_key key = key_of(node, node->placed);
+        canon_key key = {0};
+        describe(&key, node, node->placed);
         if (canon_key_intern(task->context, &key, &node->prepared, &error) != CANON_OK)
             die("%s: node %td: %s", source, node - task->nodes + 1, error.message);
         node->number = number_of(&keys, node->prepared);
@@ -155,7 +156,11 @@ static void read_model(struct prepared *prepared, const char *path)
 
     task->nodes = allocate(task->length, sizeof *task->nodes);
     for (size_t i = 0; i < task->length; i++) {
-        const canon_key *key = &nodes[i].key;
+        /* A copy lies in one block, as an executor's own node would, and not all over a parsed file. */
+        canon_key *copy = NULL;
+        if (canon_key_copy(task->context, &nodes[i].key, &copy, &error) != CANON_OK)
+            die("%s: node %zu: %s", source, i + 1, error.message);
+        const canon_key *key = copy->options ? &nodes[i].key : copy; /* where `_executor` is still an attr */
         task->nodes[i] = (struct node){.op = key->name,
                                        .attrs = key->attrs,
                                        .attr_count = key->attr_count,

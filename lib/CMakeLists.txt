@@ -11,7 +11,7 @@ endfunction()
 canon_core_library(canon SHARED)
 add_library(canon::canon ALIAS canon)
 set_target_properties(canon PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
-target_compile_options(canon PRIVATE -fno-semantic-interposition)
+target_compile_options(canon PRIVATE -fno-semantic-interposition -fno-plt)
 # Never unloaded: a thread that outlives dlclose() still runs our exit handler.
 target_link_options(canon PRIVATE "LINKER:-z,nodelete" "LINKER:-Bsymbolic-functions")
 

@@ -167,7 +167,8 @@ static void open_text_mutex(const struct task *task)
     for (size_t i = 0; i < task->length; i++) {
         static char buffer[LONGEST_KEY];
         const struct node *node = &task->nodes[i];
-        canon_key key = key_of(node, node->placed);
+        canon_key key = {0};
+        describe(&key, node, node->placed);
         uint64_t hash = hash_text(print_key(&key, &buffer));
         struct cell *cell = flat_find(&texts, hash, NULL, NULL);
         text_numbers[node->number] = cell->item ? (uintptr_t)cell->item : node->number;

@@ -17,7 +17,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* Where it can, a call skips the linker's stub, which is a noticeable part of a hit. */
+#if __has_attribute(noplt)
+#define CANON_API __attribute__((visibility("default"), noplt))
+#else
 #define CANON_API __attribute__((visibility("default")))
+#endif
 
 #ifdef __cplusplus
 extern "C" {

@@ -7,7 +7,7 @@
 #include "base/thread.h"
 
 enum {
-    COUNTER_FIRST_CELLS = 8,
+    COUNTER_FIRST_CELLS = 16,
     COUNTER_BLOCKS = 24
 };
 
@@ -18,7 +18,7 @@ struct counter_cell {
 /* Zero when zeroed. Every access to a count is relaxed: it orders nothing. */
 struct counter {
     struct counter_cell first[COUNTER_FIRST_CELLS];
-    _Atomic(struct counter_cell *) blocks[COUNTER_BLOCKS]; /* block n: the records from 8 << n to 16 << n */
+    _Atomic(struct counter_cell *) blocks[COUNTER_BLOCKS]; /* block n: the records from 16 << n to 32 << n */
     _Atomic uint64_t shared;                               /* for when a block cannot be allocated */
 };
 
@@ -30,10 +30,16 @@ static ALWAYS_INLINE void counter_cell_raise(struct counter_cell *cell)
 
 void counter_raise_further(struct counter *counter, const struct thread *thread, const struct heap *heap);
 
+/* Whether counter_raise() makes no call for this thread. */
+static ALWAYS_INLINE bool counter_is_near(const struct thread *thread)
+{
+    return thread->index < COUNTER_FIRST_CELLS;
+}
+
 static ALWAYS_INLINE void counter_raise(struct counter *counter, const struct thread *thread,
                                         const struct heap *heap)
 {
-    if (LIKELY(thread->index < COUNTER_FIRST_CELLS))
+    if (LIKELY(counter_is_near(thread)))
         counter_cell_raise(&counter->first[thread->index]);
     else
         counter_raise_further(counter, thread, heap);

@@ -21,7 +21,7 @@ static inline uint64_t hash_bytes(canon_bytes bytes)
 
 static inline bool bytes_equal(canon_bytes a, canon_bytes b)
 {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, b.size) == 0);
 }
 
 static inline bool bytes_valid(canon_bytes bytes)

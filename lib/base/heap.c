@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/os.h"
 #include "base/testing.h"
 
 /* Weak, because jemalloc's static thread-local storage makes dlopen() fail for a library that links it.
@@ -12,6 +13,7 @@ extern void *mallocx(size_t size, int flags) __attribute__((weak, visibility("de
 extern void sdallocx(void *memory, size_t size, int flags) __attribute__((weak, visibility("default")));
 enum {
     JEMALLOC_ALIGN_LINE = 6,
+    JEMALLOC_ALIGN_HUGE_PAGE = 21,
     JEMALLOC_ZERO = 0x40
 };
 
@@ -58,6 +60,11 @@ static void *calloc_lines(size_t size)
     return block + skipped;
 }
 
+static int jemalloc_alignment(size_t size)
+{
+    return size >= 2 * OS_HUGE_PAGE ? JEMALLOC_ALIGN_HUGE_PAGE : JEMALLOC_ALIGN_LINE;
+}
+
 void *heap_alloc_lines(const struct heap *heap, size_t size)
 {
     if (heap->host.allocate) {
@@ -66,7 +73,12 @@ void *heap_alloc_lines(const struct heap *heap, size_t size)
     }
     if (SYSTEM_ALLOCATION_FAILS())
         return NULL;
-    return use_jemalloc() ? mallocx(size, JEMALLOC_ALIGN_LINE | JEMALLOC_ZERO) : calloc_lines(size);
+    void *memory =
+        use_jemalloc() ? mallocx(size, jemalloc_alignment(size) | JEMALLOC_ZERO) : calloc_lines(size);
+    /* A large table is visited at random, and otherwise spends most of its time on page faults and walks. */
+    if (memory && size >= 2 * OS_HUGE_PAGE)
+        os_prefer_huge_pages(memory, size);
+    return memory;
 }
 
 void heap_free_lines(const struct heap *heap, void *memory, size_t size)
@@ -77,7 +89,7 @@ void heap_free_lines(const struct heap *heap, void *memory, size_t size)
     if (heap->host.free)
         heap->host.free(heap->host.user, start, size, CACHE_LINE);
     else if (use_jemalloc())
-        sdallocx(start, size, JEMALLOC_ALIGN_LINE);
+        sdallocx(start, size, jemalloc_alignment(size));
     else
         free(start - start[-1]);
 }

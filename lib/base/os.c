@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <linux/futex.h>
 #include <sched.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -60,6 +61,15 @@ void os_unlock(struct os_lock *lock)
 {
     if (atomic_exchange_explicit(&lock->state, UNLOCKED, memory_order_release) == LOCKED_WITH_SLEEPERS)
         futex(&lock->state, FUTEX_WAKE, 1, NULL);
+}
+
+void os_prefer_huge_pages(void *memory, size_t size)
+{
+    int host_errno = errno;
+    size_t skipped = -(uintptr_t)memory % OS_HUGE_PAGE;
+    if (size >= skipped + OS_HUGE_PAGE)
+        madvise((char *)memory + skipped, (size - skipped) / OS_HUGE_PAGE * OS_HUGE_PAGE, MADV_HUGEPAGE);
+    errno = host_errno;
 }
 
 uint64_t os_now_ns(void)

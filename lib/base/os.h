@@ -22,6 +22,11 @@ void os_unlock(struct os_lock *lock);
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns);
 void os_wake_all(_Atomic uint32_t *word);
 
+#define OS_HUGE_PAGE ((size_t)2 << 20)
+
+/* A hint, for the huge pages that lie wholly within the block. */
+void os_prefer_huge_pages(void *memory, size_t size);
+
 uint64_t os_now_ns(void);
 void os_yield(void);
 uint64_t os_random(void);

@@ -53,13 +53,18 @@ static ALWAYS_INLINE bool slot_try_fill(ref_slot *slot, struct object *object)
 
 canon_ref *ref_take_further(struct thread *thread, struct object *object);
 
-/* Call inside the section that found `object`. It cannot fail: without memory for slots it pins. */
-static ALWAYS_INLINE canon_ref *ref_take(struct thread *thread, struct object *object)
+/* Call these inside the section that found `object`. The first makes no call, and gives NULL if the thread's
+ * first slot is taken. The second cannot fail: without memory for slots it pins. */
+static ALWAYS_INLINE canon_ref *ref_try_take(struct thread *thread, struct object *object)
 {
     PAUSE(ref_taking);
-    if (LIKELY(slot_try_fill(&thread->slots[0], object)))
-        return (canon_ref *)(void *)&thread->slots[0];
-    return ref_take_further(thread, object);
+    return slot_try_fill(&thread->slots[0], object) ? (canon_ref *)(void *)&thread->slots[0] : NULL;
+}
+
+static ALWAYS_INLINE canon_ref *ref_take(struct thread *thread, struct object *object)
+{
+    canon_ref *ref = ref_try_take(thread, object);
+    return LIKELY(ref) ? ref : ref_take_further(thread, object);
 }
 
 /* The objects that slots named during one scan of all threads, as a hash set. */

@@ -20,12 +20,14 @@ struct testing {
 extern struct testing testing;
 
 #define TESTING(knob) (testing.knob)
+#define TESTING_ASSERT(condition) ((condition) ? (void)0 : __builtin_trap())
 #define PAUSE(point) (testing.pause ? testing.pause(#point) : (void)0)
 #define SYSTEM_ALLOCATION_FAILS() (testing.fail_system_allocation && testing.fail_system_allocation())
 
 #else
 
 #define TESTING(knob) false
+#define TESTING_ASSERT(condition) ((void)0)
 #define PAUSE(point) ((void)0)
 #define SYSTEM_ALLOCATION_FAILS() false
 

@@ -91,7 +91,7 @@ unsigned epoch_now(void)
      * visible, and a section of the next epoch could still reach the object. */
     ck_pr_fence_memory();
     unsigned epoch = ck_epoch_value(&global_epoch);
-    /* Pairs with the release in ck_epoch_end(): a free must not move up into a section that has ended. */
+    /* Pairs with the release in section_end(): a free must not move up into a section that has ended. */
     ck_pr_fence_acquire();
     ANNOTATE_GRACE_PERIOD();
     return epoch;

@@ -76,17 +76,25 @@ static inline struct thread *thread_self(void)
 struct thread *thread_first(void);
 
 /* Nothing that is reachable after section_begin() is freed before section_end(). A section spans no wait
- * and none of the host's code but its allocator. */
+ * and none of the host's code but its allocator.
+ *
+ * These take the steps of ck_epoch_begin() and ck_epoch_end(), less the count that lets sections nest, which
+ * is a sixth of a lookup's instructions. So ours do not nest. */
 static ALWAYS_INLINE void section_begin(struct thread *thread)
 {
-    /* Its full fence pairs with the one in epoch_now(): either the collector sees this section, or the
-     * section sees the unlink. */
-    ck_epoch_begin(&thread->epoch, NULL);
-#ifndef CK_MD_TSO
-    /* Pairs with the fence in epoch_now(). Without it, a section could read a new epoch and then an old
-     * pointer, to an object stamped with the epoch before. */
-    ck_pr_fence_acquire();
+    TESTING_ASSERT(!ck_pr_load_uint(&thread->epoch.active));
+    /* The full fence pairs with the one in epoch_now(): either the collector sees this section, or the
+     * section sees the unlink. On x86 the exchange is that fence. */
+#ifdef __x86_64__
+    ck_pr_fas_uint(&thread->epoch.active, 1);
+#else
+    ck_pr_store_uint(&thread->epoch.active, 1);
+    ck_pr_fence_strict_memory();
 #endif
+    ck_pr_store_uint(&thread->epoch.epoch, ck_pr_load_uint(&global_epoch.epoch));
+    /* Pairs with the fence in epoch_now(). Without it, a section on a weak CPU could read a new epoch and
+     * then an old pointer, to an object stamped with the epoch before. */
+    ck_pr_fence_acquire();
     PAUSE(section_begun);
 }
 
@@ -94,7 +102,9 @@ static ALWAYS_INLINE void section_end(struct thread *thread)
 {
     PAUSE(section_ending);
     ANNOTATE_SECTION_END();
-    ck_epoch_end(&thread->epoch, NULL);
+    /* Pairs with the acquire fence in epoch_now(): the section's reads precede any free. */
+    ck_pr_fence_release();
+    ck_pr_store_uint(&thread->epoch.active, 0);
 }
 
 /* The epoch, read after all that the caller has done. What was unlinked by then is out of every section's

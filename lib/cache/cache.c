@@ -53,8 +53,7 @@ canon_status canon_cache_create(canon_context *context, const canon_cache_option
     struct ghosts *ghosts = &cache->policy.ghosts;
     ghosts->capacity = policy_ghosts_wanted(&cache->policy);
     ghosts->cells = heap_alloc_lines(&context->heap, ghosts->capacity * sizeof(struct ghost));
-    if (!ghosts->cells || table_init(&cache->entries.table, &context->heap) != CANON_OK ||
-        !fork_protect(cache)) {
+    if (!ghosts->cells || set_init(&cache->entries, &context->heap) != CANON_OK || !fork_protect(cache)) {
         cache_free(cache);
         return CANON_NO_MEMORY;
     }

@@ -70,7 +70,7 @@ struct entry *cache_find_exactly(canon_cache *cache, struct thread *thread, cano
 /* claim.c: the life of a claim. */
 
 struct claim_request {
-    canon_bytes key;
+    canon_bytes key, transcript;
     uint64_t hash;
     struct thread *builder;
     bool overtake;

@@ -15,7 +15,9 @@ static bool is_live_for_key(struct link *link, const void *key)
 canon_status claim_begin(canon_cache *cache, struct thread *thread, const struct claim_request *request,
                          struct entry **out_entry)
 {
-    struct entry *entry = heap_alloc(&cache->context->heap, entry_allocation(request->key.size));
+    canon_bytes transcript = request->transcript;
+    struct entry *entry =
+        heap_alloc(&cache->context->heap, sizeof *entry + transcript.size + request->key.size);
     if (!entry)
         return CANON_NO_MEMORY;
     *entry = (struct entry){.cache = cache,
@@ -25,15 +27,17 @@ canon_status claim_begin(canon_cache *cache, struct thread *thread, const struct
                             .cause = CANON_CAUSE_INVALIDATED, /* stands if a fork() disowns it */
                             .link.hash = request->hash,
                             .object.pins = 1,
-                            .key_size = (uint32_t)request->key.size};
-    memcpy(entry->key, request->key.data, request->key.size);
+                            .key_size = (uint32_t)request->key.size,
+                            .transcript_size = (uint16_t)transcript.size};
+    memcpy(entry->data, transcript.data, transcript.size);
+    memcpy(entry->data + transcript.size, request->key.data, request->key.size);
 
     section_begin(thread);
     struct link *link = set_add(&cache->entries, thread, &entry->link,
                                 request->overtake ? NULL : is_live_for_key, &request->key);
     section_end(thread);
     if (link != &entry->link) {
-        heap_free(&cache->context->heap, entry, entry_allocation(entry->key_size));
+        heap_free(&cache->context->heap, entry, entry_allocation(entry));
         return link ? CANON_EXISTS : CANON_NO_MEMORY;
     }
     atomic_fetch_add(&cache->claims, 1);
@@ -77,8 +81,8 @@ static void claim_end(struct entry *entry, struct thread *thread, enum verdict v
     uint64_t name_hash = hash_bytes(name);
     if (result) {
         entry->object.value = result->value;
-        entry->bytes = (result->bytes < LARGEST_VALUE ? result->bytes : LARGEST_VALUE) +
-                       entry_allocation(entry->key_size);
+        entry->bytes =
+            (result->bytes < LARGEST_VALUE ? result->bytes : LARGEST_VALUE) + entry_allocation(entry);
     }
 
     cache_lock(cache);
@@ -200,9 +204,12 @@ canon_status canon_cache_put(canon_cache *cache, const canon_key *key, const can
     struct key_encoding encoding;
     struct entry *entry = NULL;
     canon_status status = key_encode(cache->context, key, &encoding, NULL);
-    if (status == CANON_OK)
-        status = claim_begin(cache, thread,
-                             &(struct claim_request){encoding.bytes, key_hash(key), NULL, true}, &entry);
+    if (status == CANON_OK) {
+        struct transcript transcript;
+        uint64_t hash = key_transcribe(key, &transcript);
+        struct claim_request request = {encoding.bytes, transcript_bytes(&transcript), hash, NULL, true};
+        status = claim_begin(cache, thread, &request, &entry);
+    }
     key_encoding_free(cache->context, &encoding);
     if (status == CANON_OK)
         claim_end(entry, thread, VERDICT_VALUE, &given, out_ref);

@@ -55,9 +55,10 @@ struct entry {
     struct object object;
     _Atomic(canon_string *) interned; /* the key's handle, counted, once a lookup has brought it */
     uint32_t key_size;
+    uint16_t transcript_size;
     _Atomic uint8_t state;
     _Atomic uint8_t hits; /* saturating and relaxed: a hint for eviction */
-    char key[];           /* the encoding */
+    char data[];          /* the transcript of the request that claimed it, and then the key's encoding */
 };
 
 /* How many fork() calls lie behind this process. It changes only while the process has one thread. */
@@ -70,12 +71,12 @@ static inline struct entry *entry_of(struct link *link)
 
 static inline canon_bytes entry_key(const struct entry *entry)
 {
-    return (canon_bytes){entry->key, entry->key_size};
+    return (canon_bytes){entry->data + entry->transcript_size, entry->key_size};
 }
 
-static inline size_t entry_allocation(size_t key_size)
+static inline size_t entry_allocation(const struct entry *entry)
 {
-    return sizeof(struct entry) + key_size;
+    return sizeof *entry + entry->transcript_size + entry->key_size;
 }
 
 /* A build from before a fork() counts as gone: its thread may not exist any more. */
@@ -85,6 +86,11 @@ static ALWAYS_INLINE enum entry_state entry_state(const struct entry *entry)
      * invalidation can miss its GONE. */
     enum entry_state state = atomic_load(&entry->state);
     return state == ENTRY_BUILDING && entry->generation != fork_generation ? ENTRY_GONE : state;
+}
+
+static ALWAYS_INLINE bool entry_is_ready(const struct entry *entry)
+{
+    return atomic_load(&entry->state) == ENTRY_READY; /* pairs as in entry_state() */
 }
 
 static inline void entry_set_state(struct entry *entry, enum entry_state state)

@@ -3,31 +3,41 @@
 #include "cache/cache.h"
 #include "key/key.h"
 
-static ALWAYS_INLINE bool is_ready_for_request(struct link *link, const void *key)
+struct request {
+    const canon_key *key;
+    uint64_t hash; /* 0 for a key that is refused, or that has yet to be checked */
+    struct transcript transcript;
+};
+
+static ALWAYS_INLINE bool has_transcript(const struct entry *entry, const struct transcript *transcript)
+{
+    size_t size = transcript->size;
+    return size && size == entry->transcript_size && memcmp(entry->data, transcript->words, size) == 0;
+}
+
+static ALWAYS_INLINE bool has_handle(const struct entry *entry, const canon_string *interned)
+{
+    return atomic_load(&entry->interned) == interned; /* pairs with adopt_handle() */
+}
+
+static ALWAYS_INLINE bool is_ready_for(struct link *link, const void *wanted)
 {
     const struct entry *entry = entry_of(link);
-    return entry_state(entry) == ENTRY_READY && key_matches(key, entry_key(entry));
+    const struct request *request = wanted;
+    return entry_is_ready(entry) &&
+           (has_transcript(entry, &request->transcript) ||
+            (key_is_prepared(request->key) && has_handle(entry, request->key->interned)) ||
+            key_matches(request->key, entry_key(entry)));
 }
 
-/* The first lookup by an interned key compares bytes, and leaves the handle for the later ones. */
-static NO_INLINE bool adopt_if_equal(struct entry *entry, canon_string *interned)
+/* The first hit by an interned key has compared bytes, and leaves the handle for the later ones. */
+static void adopt_handle(struct entry *entry, canon_string *interned)
 {
-    if (!bytes_equal(entry_key(entry), string_bytes(interned)))
-        return false;
     canon_string *none = NULL;
     /* Pairs with the load in cache_dispose(), which gives the count back. */
-    if (!atomic_load(&entry->interned) && string_try_retain(interned) &&
+    if (has_handle(entry, NULL) && string_try_retain(interned) &&
         !atomic_compare_exchange_strong(&entry->interned, &none, interned))
         canon_string_release(interned);
-    return true;
-}
-
-static ALWAYS_INLINE bool is_ready_for_interned(struct link *link, const void *key)
-{
-    struct entry *entry = entry_of(link);
-    canon_string *interned = ((const canon_key *)key)->interned;
-    return entry_state(entry) == ENTRY_READY &&
-           (LIKELY(atomic_load(&entry->interned) == interned) || adopt_if_equal(entry, interned));
 }
 
 static ALWAYS_INLINE void count_hit(canon_cache *cache, struct thread *thread, struct entry *entry)
@@ -38,17 +48,39 @@ static ALWAYS_INLINE void count_hit(canon_cache *cache, struct thread *thread, s
     counter_raise(&cache->hits, thread, &cache->context->heap);
 }
 
-static ALWAYS_INLINE canon_ref *try_hit_by(canon_cache *cache, struct thread *thread, const canon_key *key,
-                                           uint64_t hash, set_match *match)
+static canon_ref *try_hit(canon_cache *cache, struct thread *thread, const struct request *request)
 {
-    if (UNLIKELY(hash == 0))
+    if (UNLIKELY(request->hash == 0))
         return NULL;
     section_begin(thread);
-    struct link *link = set_find(&cache->entries, hash, match, key);
-    canon_ref *ref = LIKELY(link) ? ref_take(thread, &entry_of(link)->object) : NULL;
+    struct link *link = set_find(&cache->entries, request->hash, is_ready_for, request);
+    canon_ref *ref = link ? ref_take(thread, &entry_of(link)->object) : NULL;
     section_end(thread);
-    if (LIKELY(link))
-        count_hit(cache, thread, entry_of(link));
+    if (!link)
+        return NULL;
+    count_hit(cache, thread, entry_of(link));
+    if (key_is_prepared(request->key))
+        adopt_handle(entry_of(link), request->key->interned);
+    return ref;
+}
+
+/* The same for the usual hit alone, by a handle or else by a transcript. NULL means that try_hit() must
+ * decide. */
+static ALWAYS_INLINE canon_ref *try_usual_hit(canon_cache *cache, uint64_t hash, const canon_string *interned,
+                                              const struct transcript *transcript)
+{
+    struct thread *thread = this_thread;
+    if (UNLIKELY(!thread || !counter_is_near(thread)))
+        return NULL;
+    section_begin(thread);
+    struct link *link = set_peek(&cache->entries, hash);
+    struct entry *entry = link ? entry_of(link) : NULL;
+    bool found = entry && entry_is_ready(entry) &&
+                 (transcript ? has_transcript(entry, transcript) : has_handle(entry, interned));
+    canon_ref *ref = LIKELY(found) ? ref_try_take(thread, &entry->object) : NULL;
+    section_end(thread);
+    if (LIKELY(ref))
+        count_hit(cache, thread, entry);
     return ref;
 }
 
@@ -56,6 +88,7 @@ static ALWAYS_INLINE canon_ref *try_hit_by(canon_cache *cache, struct thread *th
 struct miss {
     const canon_key *key;
     uint64_t hash; /* 0 if not known yet */
+    canon_bytes transcript;
     canon_lookup options;
     bool claims;         /* if nobody else has */
     canon_builder build; /* NULL hands the claim out */
@@ -108,7 +141,8 @@ static canon_status join(struct entry *entry, struct thread *thread, struct miss
 static canon_status try_resolve(canon_cache *cache, struct thread *thread, canon_bytes key, struct miss *miss)
 {
     if (miss->claims) {
-        struct claim_request request = {key, miss->hash, miss->build ? thread : NULL, false};
+        struct claim_request request = {key, miss->transcript, miss->hash, miss->build ? thread : NULL,
+                                        false};
         canon_status status = claim_begin(cache, thread, &request, &miss->claim);
         if (status == CANON_OK)
             miss->options.outcome = CANON_OUTCOME_BUILT;
@@ -160,18 +194,32 @@ struct call {
     canon_claim **out_claim;
 };
 
-static NO_INLINE canon_status handle_miss(canon_cache *cache, const canon_key *key, uint64_t hash,
-                                          const struct call *call)
+static ALWAYS_INLINE canon_status report_hit(canon_ref *ref, canon_lookup *lookup, canon_ref **out_ref)
 {
-    struct miss miss = {.key = key,
-                        .hash = hash,
+    *out_ref = ref;
+    if (lookup)
+        lookup->outcome = CANON_OUTCOME_HIT;
+    return CANON_OK;
+}
+
+static NO_INLINE canon_status look_up_fully(canon_cache *cache, const struct request *request,
+                                            const struct call *call)
+{
+    struct thread *thread = thread_self();
+    canon_ref *ref = thread ? try_hit(cache, thread, request) : NULL;
+    if (ref)
+        return report_hit(ref, call->lookup, call->out_ref);
+
+    struct miss miss = {.key = request->key,
+                        .hash = request->hash,
+                        .transcript = transcript_bytes(&request->transcript),
                         .claims = call->build || call->out_claim,
                         .build = call->build,
                         .user = call->user};
+    *call->out_ref = NULL;
     if (!sized_read(&miss.options, sizeof miss.options, call->lookup))
         return CANON_INVALID_ARGUMENT;
     miss.options.outcome = CANON_OUTCOME_NONE;
-    struct thread *thread = thread_self();
     canon_status status =
         thread ? resolve(cache, thread, &miss) : error_from_status(miss.options.error, CANON_NO_MEMORY);
     *call->out_ref = miss.ref;
@@ -192,37 +240,54 @@ static NO_INLINE canon_status refuse(canon_lookup *lookup, canon_ref **out_ref)
     return FAIL(lookup->error, CANON_INVALID_ARGUMENT, 0, "a required argument is NULL");
 }
 
+static ALWAYS_INLINE bool can_answer(const canon_cache *cache, const canon_key *key,
+                                     const canon_lookup *lookup, canon_ref **out_ref)
+{
+    return LIKELY(cache && key && out_ref && (!lookup || lookup->size >= sizeof *lookup));
+}
+
 static ALWAYS_INLINE canon_status look_up(canon_cache *cache, const canon_key *key, struct call call)
 {
-    if (UNLIKELY(!cache || !key || !call.out_ref ||
-                 (call.lookup && call.lookup->size < sizeof(canon_lookup))))
+    if (!can_answer(cache, key, call.lookup, call.out_ref))
         return refuse(call.lookup, call.out_ref);
-    struct thread *thread = thread_self();
-    uint64_t hash = 0;
-    canon_ref *ref = NULL;
-    if (LIKELY(thread) && key_is_prepared(key)) {
-        /* Relaxed: it is 0 or final. */
-        hash = atomic_load_explicit(&key->interned->key_hash, memory_order_relaxed);
-        ref = try_hit_by(cache, thread, key, hash, is_ready_for_interned);
-    } else if (LIKELY(thread)) {
-        hash = key_hash(key);
-        ref = try_hit_by(cache, thread, key, hash, is_ready_for_request);
-    }
-    if (UNLIKELY(!ref))
-        return handle_miss(cache, key, hash,
-                           &(struct call){call.build, call.user, call.lookup, call.out_ref, call.out_claim});
-    *call.out_ref = ref;
-    if (call.lookup)
-        call.lookup->outcome = CANON_OUTCOME_HIT;
-    return CANON_OK;
+    struct request request;
+    request.key = key;
+    request.hash = key_transcribe(key, &request.transcript);
+    canon_ref *ref =
+        request.transcript.size ? try_usual_hit(cache, request.hash, NULL, &request.transcript) : NULL;
+    if (LIKELY(ref))
+        return report_hit(ref, call.lookup, call.out_ref);
+    return look_up_fully(cache, &request,
+                         &(struct call){call.build, call.user, call.lookup, call.out_ref, call.out_claim});
+}
+
+/* Each kind of key has a function of its own, so that an interned one pays for no transcript on the stack. */
+static NO_INLINE canon_status get_or_build(canon_cache *cache, const canon_key *key, canon_builder build,
+                                           void *user, canon_lookup *lookup, canon_ref **out_ref)
+{
+    if (UNLIKELY(!build))
+        return refuse(lookup, out_ref);
+    return look_up(cache, key, (struct call){build, user, lookup, out_ref, NULL});
+}
+
+static NO_INLINE canon_status get_or_build_interned(canon_cache *cache, const canon_key *key,
+                                                    canon_builder build, void *user, canon_lookup *lookup,
+                                                    canon_ref **out_ref)
+{
+    /* Relaxed: it is 0 or final. */
+    uint64_t hash = atomic_load_explicit(&key->interned->key_hash, memory_order_relaxed);
+    bool is_usual = build && can_answer(cache, key, lookup, out_ref) && key_is_prepared(key);
+    canon_ref *ref = LIKELY(is_usual) ? try_usual_hit(cache, hash, key->interned, NULL) : NULL;
+    return LIKELY(ref) ? report_hit(ref, lookup, out_ref)
+                       : get_or_build(cache, key, build, user, lookup, out_ref);
 }
 
 canon_status canon_cache_get_or_build(canon_cache *cache, const canon_key *key, canon_builder build,
                                       void *user, canon_lookup *lookup, canon_ref **out_ref)
 {
-    if (UNLIKELY(!build))
-        return refuse(lookup, out_ref);
-    return look_up(cache, key, (struct call){build, user, lookup, out_ref, NULL});
+    if (key && key->interned)
+        return get_or_build_interned(cache, key, build, user, lookup, out_ref);
+    return get_or_build(cache, key, build, user, lookup, out_ref);
 }
 
 canon_status canon_cache_get(canon_cache *cache, const canon_key *key, canon_ref **out_ref)

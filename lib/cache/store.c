@@ -64,7 +64,7 @@ void cache_dispose(struct limbo *limbo, struct object *object)
     }
     canon_string_release(atomic_load(&entry->interned));
     heap_free(&cache->context->heap, entry->failure_detail, sizeof(canon_error));
-    heap_free(&cache->context->heap, entry, entry_allocation(entry->key_size));
+    heap_free(&cache->context->heap, entry, entry_allocation(entry));
 }
 
 void cache_discard(canon_cache *cache, struct entry *entry)

@@ -34,7 +34,7 @@ struct devices *devices_create(const struct heap *heap, const canon_context_opti
         return NULL;
     uint64_t max_memos = options->max_device_memos ? options->max_device_memos : DEFAULT_MAX_MEMOS;
     devices->max_specs = options->max_devices ? options->max_devices : DEFAULT_MAX_SPECS;
-    if (table_init(&devices->specs.table, heap) == CANON_OK &&
+    if (set_init(&devices->specs, heap) == CANON_OK &&
         spellings_init(&devices->spellings, heap, max_memos) == CANON_OK &&
         merges_init(&devices->merges, heap, max_memos) == CANON_OK)
         return devices;
@@ -147,8 +147,8 @@ static NO_INLINE canon_status parse_and_remember(struct devices *devices, struct
     return status;
 }
 
-canon_status canon_device_parse(canon_context *context, canon_dialect dialect, canon_bytes text,
-                                const canon_device **out_device, canon_error *error)
+FLATTEN canon_status canon_device_parse(canon_context *context, canon_dialect dialect, canon_bytes text,
+                                        const canon_device **out_device, canon_error *error)
 {
     if (LIKELY(out_device))
         *out_device = NULL;

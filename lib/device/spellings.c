@@ -27,7 +27,7 @@ canon_status spellings_init(struct spellings *spellings, const struct heap *heap
 {
     spellings->max_weight = max_weight;
     spellings->forgotten.dispose = dispose_forgotten;
-    return table_init(&spellings->set.table, heap);
+    return set_init(&spellings->set, heap);
 }
 
 void spellings_trim(struct spellings *spellings, struct thread *thread)

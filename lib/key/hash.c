@@ -1,5 +1,9 @@
-/* The lookup hash of a request, taken where it lies. What may come in any order is hashed piece by piece and
- * summed. It also vets every pointer, so that matching need not. */
+/* The lookup hash of a request, and its transcript, taken in one walk where the request lies. What may come
+ * in any order is hashed piece by piece and summed. The walk also vets every pointer, so that matching need
+ * not.
+ *
+ * A transcript has every word that the walk read, and each size, count and kind before what it governs. So
+ * two requests with one transcript are equal. */
 #include "key/key.h"
 #include "key/request.h"
 #include "key/tensor.h"
@@ -11,24 +15,47 @@
 #define VALUE_COST ((CANON_KEY_MAX_BYTES + UINT64_C(1)) / CANON_KEY_MAX_VALUES)
 #define FULL_BUDGET ((int64_t)CANON_KEY_MAX_BYTES * 4 + 4)
 
-struct walk {
-    int64_t budget; /* negative once the key is refused */
-    unsigned depth;
+enum {
+    LONGEST_COPIED = 128 /* bytes of one string in a transcript */
 };
 
-static ALWAYS_INLINE uint64_t refuse(struct walk *walk)
+/* Between two calls of make_room(), the walk writes at most one copied string and a few words. */
+_Static_assert(TRANSCRIPT_SLACK >= LONGEST_COPIED / 8 + 12, "a transcript has room to run over");
+
+struct walk {
+    int64_t budget; /* negative once the key is refused */
+    uint64_t *limit;
+    unsigned depth;
+    bool incomplete; /* the transcript */
+};
+
+/* Passed and returned in registers. */
+struct pen {
+    uint64_t *at;
+    uint64_t hash;
+};
+
+static ALWAYS_INLINE struct pen refuse(struct walk *walk, struct pen pen)
 {
     walk->budget = -1;
-    return 0;
+    return pen;
 }
 
 /* Pays for reading an array, and says whether it may be read. */
 static ALWAYS_INLINE bool afford(struct walk *walk, const void *array, uint64_t count, uint64_t cost)
 {
-    if (UNLIKELY(count > CANON_KEY_MAX_BYTES || (!array && count)))
-        return refuse(walk);
-    walk->budget -= (int64_t)(count * cost);
-    return walk->budget >= 0 || refuse(walk);
+    walk->budget =
+        count > CANON_KEY_MAX_BYTES || (!array && count) ? -1 : walk->budget - (int64_t)(count * cost);
+    return LIKELY(walk->budget >= 0);
+}
+
+static ALWAYS_INLINE struct pen make_room(struct walk *walk, struct pen pen)
+{
+    if (UNLIKELY(pen.at > walk->limit)) {
+        walk->incomplete = true;
+        pen.at = walk->limit;
+    }
+    return pen;
 }
 
 static ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
@@ -37,9 +64,31 @@ static ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
     return (uint64_t)product ^ (uint64_t)(product >> 64);
 }
 
-static ALWAYS_INLINE uint64_t absorb(uint64_t state, canon_kind kind, uint64_t word)
+/* The seed keeps a caller from choosing a word that makes a factor 0. */
+static ALWAYS_INLINE uint64_t mix(uint64_t hash, uint64_t word)
 {
-    return fold(state ^ word, GOLDEN + (uint64_t)kind);
+    return fold(hash + GOLDEN, word ^ hash_seed);
+}
+
+static ALWAYS_INLINE struct pen absorb(struct pen pen, uint64_t word)
+{
+    *pen.at = word;
+    return (struct pen){pen.at + 1, mix(pen.hash, word)};
+}
+
+/* For a size, a count or a kind, which needs no more than a multiplication. */
+static ALWAYS_INLINE struct pen absorb_head(struct pen pen, uint64_t head)
+{
+    *pen.at = head;
+    return (struct pen){pen.at + 1, pen.hash + head * GOLDEN};
+}
+
+static ALWAYS_INLINE struct pen absorb_pair(struct pen pen, const char *first, const char *second)
+{
+    uint64_t a = load64(first), b = load64(second);
+    pen.at[0] = a;
+    pen.at[1] = b;
+    return (struct pen){pen.at + 2, mix(pen.hash ^ a, b)};
 }
 
 static NO_INLINE uint64_t hash_any_bytes(struct walk *walk, canon_bytes bytes)
@@ -47,108 +96,129 @@ static NO_INLINE uint64_t hash_any_bytes(struct walk *walk, canon_bytes bytes)
     return bytes.size && afford(walk, bytes.data, bytes.size, 1) ? hash_bytes(bytes) : 0;
 }
 
-static ALWAYS_INLINE uint64_t absorb_bytes(struct walk *walk, uint64_t state, canon_bytes bytes)
+static NO_INLINE struct pen absorb_long_or_empty(struct walk *walk, struct pen pen, canon_bytes bytes)
 {
-    const uint8_t *data = (const uint8_t *)bytes.data;
-    size_t size = bytes.size;
-    if (UNLIKELY(size - 1 >= 16 || !data))
-        return absorb(state, CANON_KIND_STRING, size ? hash_any_bytes(walk, bytes) : 0);
-    uint64_t front = data[0];
-    uint64_t back = data[size - 1];
-    if (size >= 8) {
-        front = load64(data);
-        back = load64(data + size - 8);
-    } else if (size >= 4) {
-        front = load32(data);
-        back = load32(data + size - 4);
-    } else {
-        front |= (uint64_t)data[size / 2] << 8;
+    if (bytes.size == 0)
+        return pen;
+    if (bytes.size > LONGEST_COPIED || !bytes.data) {
+        walk->incomplete = true;
+        return (struct pen){pen.at, mix(pen.hash, hash_any_bytes(walk, bytes))};
     }
-    return fold(front ^ state, back ^ hash_seed ^ GOLDEN) + size * GOLDEN;
+    const char *last = bytes.data + bytes.size - 16;
+    for (const char *at = bytes.data; at < last; at += 16)
+        pen = absorb_pair(pen, at, at + 8);
+    return make_room(walk, absorb_pair(pen, last, last + 8));
 }
 
-static ALWAYS_INLINE uint64_t absorb_shape(struct walk *walk, uint64_t state, canon_shape shape)
+/* `kind` says what the bytes are, or what follows them. A short string is left for the next word to mix. */
+static ALWAYS_INLINE struct pen absorb_bytes(struct walk *walk, struct pen pen, canon_bytes bytes,
+                                             canon_kind kind)
 {
-    state = absorb(state, CANON_KIND_SHAPE, (uint64_t)shape.rank);
+    const char *data = bytes.data;
+    size_t size = bytes.size;
+    pen = absorb_head(pen, size + ((uint64_t)(unsigned)kind << 32));
+    if (UNLIKELY(size - 1 >= 16 || !data))
+        return absorb_long_or_empty(walk, pen, bytes);
+    if (size > 8)
+        return absorb_pair(pen, data, data + size - 8);
+    uint64_t word = size >= 4 ? load32(data) | (uint64_t)load32(data + size - 4) << 32
+                              : (uint8_t)data[0] | (uint64_t)(uint8_t)data[size / 2] << 8 |
+                                    (uint64_t)(uint8_t)data[size - 1] << 16;
+    *pen.at = word;
+    return (struct pen){pen.at + 1, pen.hash ^ word};
+}
+
+static ALWAYS_INLINE struct pen stir(struct pen pen)
+{
+    return (struct pen){pen.at, mix(pen.hash, 0)};
+}
+
+static ALWAYS_INLINE struct pen absorb_string(struct walk *walk, struct pen pen, canon_bytes bytes)
+{
+    return stir(absorb_bytes(walk, stir(pen), bytes, CANON_KIND_STRING));
+}
+
+static ALWAYS_INLINE struct pen absorb_shape(struct walk *walk, struct pen pen, canon_shape shape)
+{
+    pen = absorb(pen, (uint64_t)shape.rank);
     if (shape.rank > 0 && afford(walk, shape.dims, (uint64_t)shape.rank, 8))
         for (int64_t i = 0; i < shape.rank; i++)
-            state = absorb(state, CANON_KIND_INT, (uint64_t)shape.dims[i]);
-    return state;
+            pen = make_room(walk, absorb(pen, (uint64_t)shape.dims[i]));
+    return pen;
 }
 
-static NO_INLINE uint64_t absorb_tensor(struct walk *walk, uint64_t state, const canon_tensor *tensor)
+static NO_INLINE struct pen absorb_tensor(struct walk *walk, struct pen pen, const canon_tensor *tensor)
 {
     struct tensor_extent extent;
     if (walk->budget < 0 || !afford(walk, tensor, tensor_given_bytes(tensor), 1) ||
         tensor_trim(tensor, &extent))
-        return refuse(walk);
-    state = absorb_shape(walk, absorb(state, CANON_KIND_TENSOR, (uint32_t)tensor->dtype), tensor->shape);
-    state = absorb_bytes(walk, state, (canon_bytes){tensor->content.data, extent.content_size});
+        return refuse(walk, pen);
+    pen = absorb_shape(walk, absorb(pen, (uint32_t)tensor->dtype | extent.string_count << 32), tensor->shape);
+    pen = stir(
+        absorb_bytes(walk, pen, (canon_bytes){tensor->content.data, extent.content_size}, CANON_KIND_TENSOR));
     for (size_t i = 0; i < extent.string_count; i++)
-        state = absorb_bytes(walk, state, tensor->strings[i]);
-    return state;
+        pen = absorb_string(walk, make_room(walk, pen), tensor->strings[i]);
+    return pen;
 }
 
-static uint64_t absorb_compound(struct walk *walk, uint64_t state, const canon_value *value);
+static struct pen absorb_compound(struct walk *walk, struct pen pen, const canon_value *value);
 
-static ALWAYS_INLINE uint64_t absorb_value(struct walk *walk, uint64_t state, const canon_value *value)
+/* After its kind. */
+static ALWAYS_INLINE struct pen absorb_value(struct walk *walk, struct pen pen, const canon_value *value)
 {
-    if (kind_is_scalar(value->kind))
-        return absorb(state, value->kind, scalar_word(value));
-    return absorb_compound(walk, state, value);
+    return kind_is_scalar(value->kind) ? absorb(pen, scalar_word(value)) : absorb_compound(walk, pen, value);
 }
 
-static ALWAYS_INLINE uint64_t hash_attr(struct walk *walk, const canon_attr *attr)
+/* Adds the attr's own hash to the pen's. */
+static ALWAYS_INLINE struct pen add_attr(struct walk *walk, struct pen pen, const canon_attr *attr)
 {
-    return absorb_value(walk, absorb_bytes(walk, hash_seed, attr->name), &attr->value);
+    struct pen own = absorb_bytes(walk, (struct pen){pen.at, hash_seed}, attr->name, attr->value.kind);
+    own = make_room(walk, absorb_value(walk, own, &attr->value));
+    return (struct pen){own.at, pen.hash + own.hash};
 }
 
-static NO_INLINE uint64_t absorb_list(struct walk *walk, uint64_t state, canon_list list)
+static NO_INLINE struct pen absorb_list(struct walk *walk, struct pen pen, canon_list list)
 {
     if (walk->depth == CANON_KEY_MAX_DEPTH || !afford(walk, list.items, list.count, VALUE_COST))
-        return refuse(walk);
-    state = absorb(state, CANON_KIND_LIST, list.count);
+        return refuse(walk, pen);
+    pen = absorb(pen, list.count);
     walk->depth++;
     for (size_t i = 0; i < list.count; i++)
-        state = absorb_value(walk, state, &list.items[i]);
+        pen = absorb_value(walk, absorb_head(make_room(walk, pen), (unsigned)list.items[i].kind),
+                           &list.items[i]);
     walk->depth--;
-    return state;
+    return make_room(walk, pen);
 }
 
-static NO_INLINE uint64_t absorb_func(struct walk *walk, uint64_t state, const canon_func *func)
+static NO_INLINE struct pen absorb_func(struct walk *walk, struct pen pen, const canon_func *func)
 {
     if (walk->depth == CANON_KEY_MAX_DEPTH || !func ||
         !afford(walk, func->attrs, func->attr_count, VALUE_COST))
-        return refuse(walk);
-    uint64_t sum = 0;
+        return refuse(walk, pen);
+    pen = make_room(walk, absorb(absorb_string(walk, pen, func->name), func->attr_count));
     walk->depth++;
     for (size_t i = 0; i < func->attr_count; i++)
-        sum += hash_attr(walk, &func->attrs[i]);
+        pen = add_attr(walk, pen, &func->attrs[i]);
     walk->depth--;
-    return absorb(absorb_bytes(walk, state, func->name), CANON_KIND_FUNC, sum);
+    return stir(pen);
 }
 
-static NO_INLINE uint64_t absorb_string(struct walk *walk, uint64_t state, const canon_value *value)
-{
-    return absorb_bytes(walk, absorb(state, value->kind, 0), value->string);
-}
-
-static NO_INLINE uint64_t absorb_compound(struct walk *walk, uint64_t state, const canon_value *value)
+static NO_INLINE struct pen absorb_compound(struct walk *walk, struct pen pen, const canon_value *value)
 {
     switch (value->kind) {
     case CANON_KIND_STRING:
     case CANON_KIND_PLACEHOLDER:
-        return absorb_string(walk, state, value);
+        return absorb_string(walk, pen, value->string);
     case CANON_KIND_SHAPE:
-        return absorb_shape(walk, state, value->shape);
+        return absorb_shape(walk, pen, value->shape);
     case CANON_KIND_TENSOR:
-        return absorb_tensor(walk, state, value->tensor);
+        return absorb_tensor(walk, pen, value->tensor);
     case CANON_KIND_LIST:
-        return absorb_list(walk, state, value->list);
+        return absorb_list(walk, pen, value->list);
     case CANON_KIND_FUNC:
-        return absorb_func(walk, state, value->func);
+        return absorb_func(walk, pen, value->func);
     default:
-        return refuse(walk);
+        return refuse(walk, pen);
     }
 }
 
@@ -159,53 +229,57 @@ static ALWAYS_INLINE uint64_t hash_placement(struct walk *walk, const canon_plac
     return placement->text.size ? hash_any_bytes(walk, placement->text) : 0;
 }
 
-static uint64_t absorb_placements(struct walk *walk, uint64_t state, const canon_placement *placements,
-                                  size_t count)
+static struct pen absorb_placements(struct walk *walk, struct pen pen, const canon_placement *placements,
+                                    size_t count)
 {
     if (afford(walk, placements, count, 4))
         for (size_t i = 0; i < count; i++)
-            state = absorb(state, CANON_KIND_STRING, hash_placement(walk, &placements[i]));
-    return absorb(state, CANON_KIND_LIST, count);
+            pen.hash = mix(pen.hash, hash_placement(walk, &placements[i]));
+    return make_room(walk, absorb(pen, count));
 }
 
-static uint64_t absorb_inputs(struct walk *walk, uint64_t state, struct inputs inputs)
+static struct pen absorb_inputs(struct walk *walk, struct pen pen, struct inputs inputs)
 {
     if (inputs.count > CANON_KEY_MAX_INPUTS)
-        return refuse(walk);
-    uint64_t sum = 0;
+        return refuse(walk, pen);
     for (size_t i = 0; i < inputs.count; i++) {
         canon_input_resource input = input_at(inputs, i);
-        uint64_t word = (uint64_t)input.index << 32 | (uint32_t)input.dtype;
-        sum += absorb_shape(walk, absorb(hash_seed, CANON_KIND_DTYPE, word), input.shape);
+        struct pen own =
+            absorb((struct pen){pen.at, hash_seed}, (uint64_t)input.index << 32 | (uint32_t)input.dtype);
+        pen.hash += absorb_shape(walk, own, input.shape).hash;
     }
-    return absorb(state, CANON_KIND_LIST, sum);
+    return stir(pen);
 }
 
-/* What the options add to the sum of the attrs, less the attr that moves into them. */
+/* What the options add to the sum of the attrs, less the attr that moves into them. They have no transcript.
+ */
 static NO_INLINE uint64_t hash_options(struct walk *walk, const canon_key *key)
 {
     struct settled_options settled;
+    struct pen pen = {walk->limit, 0};
+    walk->incomplete = true;
     if (request_settle_options(key, &settled))
-        return refuse(walk);
-    uint64_t moved = settled.moved ? hash_attr(walk, settled.moved) : 0;
+        return refuse(walk, pen).hash;
+    uint64_t moved = settled.moved ? add_attr(walk, pen, settled.moved).hash : 0;
     if (!settled.any)
         return -moved;
 
     const canon_key_options *options = &settled.options;
-    uint64_t state = absorb(hash_seed, CANON_KIND_TOKEN, options->library);
-    state = absorb_placements(walk, state, options->input_devices, options->input_device_count);
-    state = absorb_placements(walk, state, options->output_devices, options->output_device_count);
-    state = absorb_inputs(walk, state, input_shapes_of(options));
-    state = absorb_inputs(walk, state, input_resources_of(options));
-    state = absorb_bytes(walk, state, options->state_handle);
-    state = absorb_bytes(walk, state, options->executor_type);
-    return absorb_bytes(walk, state, options->config) - moved;
+    const canon_bytes texts[] = {options->state_handle, options->executor_type, options->config};
+    pen.hash = mix(hash_seed, options->library);
+    pen = absorb_placements(walk, pen, options->input_devices, options->input_device_count);
+    pen = absorb_placements(walk, pen, options->output_devices, options->output_device_count);
+    pen =
+        absorb_inputs(walk, absorb_inputs(walk, pen, input_shapes_of(options)), input_resources_of(options));
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        pen = make_room(walk, absorb_string(walk, pen, texts[i]));
+    return pen.hash - moved;
 }
 
 /* Also makes the hash non-zero, in a bit that tables do not use. */
-static ALWAYS_INLINE uint64_t finish(const struct walk *walk, uint64_t state, uint64_t word)
+static ALWAYS_INLINE uint64_t finish(const struct walk *walk, uint64_t hash, uint64_t word)
 {
-    return walk->budget < 0 ? 0 : absorb(state, CANON_KIND_UNSET, word) | 1;
+    return walk->budget < 0 ? 0 : mix(hash, word) | 1;
 }
 
 static NO_INLINE uint64_t extend_with_args(uint64_t hash, canon_bytes args)
@@ -227,27 +301,50 @@ static NO_INLINE uint64_t hash_interned(const canon_key *key)
     return header_of(encoding)->args_offset == encoding.size ? extend_with_args(hash, key->args) : 0;
 }
 
-uint64_t key_hash(const canon_key *key)
+/* The parts that most keys lack. A target's text is hashed apart, so that it equals its spec. */
+static NO_INLINE struct pen absorb_rarer_fields(struct walk *walk, struct pen pen, const canon_key *key)
 {
+    if (key->bytes.size)
+        pen = absorb_string(walk, pen, key->bytes);
+    if (!key->target.spec && key->target.text.size)
+        pen.at = absorb_bytes(walk, pen, key->target.text, CANON_KIND_PLACEHOLDER).at;
+    return make_room(walk, pen);
+}
+
+uint64_t key_transcribe(const canon_key *key, struct transcript *out)
+{
+    out->size = 0;
     if (key->interned)
         return hash_interned(key);
     if (UNLIKELY(key->attr_count > CANON_KEY_MAX_ATTRS || (!key->attrs && key->attr_count)))
         return 0;
 
-    struct walk walk = {.budget = FULL_BUDGET};
-    uint64_t sum = hash_placement(&walk, &key->target);
+    struct walk walk = {.budget = FULL_BUDGET, .limit = out->words + TRANSCRIPT_WORDS};
+    out->words[0] = (uintptr_t)key->target.spec;
+    out->words[1] = key->attr_count;
+    struct pen pen =
+        stir(absorb_bytes(&walk, (struct pen){out->words + 2, ~hash_seed}, key->name, CANON_KIND_FUNC));
     bool has_options = key->options;
     const canon_attr *attr = key->attrs;
     for (size_t left = key->attr_count; left; left--, attr++) {
         if (!kind_is_scalar(attr->value.kind) && UNLIKELY(is_executor_name(attr->name)))
             has_options = true;
-        sum += hash_attr(&walk, attr);
+        pen = add_attr(&walk, pen, attr);
     }
     if (UNLIKELY(has_options))
-        sum += hash_options(&walk, key);
-    uint64_t state = absorb_bytes(&walk, hash_seed, key->name);
-    if (key->bytes.size)
-        state = absorb_bytes(&walk, state, key->bytes);
-    uint64_t hash = finish(&walk, state, sum);
-    return key->args.size ? extend_with_args(hash, key->args) : hash;
+        pen.hash += hash_options(&walk, key);
+    if (UNLIKELY(key->bytes.size | key->target.text.size))
+        pen = absorb_rarer_fields(&walk, pen, key);
+    uint64_t hash = finish(&walk, pen.hash, hash_placement(&walk, &key->target));
+    if (UNLIKELY(key->args.size))
+        return extend_with_args(hash, key->args);
+    if (LIKELY(!walk.incomplete))
+        out->size = (size_t)(pen.at - out->words) * sizeof *out->words;
+    return hash;
+}
+
+uint64_t key_hash(const canon_key *key)
+{
+    struct transcript unused;
+    return key_transcribe(key, &unused);
 }

@@ -20,6 +20,27 @@ static ALWAYS_INLINE bool key_is_prepared(const canon_key *key)
  * key_encode() refuses. It is 0 for a string from plain canon_intern() until key_encode() has accepted it. */
 uint64_t key_hash(const canon_key *key);
 
+enum {
+    TRANSCRIPT_WORDS = 128,
+    TRANSCRIPT_SLACK = 32
+};
+
+/* A request as it is written, flattened. Two with one transcript are equal, and a host tends to write a key
+ * the same way each time, so comparing transcripts settles most hits. Equal requests can have different ones.
+ */
+struct transcript {
+    size_t size; /* in bytes; 0 for a key that is interned or large, or has options or arguments */
+    uint64_t words[TRANSCRIPT_WORDS + TRANSCRIPT_SLACK];
+};
+
+static ALWAYS_INLINE canon_bytes transcript_bytes(const struct transcript *transcript)
+{
+    return (canon_bytes){(const char *)transcript->words, transcript->size};
+}
+
+/* key_hash(), in a walk that also writes the transcript. */
+uint64_t key_transcribe(const canon_key *key, struct transcript *out);
+
 /* Exact. False for a key that key_encode() refuses. Call it only after key_hash() has accepted the key. */
 bool key_matches(const canon_key *key, canon_bytes encoding);
 

@@ -41,7 +41,7 @@ struct interner *interner_create(const struct heap *heap)
     if (!interner)
         return NULL;
     interner->released.dispose = dispose_released;
-    if (table_init(&interner->strings.table, heap) == CANON_OK)
+    if (set_init(&interner->strings, heap) == CANON_OK)
         return interner;
     interner_destroy(interner);
     return NULL;
@@ -152,7 +152,7 @@ canon_status canon_intern(canon_context *context, canon_bytes bytes, canon_strin
     return CANON_OK;
 }
 
-canon_status canon_string_find(canon_context *context, canon_bytes bytes, canon_ref **out_ref)
+FLATTEN canon_status canon_string_find(canon_context *context, canon_bytes bytes, canon_ref **out_ref)
 {
     if (LIKELY(out_ref))
         *out_ref = NULL;
@@ -162,8 +162,8 @@ canon_status canon_string_find(canon_context *context, canon_bytes bytes, canon_
     if (UNLIKELY(!thread))
         return CANON_NO_MEMORY;
 
+    section_begin(thread); /* first, so that its fence overlaps the hashing */
     uint64_t hash = hash_bytes(bytes);
-    section_begin(thread);
     struct link *link = set_find(&context->interner->strings, hash, is_live_match, &bytes);
     if (LIKELY(link))
         *out_ref = ref_take(thread, &string_of(link)->object);

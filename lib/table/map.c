@@ -127,7 +127,7 @@ canon_status canon_map_destroy(canon_map *map)
     return CANON_OK;
 }
 
-canon_status canon_map_get(const canon_map *map, const canon_string *key, void **out_value)
+static NO_INLINE canon_status get_in_any_case(const canon_map *map, const canon_string *key, void **out_value)
 {
     if (LIKELY(out_value))
         *out_value = NULL;
@@ -142,6 +142,25 @@ canon_status canon_map_get(const canon_map *map, const canon_string *key, void *
         *out_value = value_of(word);
     section_end(thread);
     return word != TABLE_ABSENT ? CANON_OK : CANON_NOT_FOUND;
+}
+
+/* The usual cases make no call, and so save no registers. */
+canon_status canon_map_get(const canon_map *map, const canon_string *key, void **out_value)
+{
+    struct thread *thread = this_thread;
+    if (UNLIKELY(!map || !key || !out_value || !thread))
+        return get_in_any_case(map, key, out_value);
+    section_begin(thread);
+    uint64_t word = table_peek(&map->table, key_of(key), hash_of_address(&map->table, key_of(key)));
+    section_end(thread);
+    if (LIKELY((word & (WORD_INLINE | WORD_FROZEN)) == WORD_INLINE)) {
+        *out_value = value_of(word);
+        return CANON_OK;
+    }
+    if (word & ~(uint64_t)WORD_REMOVED)
+        return get_in_any_case(map, key, out_value);
+    *out_value = NULL;
+    return CANON_NOT_FOUND;
 }
 
 canon_status canon_map_acquire(const canon_map *map, const canon_string *key, canon_ref **out_ref)
@@ -193,6 +212,7 @@ static ALWAYS_INLINE canon_status apply(canon_map *map, struct thread *thread, c
 {
     canon_string *counted = NULL;
     canon_status status = CANON_OK;
+    __builtin_prefetch(&key->count, 1); /* its miss then overlaps the table's */
     section_begin(thread);
     uint64_t present = table_get(&map->table, key_of(key));
     while ((status = check(write, present)) == CANON_OK) {

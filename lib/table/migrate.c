@@ -1,5 +1,9 @@
 #include "table/migrate.h"
 
+enum {
+    LARGEST_SPARSE = 16384
+};
+
 static size_t smallest_capacity(void)
 {
     return TESTING(smallest_table) ? BUCKET_SLOTS : 16 * BUCKET_SLOTS;
@@ -25,11 +29,19 @@ static size_t array_bytes(size_t capacity)
     return sizeof(struct array) + capacity * sizeof(struct slot) + chunk_count(capacity);
 }
 
+/* How many keys fill so many eighths of an array. A small set counts as half its size: its objects dwarf its
+ * slots, and a key that overflows its bucket costs a hit twice the time. */
+static size_t eighths_of(const struct table *table, size_t capacity, size_t eighths)
+{
+    bool sparse = table->keys_are_hashes && capacity <= LARGEST_SPARSE && !TESTING(smallest_table);
+    return capacity * eighths / (sparse ? 16 : 8);
+}
+
 /* An array starts at most 3/8 full and is left at 5/8, so plain growth doubles it. */
-static size_t capacity_for(size_t entries)
+static size_t capacity_for(const struct table *table, size_t entries)
 {
     size_t capacity = smallest_capacity();
-    while (capacity * 3 / 8 < entries)
+    while (eighths_of(table, capacity, 3) < entries)
         capacity *= 2;
     return capacity;
 }
@@ -40,14 +52,15 @@ static size_t inserts_during_move(const struct array *array)
     return TESTING(smallest_table) ? 1 : chunk_count(array->capacity);
 }
 
-struct array *array_create(const struct heap *heap, size_t reserved, size_t inserts)
+struct array *array_create(const struct table *table, size_t reserved, size_t inserts)
 {
-    size_t capacity = capacity_for(reserved + inserts);
-    struct array *array = heap_alloc_lines(heap, array_bytes(capacity));
+    size_t capacity = capacity_for(table, reserved + inserts);
+    struct array *array = heap_alloc_lines(table->heap, array_bytes(capacity));
     if (!array)
         return NULL;
     array->capacity = capacity;
-    atomic_init(&array->room, (int64_t)(capacity * 5 / 8 - reserved));
+    array->bucket_mask = capacity / BUCKET_SLOTS - 1;
+    atomic_init(&array->room, (int64_t)(eighths_of(table, capacity, 5) - reserved));
     return array;
 }
 
@@ -62,9 +75,9 @@ bool array_is_oversized(const struct array *array, size_t entries)
     return array->capacity > smallest_capacity() && entries < array->capacity / 16;
 }
 
-bool array_could_be_smaller(const struct array *array, size_t entries)
+bool array_could_be_smaller(const struct table *table, const struct array *array, size_t entries)
 {
-    return capacity_for(entries + inserts_during_move(array)) < array->capacity;
+    return capacity_for(table, entries + inserts_during_move(array)) < array->capacity;
 }
 
 bool migration_start(struct table *table, struct array *array, size_t setbacks)
@@ -79,7 +92,7 @@ bool migration_start(struct table *table, struct array *array, size_t setbacks)
     if (entries > array->capacity)
         entries = array->capacity;
 
-    struct array *successor = array_create(table->heap, entries, inserts_during_move(array) + setbacks);
+    struct array *successor = array_create(table, entries, inserts_during_move(array) + setbacks);
     struct array *none = NULL;
     if (!successor)
         return atomic_load(&array->next) != NULL;

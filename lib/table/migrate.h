@@ -5,13 +5,13 @@
 #include "table/table.h"
 
 /* An array that keeps room for `reserved` copies and takes at least `inserts` more keys, or NULL. */
-struct array *array_create(const struct heap *heap, size_t reserved, size_t inserts);
+struct array *array_create(const struct table *table, size_t reserved, size_t inserts);
 void array_free(const struct heap *heap, struct array *array);
 
 /* A removal shrinks only an array that is far too large, so that a size which swings is not moved each time.
  * A trim shrinks any that it can. */
 bool array_is_oversized(const struct array *array, size_t entries);
-bool array_could_be_smaller(const struct array *array, size_t entries);
+bool array_could_be_smaller(const struct table *table, const struct array *array, size_t entries);
 
 /* Walks on from slot `*at` to the first that has `key`, is empty or is sealed, and returns what it found
  * there. There always is one, because `room` runs out long before the slots do. */

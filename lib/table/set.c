@@ -1,5 +1,11 @@
 #include "table/set.h"
 
+canon_status set_init(struct set *set, const struct heap *heap)
+{
+    set->table.keys_are_hashes = true;
+    return table_init(&set->table, heap);
+}
+
 struct link *set_add(struct set *set, struct thread *thread, struct link *link, set_match *match,
                      const void *wanted)
 {

@@ -25,6 +25,9 @@ struct set {
     _Atomic size_t collisions; /* objects beyond the first of each chain */
 };
 
+/* `set` is zeroed memory. */
+canon_status set_init(struct set *set, const struct heap *heap);
+
 /* Whether the object is the one that is wanted. It may be asked about objects that are leaving. */
 typedef bool set_match(struct link *link, const void *wanted);
 
@@ -35,7 +38,15 @@ static ALWAYS_INLINE uint64_t set_key(uint64_t hash)
 
 static ALWAYS_INLINE struct link *set_chain(const struct set *set, uint64_t hash)
 {
-    return (struct link *)(uintptr_t)table_get(&set->table, set_key(hash));
+    return (struct link *)(uintptr_t)table_get_hashed(&set->table, set_key(hash),
+                                                      hash_of_hash(set_key(hash)));
+}
+
+/* The same with no call, but it may give NULL for a chain that is there. */
+static ALWAYS_INLINE struct link *set_peek(const struct set *set, uint64_t hash)
+{
+    uint64_t word = table_peek(&set->table, set_key(hash), hash_of_hash(set_key(hash)));
+    return LIKELY(!(word & (WORD_FROZEN | WORD_REMOVED))) ? (struct link *)(uintptr_t)word : NULL;
 }
 
 static ALWAYS_INLINE struct link *link_next(const struct link *link)

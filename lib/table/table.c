@@ -17,11 +17,11 @@ static void dispose_array(struct limbo *limbo, struct object *object)
 
 canon_status table_init(struct table *table, const struct heap *heap)
 {
-    struct array *array = array_create(heap, 0, 1);
+    table->heap = heap;
+    struct array *array = array_create(table, 0, 1);
     atomic_init(&table->current, array);
     /* Its own order for each table: filling one in the order of another would crowd its first slots. */
     table->seed = hash_bytes((canon_bytes){(const char *)&table, sizeof(void *)});
-    table->heap = heap;
     table->old_arrays.dispose = dispose_array;
     return array ? CANON_OK : CANON_NO_MEMORY;
 }
@@ -193,7 +193,7 @@ void table_trim(struct table *table, struct thread *thread)
         section_begin(thread);
         struct array *array = atomic_load(&table->current);
         if (atomic_load(&array->next) ||
-            (array_could_be_smaller(array, table_count(table)) && migration_start(table, array, 0)))
+            (array_could_be_smaller(table, array, table_count(table)) && migration_start(table, array, 0)))
             migration_finish(table, array);
         section_end(thread);
     }

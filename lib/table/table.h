@@ -45,6 +45,7 @@ struct array {
     struct object object;
     _Atomic(struct array *) next;
     size_t capacity;     /* a power of two */
+    size_t bucket_mask;  /* capacity / BUCKET_SLOTS - 1 */
     _Atomic bool closed; /* to new entries, so that they can be counted for the successor */
     uint64_t generation;
 
@@ -65,6 +66,7 @@ struct stripe {
 struct table {
     _Atomic(struct array *) current;
     uint64_t seed;
+    bool keys_are_hashes; /* seeded ones, which need no more mixing */
     const struct heap *heap;
     struct limbo old_arrays;
     struct stripe stripes[TABLE_STRIPES];
@@ -107,17 +109,27 @@ struct table_cursor {
 uint64_t table_step(const struct table *table, struct table_cursor *cursor, uint64_t *out_key);
 
 /* Distinct keys have distinct hashes. The rotation brings the best-mixed bits down, for the home. */
-static ALWAYS_INLINE uint64_t table_hash(const struct table *table, uint64_t key)
+
+static ALWAYS_INLINE uint64_t hash_of_hash(uint64_t key)
+{
+    return key >> 32 | key << 32;
+}
+
+static ALWAYS_INLINE uint64_t hash_of_address(const struct table *table, uint64_t key)
 {
     uint64_t mixed = (key ^ table->seed) * UINT64_C(0x9e3779b97f4a7c15);
-    mixed = (mixed ^ (mixed >> 32)) * UINT64_C(0xd6e8feb86659fd93);
-    return mixed >> 32 | mixed << 32;
+    return hash_of_hash((mixed ^ (mixed >> 32)) * UINT64_C(0xd6e8feb86659fd93));
+}
+
+static ALWAYS_INLINE uint64_t table_hash(const struct table *table, uint64_t key)
+{
+    return table->keys_are_hashes ? hash_of_hash(key) : hash_of_address(table, key);
 }
 
 /* The slot where probing starts: the first of a bucket, which is one cache line. */
 static ALWAYS_INLINE size_t array_home(const struct array *array, uint64_t hash)
 {
-    return TESTING(constant_hash) ? 0 : (size_t)hash * BUCKET_SLOTS & (array->capacity - 1);
+    return TESTING(constant_hash) ? 0 : ((size_t)hash & array->bucket_mask) * BUCKET_SLOTS;
 }
 
 /* A slot's word as callers see it. */
@@ -129,21 +141,41 @@ static ALWAYS_INLINE uint64_t word_content(uint64_t word)
 
 uint64_t table_get_by_probing(const struct table *table, uint64_t key);
 
-/* The word of `key`, or TABLE_ABSENT. Most keys are in their home bucket, and arithmetic picks the slot
- * there: a branch on which one it is would be mispredicted. */
-static ALWAYS_INLINE uint64_t table_get(const struct table *table, uint64_t key)
+static ALWAYS_INLINE uint64_t word_if_key(const struct slot *slot, uint64_t key, uint64_t otherwise)
+{
+    uint64_t found = atomic_load(&slot->key);
+    return select_by_equality(found, key, atomic_load(&slot->word), otherwise);
+}
+
+/* A look at the home bucket alone, where most keys are. `hash` is table_hash(). Returns the key's word as it
+ * is stored, or one that is frozen if the bucket does not settle the matter. */
+static ALWAYS_INLINE uint64_t table_peek(const struct table *table, uint64_t key, uint64_t hash)
 {
     const struct array *array = atomic_load(&table->current);
-    const struct slot *slot = &array->slots[array_home(array, table_hash(table, key))];
+    const struct slot *bucket = &array->slots[array_home(array, hash)];
     PAUSE(table_reading);
-    slot += (atomic_load(&slot[1].key) == key) + 2 * (atomic_load(&slot[2].key) == key) +
-            3 * (atomic_load(&slot[3].key) == key);
-    if (LIKELY(atomic_load(&slot->key) == key)) {
-        uint64_t word = atomic_load(&slot->word);
-        if (LIKELY(!(word & WORD_FROZEN)))
-            return word_content(word);
-    }
-    return table_get_by_probing(table, key);
+    uint64_t word = word_if_key(&bucket[0], key, WORD_FROZEN);
+    word = word_if_key(&bucket[1], key, word);
+    word = word_if_key(&bucket[2], key, word);
+    word = word_if_key(&bucket[3], key, word);
+    if (LIKELY(!(word & WORD_FROZEN)))
+        return word;
+    /* A slot that is still free means that no key had overflowed, and no successor that nothing was frozen.
+     */
+    return atomic_load(&bucket[3].key) == KEY_EMPTY && !atomic_load(&array->next) ? WORD_UNWRITTEN
+                                                                                  : WORD_FROZEN;
+}
+
+static ALWAYS_INLINE uint64_t table_get_hashed(const struct table *table, uint64_t key, uint64_t hash)
+{
+    uint64_t word = table_peek(table, key, hash);
+    return LIKELY(!(word & WORD_FROZEN)) ? word_content(word) : table_get_by_probing(table, key);
+}
+
+/* The word of `key`, or TABLE_ABSENT. */
+static ALWAYS_INLINE uint64_t table_get(const struct table *table, uint64_t key)
+{
+    return table_get_hashed(table, key, table_hash(table, key));
 }
 
 #endif

@@ -234,7 +234,7 @@ static canon_key make_key(struct maker *maker)
     key.options = make_options(maker);
     key.bytes = make_word(maker);
     canon_args_begin(maker->args, CANON_ARGS_SHAPES);
-    for (unsigned left = choose(maker, MOST + 1); left; left--)
+    for (unsigned left = choose(maker, 2) ? 1 + choose(maker, MOST) : 0; left; left--)
         write_argument(maker, 2);
     assert_ok(canon_args_finish(maker->args, &key.args, NULL));
     return key;

@@ -34,21 +34,37 @@ static int teardown(void **state)
 
 #define table_test(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
 
+/* A test keeps an array alive by a section around its calls, and sections do not nest. */
+static _Thread_local unsigned depth;
+
+static void enter(void)
+{
+    if (depth++ == 0)
+        section_begin(thread_self());
+}
+
+static void leave(void)
+{
+    if (--depth == 0)
+        section_end(thread_self());
+}
+
 static canon_status swap(uint64_t key, uint64_t expected, uint64_t desired)
 {
     struct thread *thread = thread_self();
-    section_begin(thread);
+    enter();
     canon_status status = table_swap(&table, thread, key, &expected, desired);
-    section_end(thread);
-    table_tend(&table, thread);
+    leave();
+    if (depth == 0)
+        table_tend(&table, thread);
     return status;
 }
 
 static uint64_t get(uint64_t key)
 {
-    section_begin(thread_self());
+    enter();
     uint64_t word = table_get(&table, key);
-    section_end(thread_self());
+    leave();
     return word;
 }
 
@@ -59,19 +75,19 @@ static struct array *current(void)
 
 static void start_migration(void)
 {
-    section_begin(thread_self());
+    enter();
     migration_start(&table, current(), 0);
-    section_end(thread_self());
+    leave();
 }
 
 static void migrate(void *unused)
 {
     (void)unused;
-    section_begin(thread_self());
+    enter();
     struct array *array = current();
     if (migration_start(&table, array, 0))
         migration_finish(&table, array);
-    section_end(thread_self());
+    leave();
 }
 
 static void add_others(size_t from, size_t to)
@@ -191,7 +207,7 @@ static void test_the_successor_keeps_room_for_entries_not_yet_copied(void **stat
     add_others(0, ENTRIES);
     migrate(NULL);
     start_migration();
-    section_begin(thread_self());
+    enter();
     struct array *successor = atomic_load(&current()->next);
     assert_in_range(atomic_load(&successor->room), 1, successor->capacity * 5 / 8 - ENTRIES);
     for (size_t i = 0; i < WRITERS; i++)
@@ -199,7 +215,7 @@ static void test_the_successor_keeps_room_for_entries_not_yet_copied(void **stat
     for (size_t i = 0; i < WRITERS; i++)
         assert_ok(finish_write(&writers[i]));
     assert_true(keys_in(successor) <= successor->capacity * 5 / 8);
-    section_end(thread_self());
+    leave();
     assert_others(ENTRIES + WRITERS);
 }
 
@@ -225,9 +241,9 @@ static void test_inserts_under_way_are_counted_for_the_successor(void **state)
         WRITERS = 100
     };
     struct write writers[WRITERS];
-    section_begin(thread_self());
+    enter();
     migration_start(&table, current(), 2 * (size_t)WRITERS);
-    section_end(thread_self());
+    leave();
     migrate(NULL);
     for (size_t i = 0; i < WRITERS; i++)
         hold_write(&writers[i], "table_inserting", FIRST_OTHER + i, TABLE_ABSENT, OLD);
@@ -245,13 +261,13 @@ static void test_an_insert_does_not_land_in_an_array_that_has_been_counted(void 
     (void)state;
     struct write late;
     hold_write(&late, "table_taking_slot", KEY, TABLE_ABSENT, NEW);
-    section_begin(thread_self());
+    enter();
     struct array *old = current();
     start_migration();
     assert_ok(finish_write(&late));
     for (size_t at = 0; at < old->capacity; at++)
         assert_int_equal(word_content(atomic_load(&old->slots[at].word)), TABLE_ABSENT);
-    section_end(thread_self());
+    leave();
     assert_int_equal(get(KEY), NEW);
 }
 
@@ -342,9 +358,9 @@ static void test_tombstones_are_dropped_and_an_emptied_table_shrinks(void **stat
 static uint64_t step(struct table_cursor *cursor)
 {
     uint64_t key = 0;
-    section_begin(thread_self());
+    enter();
     uint64_t word = table_step(&table, cursor, &key);
-    section_end(thread_self());
+    leave();
     return word == TABLE_ABSENT ? KEY_EMPTY : key;
 }
 

@@ -138,7 +138,9 @@ test_a_full_disk_harms_nothing() {
 test_replay_builds_each_distinct_key_once() {
     expect 0 '2278 nodes.* 1129 distinct keys' canon-bench replay replay-prepared --threads 1,8 --seconds 0.02 \
         --model "$models/transformer_multi_device.pb"
-    expect 0 'text-mutex.* confuses' canon-bench replay --threads 2 --seconds 0.02 --model "$data/vectors/collisions_graph.pb"
+    printf 'node { name: "n" op: "Const" attr { key: "value" value { tensor { dtype: DT_INT32
+        tensor_shape { dim { size: 4 } } int_val: [1, 2, 3, %d] } } } }' 4 5 >tails.pbtxt
+    expect 0 'text-mutex.* confuses.* 1 of the 2' canon-bench replay --threads 2 --seconds 0.02 --model tails.pbtxt
 }
 
 test_the_benchmarks_print_their_table() {

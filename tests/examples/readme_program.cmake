@@ -1,0 +1,11 @@
+# cmake -DREADME=FILE -DOUT=FILE -P readme_program.cmake writes the first C block of the README to OUT.
+file(READ "${README}" text)
+string(FIND "${text}" "\n```c\n" start)
+if(start EQUAL -1)
+    message(FATAL_ERROR "${README} shows no C program")
+endif()
+math(EXPR start "${start} + 6")
+string(SUBSTRING "${text}" ${start} -1 text)
+string(FIND "${text}" "\n```" length)
+string(SUBSTRING "${text}" 0 ${length} text)
+file(WRITE "${OUT}" "${text}\n")

@@ -1,0 +1,26 @@
+# A stranger's project. scripts/check-install copies it out of the checkout, with examples/ beside this file.
+cmake_minimum_required(VERSION 3.21)
+project(consumer LANGUAGES C)
+
+if(CANON_GIT_URL)
+    include(FetchContent)
+    FetchContent_Declare(canon GIT_REPOSITORY "${CANON_GIT_URL}" GIT_TAG main)
+    FetchContent_MakeAvailable(canon)
+else()
+    find_package(canon 1.0 REQUIRED COMPONENTS tf)
+endif()
+find_package(Threads REQUIRED)
+enable_testing()
+
+file(GLOB executor_sources examples/executor/*.c)
+foreach(kind "" _static)
+    add_executable(executor${kind} ${executor_sources})
+    target_link_libraries(executor${kind} PRIVATE canon::canon${kind} Threads::Threads)
+    if(TARGET canon::tf)
+        add_executable(read_model${kind} read_model.c)
+        target_link_libraries(read_model${kind} PRIVATE canon::tf${kind})
+    endif()
+endforeach()
+
+add_library(plugin MODULE plugin.c)
+target_link_libraries(plugin PRIVATE canon::canon_static)

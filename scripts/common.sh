@@ -69,6 +69,15 @@ build_canon() {
         cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" ${1:+--target "$@"} >&2
 }
 
+# The sanitizers' runtimes crash at random under the wide address randomization of recent kernels.
+without_random_addresses() {
+    if setarch --addr-no-randomize true 2>/dev/null; then
+        setarch --addr-no-randomize "$@"
+    else
+        command "$@"
+    fi
+}
+
 # run_tests BUILD_DIR [CTEST OPTION...] also counts cmocka's cases, since CTest counts only programs.
 run_tests() {
     local status=0 log=$1/Testing/Temporary/LastTest.log

@@ -1,7 +1,9 @@
 #include <stdio.h>
+#include <stdlib.h>
 
-#include "support/fixture.h"
+#include "support/data.h"
 #include "support/gate.h"
+#include "table/shapes.h"
 
 struct writer {
     canon_map *map;
@@ -26,7 +28,7 @@ static void test_an_insert_that_sleeps_through_growth_still_lands(void **state)
     assert_ok(canon_intern(f->context, canon_text("late"), &writer.key));
     pthread_t thread = start_thread(insert_late, &writer);
     gate_wait(&writer.reached);
-    for (int i = 0; i < 5000; i++) {
+    for (int i = 0; i < (int)many(); i++) {
         char text[16];
         canon_string *key = NULL;
         (void)snprintf(text, sizeof text, "%d", i);
@@ -41,14 +43,187 @@ static void test_an_insert_that_sleeps_through_growth_still_lands(void **state)
     assert_ok(writer.status);
     assert_ok(canon_map_get(writer.map, writer.key, &value));
     assert_ptr_equal(value, &writer);
-    assert_int_equal(canon_map_count(writer.map), 5001);
-    assert_int_equal(canon_string_count(f->context), 5001);
+    assert_int_equal(canon_map_count(writer.map), many() + 1);
+    assert_int_equal(canon_string_count(f->context), many() + 1);
     canon_string_release(writer.key);
     assert_ok(canon_map_destroy(writer.map));
 }
 
+static canon_string *numbered(canon_context *context, size_t number)
+{
+    canon_string *key = NULL;
+    assert_ok(canon_intern(context, (canon_bytes){(const char *)&number, sizeof number}, &key));
+    return key;
+}
+
+static void test_the_interner_has_one_handle_for_any_bytes_until_the_last_release(void **state)
+{
+    struct fixture *f = *state;
+    const canon_bytes texts[] = {{NULL, 0}, {"a", 1}, {"a\0", 2}, {"a\0b", 3}};
+    canon_string *strings[COUNT(texts)], *again = NULL;
+    canon_ref *ref = NULL;
+    for (size_t i = 0; i < COUNT(texts); i++)
+        assert_ok(canon_intern(f->context, texts[i], &strings[i]));
+    assert_int_equal(canon_string_count(f->context), COUNT(texts));
+    assert_int_equal(canon_context_destroy(f->context), CANON_BUSY);
+
+    for (size_t i = 0; i < COUNT(texts); i++) {
+        size_t allocations = f->ledger.allocations;
+        assert_ok(canon_intern(f->context, texts[i], &again));
+        assert_ok(canon_string_find(f->context, texts[i], &ref));
+        assert_int_equal(f->ledger.allocations, allocations);
+        assert_true(again == strings[i] && canon_ref_value(ref) == again);
+        canon_string_release(canon_string_retain(again));
+        canon_string_release(again);
+        canon_string_release(again);
+        assert_ok(canon_context_trim(f->context));
+        assert_true(same_bytes(canon_string_bytes(canon_ref_value(ref)), texts[i]));
+        canon_ref_release(ref);
+        assert_int_equal(canon_string_find(f->context, texts[i], &ref), CANON_NOT_FOUND);
+    }
+}
+
+static bool tick_off(void *expected, canon_string *key, void *value)
+{
+    void **slot = (void **)expected + *(const size_t *)(const void *)canon_string_bytes(key).data;
+    assert_ptr_equal(*slot, value);
+    *slot = expected;
+    return true;
+}
+
+/* Against an array, in which a key's place holds the array itself while the key is absent. */
+static void test_random_calls_agree_with_a_model(void **state)
+{
+    struct fixture *f = *state;
+    void *const values[] = {NULL, (void *)1, (void *)UINTPTR_MAX, (void *)(UINTPTR_MAX / 2), f};
+    size_t key_count = many();
+    void **model = calloc(key_count, sizeof *model);
+    assert_non_null(model);
+    for (size_t i = 0; i < key_count; i++)
+        model[i] = model;
+    canon_map *map = NULL;
+    assert_ok(canon_map_create(f->context, NULL, &map));
+    uint64_t seed = 1;
+    for (size_t step = 0; step < 40 * key_count; step++) {
+        size_t number = random_below(&seed, (unsigned)key_count);
+        canon_string *key = numbered(f->context, number);
+        void *value = values[random_below(&seed, COUNT(values))], *found = NULL, *was = model[number];
+        canon_status if_present = was == model ? CANON_NOT_FOUND : CANON_OK;
+        unsigned call = step / key_count % 10 < 5 ? random_below(&seed, 4) : 3; /* it fills, and empties */
+        if (call == 0) {
+            assert_int_equal(canon_map_insert(map, key, value), was == model ? CANON_OK : CANON_EXISTS);
+            model[number] = was == model ? value : was;
+        } else if (call == 1) {
+            assert_ok(canon_map_put(map, key, model[number] = value));
+        } else if (call == 2) {
+            assert_int_equal(canon_map_compare_swap(map, key, value, f),
+                             was == value || was == model ? if_present : CANON_CONFLICT);
+            model[number] = was == value ? f : was;
+        } else if (step < 39 * key_count) {
+            assert_int_equal(canon_map_remove(map, key, &found), if_present);
+            assert_ptr_equal(found, was == model ? NULL : was);
+            model[number] = model;
+        }
+        assert_int_equal(canon_map_get(map, key, &found),
+                         model[number] == model ? CANON_NOT_FOUND : CANON_OK);
+        assert_ptr_equal(found, model[number] == model ? NULL : model[number]);
+        canon_string_release(key);
+    }
+    assert_int_equal(canon_map_count(map), canon_string_count(f->context));
+    assert_ok(canon_map_each(map, tick_off, model));
+    for (size_t i = 0; i < key_count; i++)
+        assert_ptr_equal(model[i], model);
+    assert_ok(canon_map_destroy(map));
+    free(model);
+}
+
+static void test_a_found_handle_whose_holders_have_gone_is_still_a_key(void **state)
+{
+    struct fixture *f = *state;
+    canon_map *map = NULL;
+    canon_ref *ref = NULL;
+    canon_string *key = numbered(f->context, 7);
+    assert_ok(canon_map_create(f->context, NULL, &map));
+    assert_int_equal(canon_map_acquire(map, key, &ref), CANON_UNSUPPORTED);
+    assert_ok(canon_string_find(f->context, canon_string_bytes(key), &ref));
+    canon_string_release(key);
+    assert_ok(canon_map_insert(map, canon_ref_value(ref), f));
+    canon_ref_release(ref);
+
+    void *value = NULL;
+    key = numbered(f->context, 7);
+    assert_ok(canon_map_get(map, key, &value));
+    assert_ptr_equal(value, f);
+    canon_string_release(key);
+    assert_ok(canon_map_destroy(map));
+}
+
+enum {
+    REFERENCES = 100000
+};
+
+static struct {
+    canon_map *map;
+    canon_string *key;
+    canon_ref *refs[REFERENCES];
+    struct gate half_taken;
+    int destroyed;
+} handover;
+
+static void count_destroyed(void *user, void *value)
+{
+    (void)user, (void)value;
+    handover.destroyed++;
+}
+
+static void *take_references(void *unused)
+{
+    for (size_t i = 0; i < REFERENCES; i++) {
+        canon_map_acquire(handover.map, handover.key, &handover.refs[i]);
+        if (i == REFERENCES / 2)
+            gate_open(&handover.half_taken);
+    }
+    return unused;
+}
+
+static void test_one_thread_takes_references_and_exits_while_another_releases_them(void **state)
+{
+    struct fixture *f = *state;
+    memset(&handover, 0, sizeof handover);
+    handover.key = numbered(f->context, 1);
+    canon_map_options options = {.size = sizeof options, .destroy = count_destroyed};
+    assert_ok(canon_map_create(f->context, &options, &handover.map));
+    assert_ok(canon_map_insert(handover.map, handover.key, f));
+
+    pthread_t taker = start_thread(take_references, NULL);
+    gate_wait(&handover.half_taken);
+    for (size_t i = 0; i < REFERENCES; i++) {
+        if (i == REFERENCES / 2) {
+            pthread_join(taker, NULL);
+            assert_ok(canon_map_remove(handover.map, handover.key, NULL));
+        }
+        if (i == REFERENCES - 1) {
+            assert_ok(canon_map_trim(handover.map));
+            assert_int_equal(canon_map_destroy(handover.map), CANON_BUSY);
+            assert_int_equal(handover.destroyed, 0);
+        }
+        assert_ptr_equal(canon_ref_value(handover.refs[i]), f);
+        canon_ref_release(handover.refs[i]);
+    }
+    assert_ok(canon_map_trim(handover.map));
+    assert_int_equal(handover.destroyed, 1);
+    canon_string_release(handover.key);
+    assert_ok(canon_map_destroy(handover.map));
+}
+
 int main(void)
 {
-    const struct CMUnitTest tests[] = {fixture_test(test_an_insert_that_sleeps_through_growth_still_lands)};
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const struct CMUnitTest tests[] = {
+        fixture_test(test_an_insert_that_sleeps_through_growth_still_lands),
+        fixture_test(test_the_interner_has_one_handle_for_any_bytes_until_the_last_release),
+        fixture_test(test_random_calls_agree_with_a_model),
+        fixture_test(test_a_found_handle_whose_holders_have_gone_is_still_a_key),
+        fixture_test(test_one_thread_takes_references_and_exits_while_another_releases_them),
+    };
+    return run_in_every_shape(tests);
 }

@@ -1,0 +1,3 @@
+if(CANON_BUILD_TF)
+    canon_add_tests(canon_tf_testing)
+endif()

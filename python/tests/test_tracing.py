@@ -1,0 +1,326 @@
+import collections
+import dataclasses
+import enum
+import gc
+import inspect
+import os
+import pickle
+import signal
+import sys
+import threading
+import weakref
+
+import attr
+import numpy as np
+import pytest
+
+import canon
+
+
+def interpret(call):
+    return lambda *tensors: (lambda args, kwargs: call.function(*args, **kwargs))(*call.substitute(tensors))
+
+
+def stub(call):
+    return lambda *tensors: tensors
+
+
+@canon.traced(stub)
+def documented(a, b=2, *, c=3):
+    """Its doc."""
+
+
+Point = collections.namedtuple("Point", "x y")
+Other = collections.namedtuple("Point", "x y")
+Colour = enum.IntEnum("Colour", "RED")
+
+
+@dataclasses.dataclass(frozen=True)
+class Data:
+    value: object
+
+
+@attr.s(slots=True)
+class Attrs:
+    value = attr.ib()
+
+
+class Equal:
+    def __init__(self, value):
+        self.value = value
+
+    def __eq__(self, other):
+        return self.value == other.value
+
+    def __hash__(self):
+        return 0
+
+
+def ones(*shape, dtype=np.float32):
+    return np.ones(shape, dtype)
+
+
+def distinct_values():
+    return [
+        None, 0, 1, 1.0, True, 1 + 0j, 0.0, -0.0, float("nan"), 2**64, -(2**64), "a", b"a", "\ud800", Colour.RED,
+        [], (), {}, [1], [[1]], (1, 2), Point(1, 2), Other(1, 2), Data(1), Data(2), Attrs(1), range(3), len,
+        {"a": {"b": 1}, "c": 2}, {"a": {"b": 1, "c": 2}}, {1: 0, "a": 0}, collections.defaultdict(int),
+        ones(), ones(1), ones(1, 12), ones(11, 2), ones(1, dtype=np.int32), ones(1, dtype=">f4"), ones(*[1] * 20),
+    ]  # fmt: skip
+
+
+def test_distinct_values_have_a_trace_each_and_equal_ones_share_it():
+    f = canon.traced(stub)(lambda x: None)
+    for value in distinct_values() + distinct_values():
+        f(value)
+    assert f.stats()["traces"] == f.stats()["hits"] == len(distinct_values())
+
+
+def test_every_spelling_of_a_call_is_one_signature():
+    f = canon.traced(stub)(lambda a, b=2, *rest, **extra: None)
+    for args, kwargs in ((1,), {}), ((1, 2), {}), ((), {"b": 2, "a": 1}):
+        f(*args, **kwargs)
+    many = {f"k{i}": i for i in range(40)}
+    f(collections.OrderedDict(x=1, y=ones(2)), 2, 3, **many)
+    f({"y": np.zeros(2, np.float32), "x": 1}, 2, 3, **dict(reversed(many.items())))
+    assert f.stats()["traces"] == 2
+
+
+def test_a_trace_gets_each_tensor_in_its_place():
+    @canon.traced(interpret)
+    def f(nest, *rest, scale=np.float32(2), **extra):
+        return scale * (nest["b"].x - nest["a"][0].value.value) + rest[0] * extra["k"]
+
+    x = np.float32(1)
+    assert f({"b": Point(x, 0), "a": [Data(Attrs(x))]}, x, k=x) == 1
+    assert f({"a": [Data(Attrs(x * 3))], "b": Point(x * 10, 0)}, x * 5, k=x * 7) == 49
+    assert f.stats()["traces"] == 1
+
+
+def test_it_keeps_the_name_doc_and_signature():
+    assert (documented.__name__, documented.__doc__) == ("documented", "Its doc.")
+    assert str(inspect.signature(documented)) == "(a, b=2, *, c=3)"
+    assert pickle.loads(pickle.dumps(documented)) is documented
+
+
+def test_a_method_has_traces_for_each_instance_until_it_dies():
+    class Layer:
+        __hash__ = None
+
+        @canon.traced(stub)
+        def call(self, x):
+            """Its doc."""
+
+    first, second = Layer(), Layer()
+    for layer in first, second, first, second:
+        layer.call(x=1)
+    assert Layer.call.stats()["traces"] == first.call.stats()["hits"] == 2
+    assert first.call.explain(1) is None and "argument x" in first.call.explain(2)
+    assert (first.call.__doc__, str(inspect.signature(first.call))) == ("Its doc.", "(x)")
+    assert first.call == first.call != second.call
+    del first
+    assert Layer.call.stats()["entries"] == 1
+
+
+def test_bounds_clear_and_explanations():
+    f = canon.traced(stub, max_traces=2)(lambda batch, mode: None)
+    f(ones(8, 128), "train")
+    assert f.explain(ones(8, 129), "train") == "argument batch, dimension 1: 129, but 128 is cached"
+    for mode in range(1000):
+        f(None, range(mode))
+    assert f.stats()["entries"] == 2 and f.stats()["evictions"] == 999
+    f(None, 0)
+    f.clear()
+    assert f.stats()["entries"] == 0 and "invalidated" in f.explain(None, 0)
+    with pytest.raises(ValueError):
+        canon.traced(stub, max_traces=0)
+
+
+def test_the_ranks_only_mode():
+    f = canon.traced(stub, ranks_only=True)(lambda x: None)
+    for shape in (2, 3), (4, 5), (6,):
+        assert f(ones(*shape))[0].shape == shape
+    assert f.stats()["traces"] == 2
+
+
+def test_objects_count_by_equality_and_neither_they_nor_classes_are_kept_alive():
+    f = canon.traced(stub)(lambda x: None)
+    value, cls = Equal(1), dataclasses.make_dataclass("Temporary", ["x"])
+    for argument in value, Equal(1), cls(1):
+        f(argument)
+    assert f.stats()["traces"] == 2
+    watchers = [weakref.ref(value), weakref.ref(cls)]
+    del value, cls, argument
+    gc.collect()
+    assert [watcher() for watcher in watchers] == [None, None]
+    f(Equal(1))
+    assert f.stats()["traces"] == 3
+
+
+def test_registered_tensors_and_composites():
+    class Tensor:
+        def __init__(self, *dims):
+            self.dims = dims
+
+    class Ragged:
+        def __init__(self, parts):
+            self.parts = parts
+
+    f = canon.traced(interpret)(lambda x: x.parts[0])
+    canon.register_type(Tensor, describe=lambda tensor: ("own dtype", tensor.dims))
+    canon.register_type(Ragged, flatten=lambda ragged: ragged.parts, unflatten=Ragged)
+    for tensor in Tensor(2, None), Tensor(2, None), Tensor(3):
+        assert f(Ragged([tensor, "static"])) is tensor
+    assert f.stats()["traces"] == 2
+    with pytest.raises(ValueError, match="already"):
+        canon.register_type(Tensor)
+    with pytest.raises(canon.ArgumentError, match=r"x\[0\] cannot be encoded"):
+        f(Ragged([Tensor(-5)]))
+
+
+def test_a_bad_argument_is_named():
+    f = canon.traced(stub)(lambda x, y=0: None)
+    loop = {"k": []}
+    loop["k"].append(loop)
+    deep = []
+    for _ in range(5000):
+        deep = [deep]
+    for args, words in [
+        (([0, {"k": Data({1})}],), r"argument x\[1\]\['k'\]\.value is unhashable.*set"),
+        ((0, loop), r"argument y\['k'\]\[0\] contains itself"),
+        ((deep,), "argument x is nested too deeply"),
+        ((), "argument 'x' is missing"),
+    ]:
+        with pytest.raises(canon.ArgumentError, match=words):
+            f(*args)
+
+
+def test_a_tracers_exception_arrives_intact_and_is_not_cached():
+    errors = [KeyError("mine")]
+
+    def tracer(call):
+        if errors:
+            raise errors[0]
+        return lambda: "traced"
+
+    f = canon.traced(tracer)(lambda: None)
+    with pytest.raises(KeyError) as caught:
+        f()
+    assert caught.value is errors.pop() and caught.traceback[-1].name == "tracer"
+    assert f() == "traced"
+
+
+def test_a_trace_that_needs_itself_is_an_error():
+    f = canon.traced(lambda call: f(max(call.args[0] - 1, 1)) if call.args[0] else print)(lambda n: None)
+    with pytest.raises(RecursionError):
+        f(3)
+
+
+class HeldTracer:
+    """Holds the first trace until it is let go."""
+
+    def __init__(self, fails=False):
+        self.entered, self.proceed, self.fails, self.runs = threading.Event(), threading.Event(), fails, 0
+
+    def __call__(self, call):
+        self.runs += 1
+        if self.runs == 1:
+            self.entered.set()
+            self.proceed.wait()
+            if self.fails:
+                raise ZeroDivisionError
+        return lambda: "traced"
+
+
+def start_call(f, results):
+    def run():
+        try:
+            results.append(f())
+        except ZeroDivisionError:
+            results.append("failed")
+
+    thread = threading.Thread(target=run)
+    thread.start()
+    return thread
+
+
+def is_inside_call(thread):
+    """With no switching by time, another thread runs only while this one has given the GIL up."""
+    return sys._current_frames()[thread.ident].f_code.co_name == "run"
+
+
+@pytest.fixture
+def no_timed_switching():
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    yield
+    sys.setswitchinterval(interval)
+
+
+@pytest.mark.parametrize("fails", [False, True])
+def test_threads_that_miss_together_trace_once_and_wait_without_the_gil(fails, no_timed_switching):
+    tracer, results = HeldTracer(fails), []
+    f = canon.traced(tracer)(lambda: None)
+    threads = [start_call(f, results)]
+    tracer.entered.wait()
+    threads += [start_call(f, results) for _ in range(8)]
+    assert all(map(is_inside_call, threads[1:]))
+    tracer.proceed.set()
+    for thread in threads:
+        thread.join()
+    assert sorted(results) == ["failed" if fails else "traced"] + 8 * ["traced"]
+    assert tracer.runs == 1 + fails
+
+
+def test_ctrl_c_interrupts_a_wait(no_timed_switching):
+    tracer, waiting = HeldTracer(), threading.Event()
+    f = canon.traced(tracer)(lambda: None)
+    builder = start_call(f, [])
+    tracer.entered.wait()
+    threading.Thread(target=lambda: waiting.wait() and os.kill(os.getpid(), signal.SIGINT)).start()
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        waiting.set()
+        f()
+    signal.signal(signal.SIGINT, handler)
+    tracer.proceed.set()
+    builder.join()
+    assert f() == "traced"
+
+
+def test_a_cycle_through_a_trace_is_collected():
+    class Model:
+        def __init__(self):
+            self.step = canon.traced(lambda call: lambda: self)(lambda other: None)
+
+    model = Model()
+    assert model.step(model) is model
+    watcher = weakref.ref(model)
+    del model
+    gc.collect()
+    assert watcher() is None
+
+
+def resident_bytes():
+    with open("/proc/self/statm") as statm:
+        return int(statm.read().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def test_a_million_calls_leak_nothing():
+    f = canon.traced(stub, max_traces=8)(lambda *args, **kwargs: None)
+    x, kept, token = ones(2), Equal(1), 2**70
+
+    def run(first, count):
+        for i in range(first, first + count):
+            f({"b": x, "a": Data(x)}, kept, k=token)
+            if i % 50 == 0:
+                f(range(i), Equal(-i))
+                with pytest.raises(canon.ArgumentError):
+                    f([x, set()])
+        gc.collect()
+        return sys.getallocatedblocks(), resident_bytes(), list(map(sys.getrefcount, (x, kept, token, Data)))
+
+    blocks, resident, counts = run(0, 100_000)
+    later_blocks, later_resident, later_counts = run(100_000, 1_000_000)
+    assert later_counts == counts
+    assert later_blocks < blocks + 2000 and later_resident < resident + 2**20

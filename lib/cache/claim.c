@@ -32,15 +32,18 @@ canon_status claim_begin(canon_cache *cache, struct thread *thread, const struct
     memcpy(entry->data, transcript.data, transcript.size);
     memcpy(entry->data + transcript.size, request->key.data, request->key.size);
 
+    /* Counted before it can be seen: pairs with drop_selected(), which looks for builds only if there are
+     * any. */
+    atomic_fetch_add(&cache->claims, 1);
     section_begin(thread);
     struct link *link = set_add(&cache->entries, thread, &entry->link,
                                 request->overtake ? NULL : is_live_for_key, &request->key);
     section_end(thread);
     if (link != &entry->link) {
         heap_free(&cache->context->heap, entry, entry_allocation(entry));
+        atomic_fetch_sub(&cache->claims, 1);
         return link ? CANON_EXISTS : CANON_NO_MEMORY;
     }
-    atomic_fetch_add(&cache->claims, 1);
     PAUSE(cache_claimed);
     *out_entry = entry;
     return CANON_OK;

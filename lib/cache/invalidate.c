@@ -46,7 +46,8 @@ static canon_status drop_selected(canon_cache *cache, struct selection selection
         return CANON_NO_MEMORY;
     cache_lock(cache);
     drop_values(cache, selection, cause);
-    /* Pairs with claim_begin(): a claim that is counted later starts its build after the drops. */
+    /* Pairs with claim_begin(): a claim that is counted later is linked, and starts its build, after the
+     * drops. */
     if (cause == CANON_CAUSE_INVALIDATED && atomic_load(&cache->claims) != 0)
         disown_builds(cache, thread, selection);
     cache_unlock(cache, thread);

@@ -13,7 +13,7 @@ from xml.etree import ElementTree
 LOCATION = ("filepath", "line", "column", "path", "comp-dir-path")
 
 
-def make_private_structs_opaque(corpus):
+def make_private_structs_opaque(corpus: ElementTree.Element) -> None:
     for struct in corpus.iter("class-decl"):
         if "/include/canon/" not in struct.get("filepath", ""):
             struct[:] = []
@@ -21,11 +21,11 @@ def make_private_structs_opaque(corpus):
             struct.set("is-declaration-only", "yes")
 
 
-def keep_public(corpus):
+def keep_public(corpus: ElementTree.Element) -> None:
     make_private_structs_opaque(corpus)
     units = corpus.findall("abi-instr")
-    types = {node.get("id"): node for unit in units for node in unit if node.get("id")}
-    symbols = {node.get("elf-symbol-id"): node for unit in units for node in unit if node.get("elf-symbol-id")}
+    types = {node.attrib["id"]: node for unit in units for node in unit if node.get("id")}
+    symbols = {node.attrib["elf-symbol-id"]: node for unit in units for node in unit if node.get("elf-symbol-id")}
 
     reached = {}
     pending = list(symbols.values())
@@ -33,7 +33,7 @@ def keep_public(corpus):
         for node in pending.pop().iter():
             for attribute in LOCATION:
                 node.attrib.pop(attribute, None)
-            for name in node.get("type-id"), node.get("naming-typedef-id"):
+            for name in node.get("type-id", ""), node.get("naming-typedef-id", ""):
                 if name in types and name not in reached:
                     reached[name] = types[name]
                     pending.append(types[name])
@@ -46,25 +46,25 @@ def keep_public(corpus):
         unit.extend(nodes[name] for name in sorted(nodes))
 
 
-def undo_growth(corpus, baseline):
+def undo_growth(corpus: ElementTree.Element, baseline: ElementTree.Element) -> None:
     recorded_bits = {
-        struct.get("name"): int(struct.get("size-in-bits"))
+        struct.get("name"): int(struct.attrib["size-in-bits"])
         for struct in baseline.iter("class-decl")
         if struct.find("data-member[@layout-offset-in-bits='0']/var-decl[@name='size']") is not None
     }
     for struct in corpus.iter("class-decl"):
         bits = recorded_bits.get(struct.get("name"))
         if bits and int(struct.get("size-in-bits", 0)) > bits:
-            struct[:] = [member for member in struct if int(member.get("layout-offset-in-bits")) < bits]
+            struct[:] = [member for member in struct if int(member.attrib["layout-offset-in-bits"]) < bits]
             struct.set("size-in-bits", str(bits))
 
 
-def main(arguments):
+def main(arguments: list[str]) -> None:
     corpus = ElementTree.parse(sys.stdin).getroot()
     if arguments == ["public"]:
         keep_public(corpus)
     elif len(arguments) == 2 and arguments[0] == "ungrown":
-        undo_growth(corpus, ElementTree.parse(arguments[1]))
+        undo_growth(corpus, ElementTree.parse(arguments[1]).getroot())
     else:
         sys.exit(__doc__)
     ElementTree.indent(corpus)

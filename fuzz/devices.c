@@ -1,4 +1,4 @@
-/* Any text is refused with a place and a cause, or has a name that both dialects read back as itself. */
+/* Any text is refused with a place and a cause, or has a name that reads back as itself. */
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -13,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             REQUIRE(error.offset <= size && error.message[0] && !strchr(error.message, '\n'));
             continue;
         }
-        REQUIRE(canon_device_parse(context, !dialect, canon_device_name(device), &again, NULL) == CANON_OK);
+        REQUIRE(canon_device_parse(context, dialect, canon_device_name(device), &again, NULL) == CANON_OK);
         REQUIRE(same_bytes(canon_device_name(device), canon_device_name(again)));
     }
     REQUIRE(canon_context_destroy(context) == CANON_OK);

@@ -38,7 +38,7 @@ inline probe(from, key)
 {
     at = from;
     do
-    :: d_step { found = keys[at] }
+    :: atomic { found = keys[at] }
        if
        :: found == key || found <= SEALED -> break
        :: else -> at++
@@ -49,25 +49,25 @@ inline probe(from, key)
 inline move_slot(slot)
 {
 #ifdef NO_SEAL
-    d_step { moved = (keys[slot] == EMPTY -> SEALED : keys[slot]) }
+    atomic { moved = (keys[slot] == EMPTY -> SEALED : keys[slot]) }
 #else
-    d_step { if :: keys[slot] == EMPTY -> keys[slot] = SEALED :: else fi; moved = keys[slot] }
+    atomic { if :: keys[slot] == EMPTY -> keys[slot] = SEALED :: else fi; moved = keys[slot] }
 #endif
     if
     :: moved != SEALED ->
 #ifdef NO_FREEZE
-       d_step { word = words[slot] }
+       atomic { word = words[slot] }
 #else
-       d_step { words[slot] = words[slot] | FROZEN; word = words[slot] }
+       atomic { words[slot] = words[slot] | FROZEN; word = words[slot] }
 #endif
        if
        :: CONTENT(word) != ABSENT ->
           do
           :: probe(NEW, moved);
-             d_step { if :: keys[at] == EMPTY -> keys[at] = moved :: else fi; found = keys[at] }
+             atomic { if :: keys[at] == EMPTY -> keys[at] = moved :: else fi; found = keys[at] }
              if :: found == moved -> break :: else fi
           od;
-          d_step {
+          atomic {
               if
 #ifdef LATE_COPY
               :: words[at] == REMOVED -> words[at] = THAWED(word)
@@ -86,7 +86,7 @@ inline move_slot(slot)
 inline write(key, value)
 {
     do
-    :: d_step { base = (promoted -> NEW : 0); done = false }
+    :: atomic { base = (promoted -> NEW : 0); done = false }
        if
        :: base == 0 && has_next ->
           do
@@ -99,12 +99,12 @@ inline write(key, value)
        :: else
        fi;
        probe(base, key);
-       d_step { word = (found == key -> words[at] : UNWRITTEN) }
+       atomic { word = (found == key -> words[at] : UNWRITTEN) }
        if
        :: found == SEALED || (word & FROZEN)
        :: else ->
           if
-          :: found == EMPTY -> d_step { if :: keys[at] == EMPTY -> keys[at] = key :: else fi; found = keys[at] }
+          :: found == EMPTY -> atomic { if :: keys[at] == EMPTY -> keys[at] = key :: else fi; found = keys[at] }
           :: else
           fi;
           if
@@ -116,7 +116,7 @@ inline write(key, value)
 #else
              backs_off = inserts && base == 0 && closed;
 #endif
-             d_step {
+             atomic {
                  if
                  :: !backs_off && words[at] == word ->
                     assert(CONTENT(word) == truth[key]);
@@ -149,14 +149,14 @@ proctype writer(byte first_key, first_value, second_key, second_value)
 proctype reader(byte key)
 {
     byte base, at, found, word, latest;
-    d_step { read_key = key; seen = 1 << truth[key] / 2; base = (promoted -> NEW : 0) }
+    atomic { read_key = key; seen = 1 << truth[key] / 2; base = (promoted -> NEW : 0) }
     do
     :: probe(base, key);
        if
        :: found == EMPTY -> break
        :: found == SEALED
        :: else ->
-          d_step { word = words[at]; latest = (THAWED(word) == UNWRITTEN -> latest : word) }
+          atomic { word = words[at]; latest = (THAWED(word) == UNWRITTEN -> latest : word) }
           if :: !(word & FROZEN) -> break :: else fi
        fi;
        assert(base == 0 && has_next);

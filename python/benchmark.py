@@ -82,7 +82,8 @@ def compare_with_tensorflow() -> None:
         return tf.add_n(tf.nest.flatten(nest))
 
     names = dict(x=tf.ones((2, 2)), nest=nest_of(lambda: tf.ones((2, 2))))
-    for title, body, arguments in ("2x2 matmul", matmul, "x, x"), ("20 nested tensors", total, "nest"):
+    cases: list[Any] = [("2x2 matmul", matmul, "x, x"), ("20 nested tensors", total, "nest")]
+    for title, body, arguments in cases:
         names.update(ours=function(body), theirs=tf.function(body))
         compare(title, f"ours({arguments})", "tf.function", f"theirs({arguments})", **names)
     names.update(ours=canon.DeviceSpec, theirs=tf.DeviceSpec, name="/job:worker/replica:0/task:1/device:GPU:0")

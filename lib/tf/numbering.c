@@ -183,7 +183,8 @@ static void walk_on(struct numbering *numbering, struct walk *walk)
             size_t from = walk->starts.size;
             const struct vertex *vertex =
                 &numbering->vertices[numbering->order[follows_data ? walk->data_done++ : walk->sets_done++]];
-            for (const struct edge *edge = vertex->edges; edge < vertex->edges + vertex->edge_count; edge++) {
+            for (size_t i = 0; i < vertex->edge_count; i++) {
+                const struct edge *edge = &vertex->edges[i];
                 if (follows_data && edge->kind == EDGE_DATA)
                     reach(numbering, edge->target);
                 else if (!follows_data && edge->kind != EDGE_DATA && edge->target != NONE)

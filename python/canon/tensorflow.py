@@ -81,6 +81,8 @@ _ONLY_EAGER = frozenset([_EagerTensor])
 class _Function(polymorphic_function.Function):  # type: ignore[misc]
     """TensorFlow makes one of these for each instance too, when it decorates a method."""
 
+    autograph_info__ = None  # AutoGraph then calls it as it calls a tf.function, without converting it
+
     @functools.cached_property
     def _dispatch(self) -> Callable[..., Any]:
         def stand_in() -> None: ...

@@ -90,7 +90,8 @@ def test_variables_methods_and_gradients(tmp_path):
                 model.weight.assign_add(1)
         results.append(tf.function(lambda x: model.step(x))(x))
         tf.saved_model.save(model, str(tmp_path))
-        return results + [tf.saved_model.load(str(tmp_path)).step(x)]
+        loaded = tf.saved_model.load(str(tmp_path))
+        return results + [loaded.step(x)]
 
     assert_same(run(function), run(tf.function))
 

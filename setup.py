@@ -16,8 +16,8 @@ extension = Extension(
     include_dirs=["include", "lib"],
     libraries=["ck"],
     define_macros=[("_GNU_SOURCE", "1"), ("CANON_VERSION_TEXT", f'"{version}"')],
-    extra_compile_args=["-std=c11", "-O3", "-fvisibility=hidden", "-fno-semantic-interposition"],
+    extra_compile_args=["-std=c11", "-O3", "-flto", "-fvisibility=hidden", "-fno-semantic-interposition"],
     # Another copy of the library in the process must not take over this one's calls.
-    extra_link_args=["-pthread", "-Wl,-Bsymbolic", "-Wl,-z,nodelete"],
+    extra_link_args=["-O3", "-flto", "-pthread", "-Wl,-Bsymbolic", "-Wl,-z,nodelete"],
 )
 setup(version=version, ext_modules=[extension], options={"build": {"build_base": "build-python"}})

@@ -16,7 +16,7 @@ ROUNDS = 41
 ROUND_SECONDS = 0.02
 
 
-def compare(title: str, ours: str, other_name: str, other: str, **names: Any) -> None:
+def compare(title: str, ours: str, other_name: str, other: str, /, **names: Any) -> None:
     """Alternates short rounds of two statements, and prints their medians."""
     timers = [timeit.Timer(statement, globals=names) for statement in (ours, other)]
     for timer in timers:

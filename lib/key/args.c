@@ -268,7 +268,10 @@ static canon_bytes key_of_pair(const struct pairs *pairs, size_t pair)
 
 static int compare_pairs(const void *pairs, uint32_t a, uint32_t b)
 {
-    return bytes_compare(key_of_pair(pairs, a), key_of_pair(pairs, b));
+    /* Most keys differ in their head, which is longer than a word. */
+    canon_bytes first = key_of_pair(pairs, a), second = key_of_pair(pairs, b);
+    uint64_t x = __builtin_bswap64(load64(first.data)), y = __builtin_bswap64(load64(second.data));
+    return x != y ? (x > y) - (x < y) : bytes_compare(first, second);
 }
 
 /* The tensors that no dict has moved are in the order of their writing. */

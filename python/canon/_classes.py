@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from ._canon import new_token
 
 # As in src/walk.c.
-OBJECT, TENSOR, COMPOSITE, FIELDS, SEQUENCE, MAPPING, PLAIN_MAPPING = range(7)
+OBJECT, TENSOR, ARRAY, COMPOSITE, FIELDS, SEQUENCE, MAPPING, PLAIN_MAPPING = range(8)
 
 
 class Description(NamedTuple):
@@ -41,7 +41,7 @@ def register_type(
     what `flatten` returns: any nest of tensors and other values. `unflatten` makes a composite from such a
     nest, and only Call.substitute() needs it.
     """
-    if not isinstance(cls, type) or cls in _BUILT_IN:
+    if not isinstance(cls, type) or cls in _BUILT_IN or (cls.__module__, cls.__name__) == ("numpy", "ndarray"):
         raise TypeError(f"expected a framework's own class, not {cls!r}")
     if describe if flatten else unflatten:
         raise TypeError("a tensor takes `describe`, and a composite `flatten` and `unflatten`")
@@ -59,6 +59,8 @@ def _classify(cls: type) -> tuple[int, Any, Any]:
         if base in _registered:
             return _registered[base]
     numpy = sys.modules.get("numpy")
+    if numpy and cls is numpy.ndarray and numpy.__version__.startswith(("1.", "2.")):
+        return ARRAY, None, None
     if numpy and issubclass(cls, (numpy.ndarray, numpy.generic)) and not issubclass(cls, (str, bytes)):
         return TENSOR, None, None
     if dataclasses.is_dataclass(cls):

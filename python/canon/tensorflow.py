@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 import tensorflow as tf
-from tensorflow.python.eager import context
-from tensorflow.python.eager.polymorphic_function import eager_function_run, polymorphic_function
+from tensorflow.python.eager import context, record
+from tensorflow.python.eager.polymorphic_function import atomic_function, eager_function_run, polymorphic_function
 from tensorflow.python.framework import ops
 from tensorflow.python.saved_model import save_context
 from tensorflow.python.util import tf_decorator
@@ -23,6 +23,7 @@ from . import ArgumentError, Call, register_type, traced
 __all__ = ["function"]
 
 _EagerTensor = ops.EagerTensor
+_ONLY_EAGER = frozenset([_EagerTensor])
 register_type(_EagerTensor, describe=lambda tensor: (tensor._datatype_enum(), tensor._shape_tuple()))
 
 
@@ -48,6 +49,7 @@ class _Trace:
         self.first_call: Call | None = call
         self.concrete: Any = None
         self.order: list[int] = []
+        self.plain_outputs: int | None = None  # how many, if nothing but a tape needs more than running it
 
     def learn(self, function: Any, call: Call) -> None:
         if not _is_served_exactly(call.substitute(call.tensors)):
@@ -63,6 +65,11 @@ class _Trace:
         places = {id(marker): place for place, marker in enumerate(markers)}
         if all(id(tensor) in places for tensor in inputs) and not any(map(callable, concrete._captured_inputs)):
             self.order = [places[id(tensor)] for tensor in inputs]
+            outputs = concrete.function_type.flat_outputs
+            if not concrete._inference_function._call_options.control_captures and not any(
+                output.dtype._handle_data for output in outputs
+            ):
+                self.plain_outputs = len(outputs)
             self.concrete = concrete
 
     def __call__(self, *tensors: Any) -> Any:
@@ -72,10 +79,17 @@ class _Trace:
         inputs = [tensors[place] for place in self.order]
         if not _ONLY_EAGER.issuperset(map(type, inputs)):
             inputs = list(map(tf.convert_to_tensor, inputs))
-        return concrete._call_flat(inputs, concrete._captured_inputs)
-
-
-_ONLY_EAGER = frozenset([_EagerTensor])
+        if self.plain_outputs is None or record.could_possibly_record():
+            return concrete._call_flat(inputs, concrete._captured_inputs)
+        atomic = concrete._inference_function
+        try:
+            outputs = atomic._bound_context.call_function(
+                atomic.name, inputs + concrete._captured_inputs, self.plain_outputs
+            )
+        except tf.errors.OpError:
+            with atomic_function.InterpolateRuntimeError(atomic):  # adds where the failing op was made
+                raise
+        return concrete.function_type.pack_output(outputs)
 
 
 class _Function(polymorphic_function.Function):  # type: ignore[misc]

@@ -12,15 +12,12 @@ enum {
 enum kind {
     KIND_OBJECT,
     KIND_TENSOR,
+    KIND_ARRAY,
     KIND_COMPOSITE,
     KIND_FIELDS,
     KIND_SEQUENCE,
     KIND_MAPPING,
     KIND_PLAIN_MAPPING
-};
-
-enum {
-    USUAL_RANK = 16
 };
 
 static struct walk *free_walks;
@@ -53,8 +50,7 @@ struct walk *walk_begin(const struct tables *tables, canon_args_mode mode, bool 
     return NULL;
 }
 
-/* A tuple of (is_attribute, key) for the first `depth` steps. */
-static PyObject *path_of(const struct walk *walk, unsigned depth)
+PyObject *walk_path_of(const struct walk *walk, unsigned depth)
 {
     PyObject *path = PyTuple_New(depth);
     for (unsigned i = 0; path && i < depth; i++) {
@@ -73,7 +69,7 @@ static PyObject *path_of(const struct walk *walk, unsigned depth)
 /* Raises an ArgumentError for the value at `depth`. Always false. */
 static bool refuse_at(const struct walk *walk, unsigned depth, const char *fault, const char *detail)
 {
-    PyObject *path = path_of(walk, depth);
+    PyObject *path = walk_path_of(walk, depth);
     PyObject *place = path ? PyObject_CallMethod(walk->tables->source, "place_of", "(N)", path) : NULL;
     if (place)
         PyErr_Format(argument_error, "argument %U %s%s", place, fault, detail);
@@ -90,10 +86,8 @@ static bool refuse_nesting(const struct walk *walk)
     return refuse_at(walk, 1, "is nested too deeply, or is too large", "");
 }
 
-static bool check(const struct walk *walk, canon_status status)
+bool walk_fail(const struct walk *walk, canon_status status)
 {
-    if (status == CANON_OK)
-        return true;
     if (status == CANON_LIMIT)
         return refuse_nesting(walk);
     canon_bytes unused;
@@ -104,9 +98,8 @@ static bool check(const struct walk *walk, canon_status status)
     return false;
 }
 
-/* The entry for `key`, which is consumed; or else what the source's method `add` makes for `subject`. */
-static PyObject *look_up(const struct walk *walk, PyObject *table, PyObject *key, const char *add,
-                         PyObject *subject)
+PyObject *walk_look_up(const struct walk *walk, PyObject *table, PyObject *key, const char *add,
+                       PyObject *subject)
 {
     PyObject *found = key ? Py_XNewRef(PyDict_GetItemWithError(table, key)) : NULL;
     Py_XDECREF(key);
@@ -129,8 +122,8 @@ static bool write_entry(struct walk *walk, PyObject *entry)
 
 bool walk_identity(struct walk *walk, PyObject *value)
 {
-    return write_entry(
-        walk, look_up(walk, walk->tables->by_identity, PyLong_FromVoidPtr(value), "add_by_identity", value));
+    return write_entry(walk, walk_look_up(walk, walk->tables->by_identity, PyLong_FromVoidPtr(value),
+                                          "add_by_identity", value));
 }
 
 static bool write_object(struct walk *walk, PyObject *value)
@@ -144,18 +137,20 @@ static bool write_object(struct walk *walk, PyObject *value)
     }
     PyObject *key =
         PyType_SUPPORTS_WEAKREFS(Py_TYPE(value)) ? PyWeakref_NewRef(value, NULL) : Py_NewRef(value);
-    return write_entry(walk, look_up(walk, walk->tables->by_equality, key, "add_by_equality", value));
+    return write_entry(walk, walk_look_up(walk, walk->tables->by_equality, key, "add_by_equality", value));
 }
 
 static bool walk_value(struct walk *walk, PyObject *value);
+static bool write_text(struct walk *walk, PyObject *value);
 
 /* Consumes `item`, which is NULL after an error. */
-static bool walk_item(struct walk *walk, struct step step, PyObject *item)
+static inline __attribute__((always_inline)) bool walk_item(struct walk *walk, struct step step,
+                                                            PyObject *item)
 {
     if (!item)
         return false;
     walk->steps[walk->depth++] = step;
-    bool walked = walk_value(walk, item);
+    bool walked = Py_IS_TYPE(item, array_type) ? walk_array(walk, item) : walk_value(walk, item);
     walk->depth--;
     Py_DECREF(item);
     return walked;
@@ -177,16 +172,18 @@ static bool walk_sequence(struct walk *walk, PyObject *sequence)
 
 static bool walk_dict(struct walk *walk, PyObject *dict)
 {
-    bool walked = check(walk, canon_args_open_dict(walk->writer));
+    bool walked = walk_check(walk, canon_args_open_dict(walk->writer));
     PyObject *key = NULL, *value = NULL;
     for (Py_ssize_t at = 0; walked && PyDict_Next(dict, &at, &key, &value);) {
         struct step step = {dict, Py_NewRef(key), 0, false};
         Py_INCREF(value);
-        walked = walk_item(walk, step, Py_NewRef(key)) && walk_item(walk, step, Py_NewRef(value));
+        walked =
+            (PyUnicode_CheckExact(key) ? write_text(walk, key) : walk_item(walk, step, Py_NewRef(key))) &&
+            walk_item(walk, step, Py_NewRef(value));
         Py_DECREF(value);
         Py_DECREF(key);
     }
-    return walked && check(walk, canon_args_close(walk->writer));
+    return walked && walk_check(walk, canon_args_close(walk->writer));
 }
 
 static bool walk_fields(struct walk *walk, PyObject *record, PyObject *names)
@@ -199,74 +196,13 @@ static bool walk_fields(struct walk *walk, PyObject *record, PyObject *names)
     return true;
 }
 
-static bool write_shape(struct walk *walk, canon_dtype dtype, PyObject *shape)
-{
-    if (shape == Py_None)
-        return check(walk, canon_args_tensor(walk->writer, dtype, NULL, CANON_UNKNOWN_RANK));
-    PyObject *sizes = PySequence_Tuple(shape);
-    if (!sizes)
-        return false;
-    Py_ssize_t rank = PyTuple_GET_SIZE(sizes);
-    int64_t usual[USUAL_RANK], *dims = rank <= USUAL_RANK ? usual : PyMem_Calloc((size_t)rank, sizeof *dims);
-    bool written = dims || PyErr_NoMemory();
-    for (Py_ssize_t i = 0; dims && written && i < rank; i++) {
-        PyObject *size = PyTuple_GET_ITEM(sizes, i);
-        dims[i] = size == Py_None ? -1 : PyLong_AsLongLong(size);
-        written = dims[i] != -1 || !PyErr_Occurred();
-    }
-    written = written && check(walk, canon_args_tensor(walk->writer, dtype, dims, rank));
-    if (dims != usual)
-        PyMem_Free(dims);
-    Py_DECREF(sizes);
-    return written;
-}
-
-/* Both are new references, or NULL with an exception set. `describe` may be None. */
-static void describe_tensor(PyObject *tensor, PyObject *describe, PyObject **out_dtype, PyObject **out_shape)
-{
-    static PyObject *dtype_name, *shape_name;
-    if (describe != Py_None) {
-        PyObject *pair = PyObject_CallOneArg(describe, tensor);
-        if (pair && PyTuple_Check(pair) && PyTuple_GET_SIZE(pair) == 2) {
-            *out_dtype = Py_NewRef(PyTuple_GET_ITEM(pair, 0));
-            *out_shape = Py_NewRef(PyTuple_GET_ITEM(pair, 1));
-        } else if (pair) {
-            PyErr_Format(PyExc_TypeError, "%R must return a tuple of a dtype and a shape", describe);
-        }
-        Py_XDECREF(pair);
-    } else if ((dtype_name || (dtype_name = PyUnicode_InternFromString("dtype"))) &&
-               (shape_name || (shape_name = PyUnicode_InternFromString("shape"))) &&
-               (*out_dtype = PyObject_GetAttr(tensor, dtype_name))) {
-        *out_shape = PyObject_GetAttr(tensor, shape_name);
-    }
-}
-
-static bool write_tensor(struct walk *walk, PyObject *tensor, PyObject *describe)
-{
-    PyObject *dtype = NULL, *shape = NULL;
-    describe_tensor(tensor, describe, &dtype, &shape);
-    PyObject *number =
-        shape ? look_up(walk, walk->tables->dtypes, Py_NewRef(dtype), "add_dtype", dtype) : NULL;
-    bool written = number && write_shape(walk, (canon_dtype)PyLong_AsLong(number), shape) &&
-                   PyList_Append(walk->tensors, tensor) == 0;
-    Py_XDECREF(number);
-    Py_XDECREF(shape);
-    Py_XDECREF(dtype);
-    if (!written || !walk->paths)
-        return written;
-    PyObject *path = path_of(walk, walk->depth);
-    written = path && PyList_Append(walk->paths, path) == 0;
-    Py_XDECREF(path);
-    return written;
-}
-
 /* A record with the class's name, for explanations, and its token, for identity. */
 static bool write_instance(struct walk *walk, PyObject *value, enum kind kind, PyObject *description)
 {
     PyObject *detail = PyTuple_GET_ITEM(description, CLASS_DETAIL);
     canon_bytes name;
     if (!utf8_of(PyTuple_GET_ITEM(description, CLASS_NAME), &name) ||
-        !check(walk, canon_args_open_record(walk->writer, name)) ||
+        !walk_check(walk, canon_args_open_record(walk->writer, name)) ||
         !write_token(walk, PyTuple_GET_ITEM(description, CLASS_TOKEN)))
         return false;
     bool written = kind == KIND_FIELDS      ? walk_fields(walk, value, detail)
@@ -275,17 +211,20 @@ static bool write_instance(struct walk *walk, PyObject *value, enum kind kind, P
                    : kind == KIND_COMPOSITE ? walk_item(walk, (struct step){value, Py_None, 0, true},
                                                         PyObject_CallOneArg(detail, value))
                                             : write_object(walk, value);
-    return written && check(walk, canon_args_close(walk->writer));
+    return written && walk_check(walk, canon_args_close(walk->writer));
 }
 
 static bool walk_by_class(struct walk *walk, PyObject *value)
 {
     PyObject *type = (PyObject *)Py_TYPE(value);
-    PyObject *description = look_up(walk, walk->tables->classes, PyLong_FromVoidPtr(type), "add_class", type);
+    PyObject *description =
+        walk_look_up(walk, walk->tables->classes, PyLong_FromVoidPtr(type), "add_class", type);
     if (!description)
         return false;
     enum kind kind = (enum kind)PyLong_AsLong(PyTuple_GET_ITEM(description, CLASS_KIND));
-    bool walked = kind == KIND_TENSOR ? write_tensor(walk, value, PyTuple_GET_ITEM(description, CLASS_DETAIL))
+    bool walked = kind == KIND_ARRAY ? walk_array(walk, value)
+                  : kind == KIND_TENSOR
+                      ? walk_tensor(walk, value, PyTuple_GET_ITEM(description, CLASS_DETAIL))
                   : kind == KIND_PLAIN_MAPPING ? walk_dict(walk, value)
                                                : write_instance(walk, value, kind, description);
     Py_DECREF(description);
@@ -296,8 +235,9 @@ static bool walk_by_class(struct walk *walk, PyObject *value)
 static bool write_converted(struct walk *walk, canon_status (*write)(canon_args *, canon_bytes),
                             PyObject *bytes)
 {
-    bool written = bytes && check(walk, write(walk->writer, (canon_bytes){PyBytes_AS_STRING(bytes),
-                                                                          (size_t)PyBytes_GET_SIZE(bytes)}));
+    bool written =
+        bytes && walk_check(walk, write(walk->writer, (canon_bytes){PyBytes_AS_STRING(bytes),
+                                                                    (size_t)PyBytes_GET_SIZE(bytes)}));
     Py_XDECREF(bytes);
     return written;
 }
@@ -309,14 +249,14 @@ static bool write_int(struct walk *walk, PyObject *value)
     if (overflow)
         return write_converted(walk, canon_args_big_int,
                                PyObject_CallMethod(walk->tables->source, "bytes_of", "O", value));
-    return check(walk, canon_args_int(walk->writer, number));
+    return walk_check(walk, canon_args_int(walk->writer, number));
 }
 
 static bool write_text(struct walk *walk, PyObject *value)
 {
     canon_bytes text;
     if (utf8_of(value, &text))
-        return check(walk, canon_args_text(walk->writer, text));
+        return walk_check(walk, canon_args_text(walk->writer, text));
     PyErr_Clear();
     return write_converted(walk, canon_args_text, PyUnicode_AsEncodedString(value, "utf-8", "surrogatepass"));
 }
@@ -326,7 +266,7 @@ static bool write_complex(struct walk *walk, PyObject *value)
     canon_args_open_record(walk->writer, canon_text("complex"));
     canon_args_double(walk->writer, PyComplex_RealAsDouble(value));
     canon_args_double(walk->writer, PyComplex_ImagAsDouble(value));
-    return check(walk, canon_args_close(walk->writer));
+    return walk_check(walk, canon_args_close(walk->writer));
 }
 
 static bool walk_value(struct walk *walk, PyObject *value)
@@ -338,15 +278,15 @@ static bool walk_value(struct walk *walk, PyObject *value)
     if (type == &PyUnicode_Type)
         return write_text(walk, value);
     if (type == &PyFloat_Type)
-        return check(walk, canon_args_double(writer, PyFloat_AS_DOUBLE(value)));
+        return walk_check(walk, canon_args_double(writer, PyFloat_AS_DOUBLE(value)));
     if (type == &PyBool_Type)
-        return check(walk, canon_args_bool(writer, value == Py_True));
+        return walk_check(walk, canon_args_bool(writer, value == Py_True));
     if (value == Py_None)
-        return check(walk, canon_args_none(writer));
+        return walk_check(walk, canon_args_none(writer));
     if (type == &PyList_Type || type == &PyTuple_Type)
-        return check(walk,
-                     type == &PyList_Type ? canon_args_open_list(writer) : canon_args_open_tuple(writer)) &&
-               walk_sequence(walk, value) && check(walk, canon_args_close(writer));
+        return walk_check(walk, type == &PyList_Type ? canon_args_open_list(writer)
+                                                     : canon_args_open_tuple(writer)) &&
+               walk_sequence(walk, value) && walk_check(walk, canon_args_close(writer));
     if (type == &PyDict_Type)
         return walk_dict(walk, value);
     if (type == &PyBytes_Type)

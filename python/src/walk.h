@@ -40,4 +40,26 @@ bool walk_identity(struct walk *walk, PyObject *value);
 /* Also puts the tensors and their paths in the order of the signature. */
 bool walk_finish(struct walk *walk, canon_bytes *out_signature);
 
+/* Between walk.c and tensors.c. */
+
+extern PyTypeObject *array_type; /* numpy.ndarray, once one has been met; it is never freed */
+
+bool walk_tensor(struct walk *walk, PyObject *tensor, PyObject *describe);
+bool walk_array(struct walk *walk, PyObject *value);
+
+/* Turns a failure of the writer into an exception that names the place. Always false. */
+__attribute__((cold, noinline)) bool walk_fail(const struct walk *walk, canon_status status);
+
+static inline bool walk_check(const struct walk *walk, canon_status status)
+{
+    return status == CANON_OK || walk_fail(walk, status);
+}
+
+/* A tuple of (is_attribute, key) for the first `depth` steps. */
+PyObject *walk_path_of(const struct walk *walk, unsigned depth);
+
+/* The entry for `key`, which is consumed; or else what the source's method `add` makes for `subject`. */
+PyObject *walk_look_up(const struct walk *walk, PyObject *table, PyObject *key, const char *add,
+                       PyObject *subject);
+
 #endif

@@ -88,6 +88,9 @@ def test_variables_methods_and_gradients(tmp_path):
                     gradients = tape.gradient(y, [x, model.weight])
                 results += [y, gradients, outer.gradient(gradients[0], x), model.calls.read_value()]
                 model.weight.assign_add(1)
+                results += [model.step(x), model.calls.read_value()]
+        with tf.autodiff.ForwardAccumulator(x, tf.constant(1.0)) as accumulator:
+            results.append(accumulator.jvp(model.step(x)))
         results.append(tf.function(lambda x: model.step(x))(x))
         tf.saved_model.save(model, str(tmp_path))
         loaded = tf.saved_model.load(str(tmp_path))
@@ -106,7 +109,7 @@ def test_errors_and_eager_mode_are_tensorflows():
 
     for _ in range(2):
         f(tf.constant(1))
-    with pytest.raises(tf.errors.InvalidArgumentError):
+    with pytest.raises(tf.errors.InvalidArgumentError, match="Detected at node"):
         f(tf.constant(-1))
     with pytest.raises(TypeError, match="missing"):
         f()

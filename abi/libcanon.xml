@@ -1,11 +1,33 @@
 <abi-corpus version='2.1' soname='libcanon.so.1'>
   <elf-function-symbols>
+    <elf-symbol name='canon_args_begin' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_big_int' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_bool' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_bytes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_close' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_destroy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_double' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_finish' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_int' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_args_list_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_none' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_object' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_open_dict' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_open_list' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_open_record' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_open_tuple' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_args_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_tensor' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_tensor_order' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_text' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_args_token' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_cache_claim' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_cache_clear' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_cache_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_cache_destroy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_cache_each' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_cache_explain' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_cache_get' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_cache_get_or_build' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_cache_get_stats' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
@@ -21,6 +43,7 @@
     <elf-symbol name='canon_claim_abandon' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_claim_fail' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_claim_fulfil' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_context_allocator' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_context_allocator_name' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_context_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_context_destroy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
@@ -44,6 +67,7 @@
     <elf-symbol name='canon_key_free' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_key_hash' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_key_intern' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_key_print' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_map_acquire' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_map_compare_swap' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_map_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
@@ -61,6 +85,9 @@
     <elf-symbol name='canon_ref_duplicate' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_ref_release' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_ref_value' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_signature_bind' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_signature_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_signature_destroy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_status_text' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_string_bytes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_string_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
@@ -69,12 +96,28 @@
     <elf-symbol name='canon_string_retain' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_text' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_token_new' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_type_find' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_type_register' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_version' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
   </elf-function-symbols>
   <abi-instr address-size='64' language='LANG_C11'>
     <type-decl name='unsigned char' size-in-bits='8' id='002ac4a6' />
     <pointer-type-def type-id='0c86f59e' size-in-bits='64' id='0053b519' />
+    <pointer-type-def type-id='30060a4d' size-in-bits='64' id='00826025' />
     <pointer-type-def type-id='38ffcd6d' size-in-bits='64' id='01b026c5' />
+    <class-decl name='canon_args' is-struct='yes' visibility='default' id='02dc2bfc' is-declaration-only='yes'>
+      </class-decl>
+    <class-decl name='canon_parameter' size-in-bits='192' is-struct='yes' visibility='default' id='03ae4ed0'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='name' type-id='4499d013' visibility='default' />
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='kind' type-id='dfa282aa' visibility='default' />
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='160'>
+        <var-decl name='has_default' type-id='c894953d' visibility='default' />
+      </data-member>
+    </class-decl>
     <pointer-type-def type-id='e3fb9b91' size-in-bits='64' id='04e8db72' />
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='832' id='04f99930'>
       <subrange length='104' type-id='f0981eeb' id='419f5098' />
@@ -108,9 +151,13 @@
     <pointer-type-def type-id='24260909' size-in-bits='64' id='0ae06219' />
     <typedef-decl name='canon_map' type-id='d43bb971' id='0c86f59e' />
     <typedef-decl name='__int64_t' type-id='95e97e5e' id='0c9942d2' />
+    <qualified-type-def type-id='32cd2285' const='yes' id='0eb3a835' />
+    <pointer-type-def type-id='32cd2285' size-in-bits='64' id='0f8dc2da' />
     <typedef-decl name='canon_allocator' type-id='d02435d2' id='0fa380dd' />
     <pointer-type-def type-id='4bd9640a' size-in-bits='64' id='10818835' />
+    <pointer-type-def type-id='5364d4e7' size-in-bits='64' id='14bafeb7' />
     <pointer-type-def type-id='550aaa12' size-in-bits='64' id='17c9f628' />
+    <typedef-decl name='canon_signature' type-id='ae276e2d' id='18031d02' />
     <qualified-type-def type-id='e3fb9b91' const='yes' id='1c2a7701' />
     <pointer-type-def type-id='8359a27b' size-in-bits='64' id='1d71903a' />
     <typedef-decl name='canon_key_options' type-id='e7dee251' id='1e572966' />
@@ -155,7 +202,20 @@
         <var-decl name='build_ns' type-id='9c313c2d' visibility='default' />
       </data-member>
     </class-decl>
+    <pointer-type-def type-id='edd98592' size-in-bits='64' id='256d80a8' />
     <pointer-type-def type-id='ef09b006' size-in-bits='64' id='25b36430' />
+    <class-decl name='canon_explanation' size-in-bits='4096' is-struct='yes' visibility='default' id='25c6ad50'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default' />
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='reason' type-id='268c26f0' visibility='default' />
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='96'>
+        <var-decl name='text' type-id='c424b170' visibility='default' />
+      </data-member>
+    </class-decl>
+    <typedef-decl name='canon_miss' type-id='9fefaeac' id='268c26f0' />
     <class-decl name='canon_shape' size-in-bits='128' is-struct='yes' visibility='default' id='26989ce6'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='dims' type-id='505bed1a' visibility='default' />
@@ -164,6 +224,7 @@
         <var-decl name='rank' type-id='9da381c4' visibility='default' />
       </data-member>
     </class-decl>
+    <pointer-type-def type-id='b788f910' size-in-bits='64' id='26a0564e' />
     <typedef-decl name='canon_device_fields' type-id='2a9cd9b1' id='298dfc7e' />
     <class-decl name='canon_device_fields' size-in-bits='384' is-struct='yes' visibility='default' id='2a9cd9b1'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -183,10 +244,14 @@
       </data-member>
     </class-decl>
     <typedef-decl name='canon_kind' type-id='4e69c5de' id='2ac878ba' />
+    <typedef-decl name='canon_key_style' type-id='e052fbf1' id='2bdab72d' />
     <typedef-decl name='canon_key' type-id='5cacff2c' id='2de88197' />
     <typedef-decl name='canon_map_visitor' type-id='6c08d897' id='2eea0003' />
     <qualified-type-def type-id='9fb8f2e9' const='yes' id='2fd91299' />
+    <pointer-type-def type-id='18031d02' size-in-bits='64' id='30060a4d' />
     <pointer-type-def type-id='ee7777e0' size-in-bits='64' id='301192fe' />
+    <pointer-type-def type-id='26a0564e' size-in-bits='64' id='3267ff6c' />
+    <typedef-decl name='canon_args' type-id='02dc2bfc' id='32cd2285' />
     <typedef-decl name='__int32_t' type-id='95e97e5f' id='33f57a65' />
     <class-decl name='canon_bytes' size-in-bits='128' is-struct='yes' visibility='default' id='3410c6c4'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -196,6 +261,7 @@
         <var-decl name='size' type-id='b59d7dce' visibility='default' />
       </data-member>
     </class-decl>
+    <pointer-type-def type-id='a5994bae' size-in-bits='64' id='3451e0cc' />
     <class-decl name='canon_ref' is-struct='yes' visibility='default' is-declaration-only='yes' id='3512e4c2' />
     <function-type size-in-bits='64' id='372c10fc'>
       <parameter type-id='eaa32e2f' />
@@ -203,10 +269,12 @@
       <parameter type-id='b59d7dce' />
       <return type-id='eaa32e2f' />
     </function-type>
+    <typedef-decl name='canon_type' type-id='b480a00d' id='38abda00' />
     <qualified-type-def type-id='fbed91bd' const='yes' id='38ffcd6d' />
     <typedef-decl name='canon_input_shape' type-id='f380f8c1' id='39a7f7aa' />
     <typedef-decl name='canon_token' type-id='9c313c2d' id='3f105d7d' />
     <typedef-decl name='int32_t' type-id='33f57a65' id='3ff5601b' />
+    <pointer-type-def type-id='c4021c9e' size-in-bits='64' id='4034f5f8' />
     <class-decl name='canon_context_options' size-in-bits='384' is-struct='yes' visibility='default' id='410c5321'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default' />
@@ -222,6 +290,7 @@
       </data-member>
     </class-decl>
     <pointer-type-def type-id='cfeb36de' size-in-bits='64' id='4347821c' />
+    <pointer-type-def type-id='0eb3a835' size-in-bits='64' id='43d1a8cd' />
     <typedef-decl name='canon_bytes' type-id='3410c6c4' id='4499d013' />
     <typedef-decl name='canon_list' type-id='72ce7041' id='4639a730' />
     <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='3968' id='47eeff28'>
@@ -269,7 +338,9 @@
     <class-decl name='canon_merger' is-struct='yes' visibility='default' id='52dc128f' is-declaration-only='yes'>
       </class-decl>
     <pointer-type-def type-id='ed780155' size-in-bits='64' id='52ea5aed' />
+    <qualified-type-def type-id='83c8b597' const='yes' id='5364d4e7' />
     <qualified-type-def type-id='5c33fde2' const='yes' id='550aaa12' />
+    <typedef-decl name='canon_explanation' type-id='25c6ad50' id='551d181b' />
     <function-type size-in-bits='64' id='56b31d00'>
       <parameter type-id='eaa32e2f' />
       <parameter type-id='20c4d957' />
@@ -277,6 +348,12 @@
       <parameter type-id='1fcede99' />
       <return type-id='7759ad8a' />
     </function-type>
+    <enum-decl name='canon_args_mode' id='59dc4a91'>
+      <underlying-type type-id='9cac1fee' />
+      <enumerator name='CANON_ARGS_SHAPES' value='0' />
+      <enumerator name='CANON_ARGS_RANKS' value='1' />
+    </enum-decl>
+    <pointer-type-def type-id='4499d013' size-in-bits='64' id='5a9f6722' />
     <pointer-type-def type-id='766333d7' size-in-bits='64' id='5b2ad747' />
     <class-decl name='canon_input_resource' size-in-bits='192' is-struct='yes' visibility='default' id='5b507890'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -339,6 +416,7 @@
     <pointer-type-def type-id='eaa32e2f' size-in-bits='64' id='63e171df' />
     <qualified-type-def type-id='39a7f7aa' const='yes' id='646bd17a' />
     <typedef-decl name='canon_merge_mode' type-id='90f4679a' id='647fbcfe' />
+    <typedef-decl name='canon_print_options' type-id='a5852cd5' id='64cec17e' />
     <pointer-type-def type-id='a58791fb' size-in-bits='64' id='656a8c03' />
     <class-decl name='canon_cache_usage' size-in-bits='256' is-struct='yes' visibility='default' id='657e8e29'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -355,9 +433,12 @@
       </data-member>
     </class-decl>
     <pointer-type-def type-id='646bd17a' size-in-bits='64' id='65ba80f0' />
+    <pointer-type-def type-id='551d181b' size-in-bits='64' id='66bad5f6' />
     <pointer-type-def type-id='1d71903a' size-in-bits='64' id='69c5c930' />
+    <typedef-decl name='canon_type_encoder' type-id='4034f5f8' id='6ab8f6c7' />
     <qualified-type-def type-id='d51a4272' const='yes' id='6bb13562' />
     <pointer-type-def type-id='cd17fadb' size-in-bits='64' id='6c08d897' />
+    <pointer-type-def type-id='0f8dc2da' size-in-bits='64' id='6c29dfd0' />
     <typedef-decl name='canon_cache_usage' type-id='657e8e29' id='6d7ed1c6' />
     <qualified-type-def type-id='0c86f59e' const='yes' id='7114518e' />
     <pointer-type-def type-id='372c10fc' size-in-bits='64' id='71b26e6e' />
@@ -407,6 +488,7 @@
       </data-member>
     </class-decl>
     <typedef-decl name='canon_status' type-id='d1ab22a6' id='7759ad8a' />
+    <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427' />
     <class-decl name='canon_name_count' size-in-bits='1024' is-struct='yes' visibility='default' id='79b24e8a'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='builds' type-id='9c313c2d' visibility='default' />
@@ -427,6 +509,7 @@
     <pointer-type-def type-id='9b45d938' size-in-bits='64' id='80f4b756' />
     <pointer-type-def type-id='1c2a7701' size-in-bits='64' id='81d998b1' />
     <typedef-decl name='canon_context' type-id='8e0ed43c' id='8359a27b' />
+    <typedef-decl name='canon_parameter' type-id='03ae4ed0' id='83c8b597' />
     <pointer-type-def type-id='f6ca052e' size-in-bits='64' id='8405e54c' />
     <qualified-type-def type-id='8359a27b' const='yes' id='85e97dab' />
     <typedef-decl name='__uint64_t' type-id='f0981eeb' id='8910171f' />
@@ -456,6 +539,7 @@
     <pointer-type-def type-id='7e19e864' size-in-bits='64' id='94fb6877' />
     <type-decl name='long int' size-in-bits='64' id='95e97e5e' />
     <type-decl name='int' size-in-bits='32' id='95e97e5f' />
+    <pointer-type-def type-id='f57ef609' size-in-bits='64' id='99dcdf4d' />
     <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938' />
     <class-decl name='canon_lookup' size-in-bits='256' is-struct='yes' visibility='default' id='9bcf0d4b'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -472,19 +556,59 @@
       </data-member>
     </class-decl>
     <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d' />
+    <function-type size-in-bits='64' id='9c9cf40e'>
+      <parameter type-id='eaa32e2f' />
+      <parameter type-id='20c4d957' />
+      <parameter type-id='eaa32e2f' />
+      <return type-id='c894953d' />
+    </function-type>
     <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee' />
     <typedef-decl name='int64_t' type-id='0c9942d2' id='9da381c4' />
     <typedef-decl name='canon_input_resource' type-id='5b507890' id='9fb8f2e9' />
+    <enum-decl name='canon_miss' id='9fefaeac'>
+      <underlying-type type-id='9cac1fee' />
+      <enumerator name='CANON_MISS_NONE' value='0' />
+      <enumerator name='CANON_MISS_BUILDING' value='1' />
+      <enumerator name='CANON_MISS_EVICTED' value='2' />
+      <enumerator name='CANON_MISS_INVALIDATED' value='3' />
+      <enumerator name='CANON_MISS_NOT_KEPT' value='4' />
+      <enumerator name='CANON_MISS_DIFFERS' value='5' />
+      <enumerator name='CANON_MISS_NEVER_SEEN' value='6' />
+    </enum-decl>
     <type-decl name='double' size-in-bits='64' id='a0eb0f08' />
     <typedef-decl name='canon_dialect' type-id='93c76f06' id='a133bb8a' />
     <typedef-decl name='canon_fingerprint' type-id='d679cb3b' id='a2f48c6c' />
     <qualified-type-def type-id='17c9f628' const='yes' id='a3324bfb' />
     <pointer-type-def type-id='8a9ab591' size-in-bits='64' id='a57637ce' />
+    <class-decl name='canon_print_options' size-in-bits='256' is-struct='yes' visibility='default' id='a5852cd5'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default' />
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='style' type-id='2bdab72d' visibility='default' />
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='max_value_bytes' type-id='b59d7dce' visibility='default' />
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='fingerprint64' type-id='99dcdf4d' visibility='default' />
+      </data-member>
+    </class-decl>
     <qualified-type-def type-id='c9515a6b' const='yes' id='a58791fb' />
+    <qualified-type-def type-id='64cec17e' const='yes' id='a5994bae' />
     <typedef-decl name='canon_name_count' type-id='79b24e8a' id='a5f7e203' />
+    <pointer-type-def type-id='b9930aae' size-in-bits='64' id='a6798dcc' />
     <type-decl name='float' size-in-bits='32' id='a6c45d85' />
     <pointer-type-def type-id='7114518e' size-in-bits='64' id='a6fc852c' />
     <type-decl name='char' size-in-bits='8' id='a84c031d' />
+    <enum-decl name='canon_parameter_kind' id='a8dea766'>
+      <underlying-type type-id='9cac1fee' />
+      <enumerator name='CANON_PARAMETER_POSITIONAL_ONLY' value='0' />
+      <enumerator name='CANON_PARAMETER_POSITIONAL_OR_KEYWORD' value='1' />
+      <enumerator name='CANON_PARAMETER_EXTRA_POSITIONAL' value='2' />
+      <enumerator name='CANON_PARAMETER_KEYWORD_ONLY' value='3' />
+      <enumerator name='CANON_PARAMETER_EXTRA_KEYWORD' value='4' />
+    </enum-decl>
     <qualified-type-def type-id='fed107d5' const='yes' id='a90102c5' />
     <union-decl name='__anonymous_union__' size-in-bits='128' is-anonymous='yes' visibility='default' id='ac5ab595'>
       <data-member access='public'>
@@ -527,12 +651,15 @@
         <var-decl name='record' type-id='01b026c5' visibility='default' />
       </data-member>
     </union-decl>
+    <typedef-decl name='canon_args_mode' type-id='59dc4a91' id='ace54975' />
     <function-type size-in-bits='64' id='ad55b758'>
       <parameter type-id='eaa32e2f' />
       <parameter type-id='eaa32e2f' />
       <parameter type-id='c1319dd3' />
       <return type-id='48b5725f' />
     </function-type>
+    <class-decl name='canon_signature' is-struct='yes' visibility='default' id='ae276e2d' is-declaration-only='yes'>
+      </class-decl>
     <class-decl name='canon_result' size-in-bits='320' is-struct='yes' visibility='default' id='aeac6ae4'>
       <data-member access='public' layout-offset-in-bits='0'>
         <var-decl name='size' type-id='b59d7dce' visibility='default' />
@@ -550,17 +677,22 @@
         <var-decl name='keep' type-id='240d6c69' visibility='default' />
       </data-member>
     </class-decl>
+    <class-decl name='canon_type' is-struct='yes' visibility='default' id='b480a00d' is-declaration-only='yes'>
+      </class-decl>
     <typedef-decl name='size_t' type-id='f0981eeb' id='b59d7dce' />
     <pointer-type-def type-id='2de88197' size-in-bits='64' id='b5cbd57a' />
     <pointer-type-def type-id='92424352' size-in-bits='64' id='b65035e8' />
     <pointer-type-def type-id='0053b519' size-in-bits='64' id='b6c63f49' />
+    <qualified-type-def type-id='38abda00' const='yes' id='b788f910' />
     <pointer-type-def type-id='a3324bfb' size-in-bits='64' id='b92d5a03' />
     <typedef-decl name='canon_error' type-id='d6a55c11' id='b95a796e' />
     <typedef-decl name='uint8_t' type-id='c51d6389' id='b96825af' />
+    <qualified-type-def type-id='8f92235e' const='yes' id='b9930aae' />
     <qualified-type-def type-id='8b5b247f' const='yes' id='ba8276cf' />
     <pointer-type-def type-id='5239ae61' size-in-bits='64' id='bbcd6011' />
     <class-decl name='canon_string' is-struct='yes' visibility='default' id='beb0c2f8' is-declaration-only='yes'>
       </class-decl>
+    <typedef-decl name='canon_cache_visitor' type-id='c29d1330' id='bfa1dd37' />
     <function-type size-in-bits='64' id='c039af2e'>
       <parameter type-id='eaa32e2f' />
       <parameter type-id='eaa32e2f' />
@@ -570,6 +702,16 @@
     <pointer-type-def type-id='8a28c269' size-in-bits='64' id='c129cf79' />
     <typedef-decl name='canon_cause' type-id='0527824f' id='c1319dd3' />
     <pointer-type-def type-id='b65035e8' size-in-bits='64' id='c244a066' />
+    <pointer-type-def type-id='9c9cf40e' size-in-bits='64' id='c29d1330' />
+    <function-type size-in-bits='64' id='c4021c9e'>
+      <parameter type-id='eaa32e2f' />
+      <parameter type-id='eaa32e2f' />
+      <parameter type-id='0f8dc2da' />
+      <return type-id='7759ad8a' />
+    </function-type>
+    <array-type-def dimensions='1' type-id='a84c031d' size-in-bits='4000' id='c424b170'>
+      <subrange length='500' type-id='f0981eeb' id='69a7c8f8' />
+    </array-type-def>
     <typedef-decl name='__uint8_t' type-id='002ac4a6' id='c51d6389' />
     <typedef-decl name='canon_outcome' type-id='5d33ca68' id='c52d466c' />
     <type-decl name='bool' size-in-bits='8' id='c894953d' />
@@ -640,6 +782,12 @@
     <pointer-type-def type-id='e599e341' size-in-bits='64' id='dc410171' />
     <qualified-type-def type-id='2229856e' const='yes' id='deaf3c7e' />
     <pointer-type-def type-id='c039af2e' size-in-bits='64' id='debb4ee8' />
+    <typedef-decl name='canon_parameter_kind' type-id='a8dea766' id='dfa282aa' />
+    <enum-decl name='canon_key_style' id='e052fbf1'>
+      <underlying-type type-id='9cac1fee' />
+      <enumerator name='CANON_STYLE_PLAIN' value='0' />
+      <enumerator name='CANON_STYLE_TF' value='1' />
+    </enum-decl>
     <pointer-type-def type-id='deaf3c7e' size-in-bits='64' id='e1dbf83c' />
     <typedef-decl name='canon_tensor' type-id='76d5f6e4' id='e21eddb1' />
     <typedef-decl name='canon_result' type-id='aeac6ae4' id='e3fb9b91' />
@@ -700,6 +848,7 @@
     <typedef-decl name='canon_device' type-id='f26a19b3' id='eb978ac2' />
     <pointer-type-def type-id='a5f7e203' size-in-bits='64' id='ec2a1888' />
     <pointer-type-def type-id='d94b5422' size-in-bits='64' id='ed780155' />
+    <qualified-type-def type-id='18031d02' const='yes' id='edd98592' />
     <pointer-type-def type-id='fed107d5' size-in-bits='64' id='ee7777e0' />
     <function-type size-in-bits='64' id='ef09b006'>
       <parameter type-id='eaa32e2f' />
@@ -732,6 +881,11 @@
         <var-decl name='shape' type-id='48d9879d' visibility='default' />
       </data-member>
     </class-decl>
+    <function-type size-in-bits='64' id='f57ef609'>
+      <parameter type-id='80f4b756' />
+      <parameter type-id='b59d7dce' />
+      <return type-id='9c313c2d' />
+    </function-type>
     <qualified-type-def type-id='298dfc7e' const='yes' id='f6ca052e' />
     <class-decl name='canon_value' size-in-bits='192' is-struct='yes' visibility='default' id='f9eb7e8a'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -747,15 +901,112 @@
     <pointer-type-def type-id='a90102c5' size-in-bits='64' id='fb979e3d' />
     <typedef-decl name='canon_record' type-id='e6d4948c' id='fbed91bd' />
     <typedef-decl name='canon_ref' type-id='3512e4c2' id='fed107d5' />
+    <function-decl name='canon_args_begin' mangled-name='canon_args_begin' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_begin'>
+      <parameter type-id='0f8dc2da' />
+      <parameter type-id='ace54975' />
+      <return type-id='48b5725f' />
+    </function-decl>
+    <function-decl name='canon_args_big_int' mangled-name='canon_args_big_int' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_big_int'>
+      <parameter type-id='0f8dc2da' />
+      <parameter type-id='4499d013' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_bool' mangled-name='canon_args_bool' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_bool'>
+      <parameter type-id='0f8dc2da' />
+      <parameter type-id='c894953d' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_bytes' mangled-name='canon_args_bytes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_bytes'>
+      <parameter type-id='0f8dc2da' />
+      <parameter type-id='4499d013' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_close' mangled-name='canon_args_close' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_close'>
+      <parameter type-id='0f8dc2da' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_create' mangled-name='canon_args_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_create'>
+      <parameter type-id='1d71903a' />
+      <parameter type-id='6c29dfd0' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_destroy' mangled-name='canon_args_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_destroy'>
+      <parameter type-id='0f8dc2da' />
+      <return type-id='48b5725f' />
+    </function-decl>
+    <function-decl name='canon_args_double' mangled-name='canon_args_double' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_double'>
+      <parameter type-id='0f8dc2da' />
+      <parameter type-id='a0eb0f08' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_finish' mangled-name='canon_args_finish' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_finish'>
+      <parameter type-id='0f8dc2da' />
+      <parameter type-id='5a9f6722' />
+      <parameter type-id='1fcede99' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_int' mangled-name='canon_args_int' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_int'>
+      <parameter type-id='0f8dc2da' />
+      <parameter type-id='9da381c4' />
+      <return type-id='7759ad8a' />
+    </function-decl>
     <function-decl name='canon_args_list_free' mangled-name='canon_args_list_free' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_list_free'>
       <parameter type-id='24260909' />
       <return type-id='48b5725f' />
+    </function-decl>
+    <function-decl name='canon_args_none' mangled-name='canon_args_none' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_none'>
+      <parameter type-id='0f8dc2da' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_object' mangled-name='canon_args_object' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_object'>
+      <parameter type-id='0f8dc2da' />
+      <parameter type-id='26a0564e' />
+      <parameter type-id='eaa32e2f' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_open_dict' mangled-name='canon_args_open_dict' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_open_dict'>
+      <parameter type-id='0f8dc2da' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_open_list' mangled-name='canon_args_open_list' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_open_list'>
+      <parameter type-id='0f8dc2da' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_open_record' mangled-name='canon_args_open_record' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_open_record'>
+      <parameter type-id='0f8dc2da' />
+      <parameter type-id='4499d013' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_open_tuple' mangled-name='canon_args_open_tuple' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_open_tuple'>
+      <parameter type-id='0f8dc2da' />
+      <return type-id='7759ad8a' />
     </function-decl>
     <function-decl name='canon_args_read' mangled-name='canon_args_read' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_read'>
       <parameter type-id='1d71903a' />
       <parameter type-id='4499d013' />
       <parameter type-id='0ae06219' />
       <parameter type-id='1fcede99' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_tensor' mangled-name='canon_args_tensor' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_tensor'>
+      <parameter type-id='0f8dc2da' />
+      <parameter type-id='494cb0ac' />
+      <parameter type-id='505bed1a' />
+      <parameter type-id='9da381c4' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_tensor_order' mangled-name='canon_args_tensor_order' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_tensor_order'>
+      <parameter type-id='43d1a8cd' />
+      <return type-id='a6798dcc' />
+    </function-decl>
+    <function-decl name='canon_args_text' mangled-name='canon_args_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_text'>
+      <parameter type-id='0f8dc2da' />
+      <parameter type-id='4499d013' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_args_token' mangled-name='canon_args_token' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_args_token'>
+      <parameter type-id='0f8dc2da' />
+      <parameter type-id='3f105d7d' />
       <return type-id='7759ad8a' />
     </function-decl>
     <function-decl name='canon_cache_claim' mangled-name='canon_cache_claim' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_cache_claim'>
@@ -778,6 +1029,19 @@
     </function-decl>
     <function-decl name='canon_cache_destroy' mangled-name='canon_cache_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_cache_destroy'>
       <parameter type-id='ed780155' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_cache_each' mangled-name='canon_cache_each' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_cache_each'>
+      <parameter type-id='ed780155' />
+      <parameter type-id='bfa1dd37' />
+      <parameter type-id='eaa32e2f' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_cache_explain' mangled-name='canon_cache_explain' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_cache_explain'>
+      <parameter type-id='ed780155' />
+      <parameter type-id='20c4d957' />
+      <parameter type-id='66bad5f6' />
+      <parameter type-id='7fe0ccf0' />
       <return type-id='7759ad8a' />
     </function-decl>
     <function-decl name='canon_cache_get' mangled-name='canon_cache_get' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_cache_get'>
@@ -865,6 +1129,10 @@
       <parameter type-id='81d998b1' />
       <parameter type-id='301192fe' />
       <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_context_allocator' mangled-name='canon_context_allocator' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_context_allocator'>
+      <parameter type-id='1d71903a' />
+      <return type-id='0fa380dd' />
     </function-decl>
     <function-decl name='canon_context_allocator_name' mangled-name='canon_context_allocator_name' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_context_allocator_name'>
       <parameter type-id='4f909213' />
@@ -990,6 +1258,14 @@
       <parameter type-id='1fcede99' />
       <return type-id='7759ad8a' />
     </function-decl>
+    <function-decl name='canon_key_print' mangled-name='canon_key_print' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_key_print'>
+      <parameter type-id='1d71903a' />
+      <parameter type-id='20c4d957' />
+      <parameter type-id='3451e0cc' />
+      <parameter type-id='5d19fbec' />
+      <parameter type-id='1fcede99' />
+      <return type-id='7759ad8a' />
+    </function-decl>
     <function-decl name='canon_map_acquire' mangled-name='canon_map_acquire' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_map_acquire'>
       <parameter type-id='a6fc852c' />
       <parameter type-id='bbcd6011' />
@@ -1080,6 +1356,27 @@
       <parameter type-id='fb979e3d' />
       <return type-id='eaa32e2f' />
     </function-decl>
+    <function-decl name='canon_signature_bind' mangled-name='canon_signature_bind' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_signature_bind'>
+      <parameter type-id='256d80a8' />
+      <parameter type-id='b59d7dce' />
+      <parameter type-id='cc1fea4b' />
+      <parameter type-id='b59d7dce' />
+      <parameter type-id='78c01427' />
+      <parameter type-id='1fcede99' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_signature_create' mangled-name='canon_signature_create' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_signature_create'>
+      <parameter type-id='1d71903a' />
+      <parameter type-id='14bafeb7' />
+      <parameter type-id='b59d7dce' />
+      <parameter type-id='00826025' />
+      <parameter type-id='1fcede99' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_signature_destroy' mangled-name='canon_signature_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_signature_destroy'>
+      <parameter type-id='30060a4d' />
+      <return type-id='48b5725f' />
+    </function-decl>
     <function-decl name='canon_status_text' mangled-name='canon_status_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_status_text'>
       <parameter type-id='7759ad8a' />
       <return type-id='80f4b756' />
@@ -1112,6 +1409,20 @@
     </function-decl>
     <function-decl name='canon_token_new' mangled-name='canon_token_new' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_token_new'>
       <return type-id='3f105d7d' />
+    </function-decl>
+    <function-decl name='canon_type_find' mangled-name='canon_type_find' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_type_find'>
+      <parameter type-id='1d71903a' />
+      <parameter type-id='4499d013' />
+      <parameter type-id='3267ff6c' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_type_register' mangled-name='canon_type_register' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_type_register'>
+      <parameter type-id='1d71903a' />
+      <parameter type-id='4499d013' />
+      <parameter type-id='6ab8f6c7' />
+      <parameter type-id='eaa32e2f' />
+      <parameter type-id='3267ff6c' />
+      <return type-id='7759ad8a' />
     </function-decl>
     <function-decl name='canon_version' mangled-name='canon_version' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_version'>
       <return type-id='80f4b756' />

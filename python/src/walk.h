@@ -48,7 +48,7 @@ bool walk_tensor(struct walk *walk, PyObject *tensor, PyObject *describe);
 bool walk_array(struct walk *walk, PyObject *value);
 
 /* Turns a failure of the writer into an exception that names the place. Always false. */
-__attribute__((cold, noinline)) bool walk_fail(const struct walk *walk, canon_status status);
+bool walk_fail(const struct walk *walk, canon_status status);
 
 static inline bool walk_check(const struct walk *walk, canon_status status)
 {

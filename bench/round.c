@@ -164,6 +164,8 @@ static void run_alone(size_t count)
 
 void rounds_begin(const struct subject *chosen, const struct task *given, unsigned threads)
 {
+    if (threads == 0 || threads > MAX_THREADS)
+        die("cannot run %u threads", threads);
     subject = chosen;
     task = given;
     thread_count = threads;

@@ -28,7 +28,7 @@ struct audit {
 };
 
 /* Opens the subject and warms it up, with all threads racing for its cold keys. */
-void rounds_begin(const struct subject *subject, const struct task *task, unsigned threads);
+void rounds_begin(const struct subject *chosen, const struct task *given, unsigned threads);
 struct figures rounds_next(enum measure measure, double seconds);
 struct audit rounds_end(void);
 

@@ -5,8 +5,8 @@
 
 #include "subject.h"
 
-/* `capacity` is in entries, of which the least recently used goes first; 0 for no bound. */
-void locked_open(canon_context *context, size_t capacity);
+/* It keeps at `most` so many entries, of which the least recently used goes first; 0 for no bound. */
+void locked_open(canon_context *shared, size_t most);
 
 const canon_device *locked_find_device(canon_bytes text);
 const canon_device *locked_merge(const canon_device *scope, const canon_device *node);

@@ -18,7 +18,7 @@ extern "C" {
 #define CANON_KEY_MAX_ATTRS 4096        /* of the key, and of each function in it */
 #define CANON_KEY_MAX_INPUTS 65536      /* input shapes; and input resources */
 #define CANON_KEY_MAX_VALUES 16777216   /* in all the attrs; and in the arguments. A tensor is one. */
-#define CANON_KEY_MAX_BYTES 0x7fffffffu /* the encoding, with tensors as they are given */
+#define CANON_KEY_MAX_BYTES 0x7fffffffU /* the encoding, with tensors as they are given */
 
 /* A device in a key: a spec, which equals its canonical name, or else text that is kept as written. */
 typedef struct canon_placement {

@@ -12,7 +12,7 @@
 extern "C" {
 #endif
 
-#define CANON_TF_MAX_BYTES 0x7fffffffu /* of a file, which is protobuf's own limit */
+#define CANON_TF_MAX_BYTES 0x7fffffffU /* of a file, which is protobuf's own limit */
 #define CANON_TF_MAX_DEPTH 256         /* messages within each other; TensorFlow reads 100 */
 
 /* FarmHash's Fingerprint64, for `canon_print_options.fingerprint64`. */

@@ -17,7 +17,7 @@ enum {
 
 static float widen(const struct dtype *type, uint32_t bits)
 {
-    uint32_t sign = 1U << (type->width * 8 - 1);
+    uint32_t sign = type->width == 1 ? 0x80 : 0x8000;
     uint32_t magnitude = bits & (sign - 1);
     uint32_t exponent = magnitude >> type->bits;
     uint32_t fraction = magnitude - (exponent << type->bits);
@@ -42,7 +42,7 @@ static void print_real(struct printer *printer, const char *data, size_t width)
     union {
         float single;
         double wide;
-    } number;
+    } number = {.wide = 0};
     memcpy(&number, data, width);
     if (width == sizeof number.single)
         print_float(printer, number.single);

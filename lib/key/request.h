@@ -38,9 +38,12 @@ static inline struct inputs input_resources_of(const canon_key_options *options)
 
 static inline canon_input_resource input_at(struct inputs inputs, size_t i)
 {
+    /* NOLINTBEGIN(clang-analyzer-core.NullDereference): request_settle_options() refuses a count without one
+     */
     if (inputs.shapes)
         return (canon_input_resource){.index = inputs.shapes[i].index, .shape = inputs.shapes[i].shape};
     return inputs.resources[i];
+    /* NOLINTEND(clang-analyzer-core.NullDereference) */
 }
 
 /* Whether anything but `args` stands beside an interned string. */

@@ -151,7 +151,7 @@ canon_status canon_signature_bind(const canon_signature *signature, size_t posit
                                   const canon_bytes *keywords, size_t keyword_count, size_t *out_sources,
                                   canon_error *error)
 {
-    if (!signature || (keyword_count && !keywords) || (!out_sources && (signature->count || keyword_count)))
+    if (!signature || (keyword_count && !keywords) || !out_sources)
         return error_from_status(error, CANON_INVALID_ARGUMENT);
     size_t placed = positional_count < signature->positional ? positional_count : signature->positional;
     if (placed < positional_count && !signature->extra_positional)

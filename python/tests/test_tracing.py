@@ -93,7 +93,8 @@ def test_a_trace_gets_each_tensor_in_its_place():
 
     x = np.float32(1)
     assert f({"b": Point(x, 0), "a": [Data(Attrs(x))]}, x, k=x) == 1
-    assert f({"a": [Data(Attrs(x * 3))], "b": Point(x * 10, 0)}, x * 5, k=x * 7) == 49
+    a, b, c, d = np.float32([3, 10, 5, 7])
+    assert f({"a": [Data(Attrs(a))], "b": Point(b, 0)}, c, k=d) == 49
     assert f.stats()["traces"] == 1
 
 

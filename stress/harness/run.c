@@ -103,6 +103,8 @@ static void sleep_for(double seconds)
 static void run_phase(unsigned threads, double seconds, uint64_t operations)
 {
     pthread_t handles[MAX_THREADS];
+    if (threads == 0)
+        fail("a phase needs a thread");
     run.active = threads;
     phase.operations = seconds > 0 ? UINT64_MAX : (operations + threads - 1) / threads;
     STORE(&phase.time_is_up, false);

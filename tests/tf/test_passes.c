@@ -104,9 +104,11 @@ static void test_strip_removes_only_exact_defaults(void **state)
 #define KEPT                                                                                            \
     NODE(a, LeakyRelu, SET(alpha, "f: 0.20000002") SET(T, "type: DT_FLOAT_REF") SET(_class, "list {}")) \
     NODE(b, RandomUniform, SET(seed, "f: 0") SET(seed2, "placeholder: 's'"))                            \
-    NODE(c, Placeholder, SET(shape, "shape {}")) NODE(d, CudnnRNN, SET(dropout, "f: -0"))               \
-        NODE(e, Unknown, SET(T, "type: DT_FLOAT")) NODE(g, Sum, SET(keep_dims, "b: false"))             \
-            LIBRARY(FUNCTION(Sum, "attr { name: 'keep_dims' default_value { b: false } }", ""))
+    NODE(c, Placeholder, SET(shape, "shape {}"))                                                        \
+    NODE(d, CudnnRNN, SET(dropout, "f: -0"))                                                            \
+    NODE(e, Unknown, SET(T, "type: DT_FLOAT"))                                                          \
+    NODE(g, Sum, SET(keep_dims, "b: false"))                                                            \
+        LIBRARY(FUNCTION(Sum, "attr { name: 'keep_dims' default_value { b: false } }", ""))
     assert_gives(*state, CANON_TF_STRIP_DEFAULTS, KEPT, KEPT);
     assert_gives(*state, CANON_TF_STRIP_DEFAULTS,
                  NODE(a, LeakyRelu, SET(alpha, "f: 0.2") SET(T, "type: DT_FLOAT"))

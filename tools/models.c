@@ -101,7 +101,7 @@ static enum exit_status with_model(const struct invocation *invocation, bool nee
 static canon_tf_counts counts_of(const canon_tf_model *model)
 {
     canon_tf_counts counts = {.size = sizeof counts};
-    (void)canon_tf_model_count(model, &counts);
+    (void)canon_tf_model_get_counts(model, &counts);
     return counts;
 }
 
@@ -273,7 +273,8 @@ const struct command compact_command = {
     .summary = "make a model smaller, and its equal functions equal",
     .usage = "MODEL -o OUT [--strip-defaults] [--add-defaults] [--names] [--dedup] [--ops OPLIST]",
     .help = "Rewrites MODEL as binary, and prints sizes and counts before and after. OUT\n"
-            "appears whole or not at all, and may be MODEL. A folder gives a folder.\n" MODEL_HELP "\n"
+            "appears whole or not at all, and may be MODEL. A folder gives a folder,\nunless OUT is a file "
+            "or a new name that ends in .pb.\n" MODEL_HELP "\n"
             "Options:\n"
             "  -o, --output OUT      where to write\n"
             "  --strip-defaults      remove each attr that equals its default\n"

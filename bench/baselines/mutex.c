@@ -86,7 +86,7 @@ static void add_string(canon_string *handle)
 static INLINE uintptr_t fetch(struct lane *lane, const canon_key *key, uintptr_t value)
 {
     uint64_t hash = hash_word((uintptr_t)key->interned);
-    if (!key->interned && canon_key_hash(context, key, &hash) != CANON_OK)
+    if (!key->interned && canon_key_hash(context, key, &hash, NULL) != CANON_OK)
         return 0;
     return locked_fetch(lane, key, hash >> 1, value); /* a key's hash is odd */
 }

@@ -2,8 +2,8 @@
  *
  * These rules hold for each call of the library unless its comment says otherwise.
  *
- * Ownership: arguments are borrowed for the call. `out_` parameters come last, and on failure an out
- *   pointer is NULL and nothing has changed. A `canon_error *` may be NULL.
+ * Ownership: arguments are borrowed for the call. `out_` parameters come last, but for a `canon_error *`,
+ *   which may be NULL. On failure an out pointer is NULL and nothing has changed.
  * Threads:   any thread, with no registration. An object must not be used while it is being destroyed.
  * Progress:  "lock-free" sets the allocator aside. A call that names no progress never blocks.
  * Errors:    a call that returns a status can return CANON_INVALID_ARGUMENT, and CANON_NO_MEMORY
@@ -54,7 +54,7 @@ typedef enum canon_status {
 
 /* The detail behind a status. It owns no memory, and is written only when a call fails. */
 typedef struct canon_error {
-    size_t offset;     /* where in the input the fault lies, for errors in text; else 0 */
+    size_t offset;     /* where in the input the fault lies, for errors in a name or a file; else 0 */
     int64_t code;      /* a builder's own error code; else 0 */
     char message[496]; /* one line, NUL-terminated */
 } canon_error;

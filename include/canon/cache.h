@@ -1,8 +1,9 @@
 /* A bounded cache from key to whatever is built for it, with one build for each key.
  *
  * A hit is lock-free; once warm it allocates nothing and writes only to the memory of its own thread. Every
- * other call may take a short lock, which is never held around a callback. Only the calls that take a
- * canon_lookup can wait for another build. A call that takes a key can fail as key.h says.
+ * other call, and a lookup that meets a put of its key halfway, may take a short lock, which is never held
+ * around a callback. Only the calls that take a canon_lookup can wait for another build. A call that takes a
+ * key can fail as key.h says.
  *
  * After fork() the child keeps the entries, and treats the builds that were under way as invalidated. What
  * the other threads held or were building stays outstanding there, so destroying the cache may be refused. */
@@ -31,11 +32,11 @@ typedef enum canon_cause {
 } canon_cause;
 
 /* For a bound: keep no value. Threads that miss together still share one build. */
-#define CANON_KEEP_NOTHING (UINT64_MAX - 1)
+#define CANON_ZERO_BOUND (UINT64_MAX - 1)
 
 typedef struct canon_cache_options {
     size_t size;
-    uint64_t max_entries; /* default 65,536; or CANON_UNLIMITED, or CANON_KEEP_NOTHING */
+    uint64_t max_entries; /* default 65,536; or CANON_UNLIMITED, or CANON_ZERO_BOUND */
     uint64_t max_bytes;   /* values as declared, with keys and entries; default 1 GiB; or as above */
     /* Runs once for each value, when it has left the cache and no reference holds it, inside a miss, write,
      * trim, clear or destroy of this cache. It may release references and call the cache. */

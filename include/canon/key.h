@@ -95,7 +95,8 @@ CANON_API const canon_value *canon_key_attr(const canon_key *key, canon_bytes na
 
 /* The hash that caches use: equal for equal keys within this process. It is as fast as a hit, and so
  * does not notice every fault, such as a repeated attr. */
-CANON_API canon_status canon_key_hash(canon_context *context, const canon_key *key, uint64_t *out_hash);
+CANON_API canon_status canon_key_hash(canon_context *context, const canon_key *key, uint64_t *out_hash,
+                                      canon_error *error);
 
 /* The fingerprint of the encoding in docs/keys.md.
  *

@@ -56,7 +56,7 @@ typedef struct canon_tf_counts {
 } canon_tf_counts;
 
 /* Fills `out_counts`, whose `size` the caller has set. */
-CANON_API canon_status canon_tf_model_count(const canon_tf_model *model, canon_tf_counts *out_counts);
+CANON_API canon_status canon_tf_model_get_counts(const canon_tf_model *model, canon_tf_counts *out_counts);
 
 /* What the next three calls hand out is the model's: it takes memory, and stays valid, until the model is
  * rewritten or destroyed. */
@@ -69,8 +69,8 @@ typedef struct canon_tf_node {
     canon_key key;
 } canon_tf_node;
 
-/* Every node in stored order: first the `nodes` of canon_tf_counts, then the bodies. With `ops` the keys have
- * all defaults spelled out, whether the nodes do or not; without, `ops` is NULL. */
+/* Every node in stored order: first the `nodes` of canon_tf_counts, then the bodies. Only here may `ops` be
+ * NULL. With it the keys have all defaults spelled out, whether the nodes do or not. */
 CANON_API canon_status canon_tf_model_nodes(canon_tf_model *model, const canon_tf_ops *ops,
                                             const canon_tf_node **out_nodes, size_t *out_count,
                                             canon_error *error);
@@ -105,14 +105,16 @@ typedef enum canon_tf_pass {
 
 /* Runs `passes`, which are canon_tf_pass values joined by `|`.
  *
- * Errors: as canon_tf_model_functions() and canon_tf_model_serialize(). The model is then unchanged. */
+ * Errors: as canon_tf_model_serialize(); CANON_MALFORMED for a function whose names do not make sense;
+ *   CANON_CONFLICT should two different functions ever have one fingerprint. The model is then unchanged. */
 CANON_API canon_status canon_tf_model_rewrite(canon_tf_model *model, const canon_tf_ops *ops, unsigned passes,
                                               canon_error *error);
 
 /* Writes the binary form to `path`, whole or not at all, also if the process is killed or the disk is full.
  *
- * A model that was read from a folder gives a folder, with a copy of the other files, unless `path` ends in
- * ".pb". A folder that exists is replaced only if the new one has all its files. `path` may be the path read.
+ * A model that was read from a folder gives a folder, with a copy of the other files, unless `path` is a file
+ * or a new name that ends in ".pb". A folder that exists is replaced only if the new one has all its files.
+ * `path` may be the path read.
  *
  * Errors: as canon_tf_model_serialize(); CANON_IO_ERROR; CANON_EXISTS for a folder with other files. */
 CANON_API canon_status canon_tf_model_write(canon_tf_model *model, const char *path, canon_error *error);

@@ -8,7 +8,7 @@
 
 static uint64_t bound_from(uint64_t given, uint64_t fallback)
 {
-    return given == 0 ? fallback : given == CANON_KEEP_NOTHING ? 0 : given;
+    return given == 0 ? fallback : given == CANON_ZERO_BOUND ? 0 : given;
 }
 
 static struct amount bounds_from(uint64_t max_entries, uint64_t max_bytes)
@@ -17,17 +17,11 @@ static struct amount bounds_from(uint64_t max_entries, uint64_t max_bytes)
                            bound_from(max_bytes, DEFAULT_MAX_BYTES)};
 }
 
-/* Only a fork() leaves such an entry: one that a vanished thread had dropped and not yet unlinked. */
-static void dispose_member(void *cache, struct link *link)
-{
-    cache_dispose(&((canon_cache *)cache)->limbo, &entry_of(link)->object);
-}
-
 /* Also takes a cache that is only partly made. */
 static void cache_free(canon_cache *cache)
 {
     const struct heap *heap = &cache->context->heap;
-    set_destroy(&cache->entries, dispose_member, cache);
+    table_destroy(&cache->entries.table);
     counter_free(&cache->hits, heap);
     counter_free(&cache->misses, heap);
     heap_free_lines(heap, cache->policy.ghosts.cells, cache->policy.ghosts.capacity * sizeof(struct ghost));
@@ -79,6 +73,20 @@ static canon_cache_usage measure_usage(canon_cache *cache, struct thread *thread
     return usage;
 }
 
+/* A thread that vanished in a fork() may have dropped entries and not yet unlinked them. */
+static void retire_orphans(canon_cache *cache, struct thread *thread)
+{
+    cache_lock(cache);
+    cache_unlock(cache, thread);
+    for (struct table_cursor cursor = {0}; !cursor.done;) {
+        section_begin(thread);
+        for (struct link *link = set_step(&cache->entries, &cursor); link; link = link_next(link))
+            if (!entry_is_ready(entry_of(link)) && set_remove(&cache->entries, thread, link))
+                limbo_retire(&cache->limbo, &entry_of(link)->object, 0);
+        section_end(thread);
+    }
+}
+
 canon_status canon_cache_destroy(canon_cache *cache)
 {
     if (!cache)
@@ -86,6 +94,8 @@ canon_status canon_cache_destroy(canon_cache *cache)
     struct thread *thread = thread_self();
     if (!thread)
         return CANON_NO_MEMORY;
+    if (fork_generation != 0 && atomic_load(&cache->claims) == 0)
+        retire_orphans(cache, thread);
     canon_cache_usage usage = measure_usage(cache, thread);
     if (usage.building || usage.held)
         return CANON_BUSY;

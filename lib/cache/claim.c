@@ -49,12 +49,27 @@ canon_status claim_begin(canon_cache *cache, struct thread *thread, const struct
     return CANON_OK;
 }
 
+/* What a replacement frees of the room that eviction cannot. */
+static struct amount exempt_forerunner(struct thread *thread, const struct entry *entry)
+{
+    struct amount freed = {0, 0};
+    section_begin(thread);
+    for (struct link *link = link_next(&entry->link); link; link = link_next(link)) {
+        const struct entry *older = entry_of(link);
+        if (entry_is_ready(older) && older->queue == QUEUE_EXEMPT &&
+            bytes_equal(entry_key(older), entry_key(entry)))
+            freed = (struct amount){1, older->bytes};
+    }
+    section_end(thread);
+    return freed;
+}
+
 /* Older entries for the key go only after this one is READY, so that a replaced key never misses. */
 static bool admit(canon_cache *cache, struct thread *thread, struct entry *entry, const canon_result *result)
 {
-    bool keep = result->keep == CANON_KEEP_ALWAYS || result->keep == CANON_KEEP_EVICTABLE;
-    if (keep && result->keep != CANON_KEEP_ALWAYS)
-        keep = policy_can_fit(&cache->policy, entry->bytes);
+    struct amount freed = link_next(&entry->link) ? exempt_forerunner(thread, entry) : (struct amount){0, 0};
+    bool keep = result->keep == CANON_KEEP_ALWAYS ||
+                (result->keep == CANON_KEEP_EVICTABLE && policy_can_fit(&cache->policy, entry->bytes, freed));
     if (keep)
         entry_set_state(entry, ENTRY_READY);
     PAUSE(cache_locked_admitting);

@@ -37,10 +37,16 @@ static void install_handlers(void)
     handlers_installed = os_on_fork(lock_all, unlock_all, restart_in_child);
 }
 
-bool fork_protect(canon_cache *cache)
+/* As early as can be, so that the host's own handlers run before ours take the locks. */
+__attribute__((constructor(101))) static void install_handlers_once(void)
 {
     static os_once_flag once = OS_ONCE_INIT;
     os_once(&once, install_handlers);
+}
+
+bool fork_protect(canon_cache *cache)
+{
+    install_handlers_once();
     if (!handlers_installed)
         return false;
     os_lock(&caches_lock);

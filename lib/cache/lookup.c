@@ -182,7 +182,9 @@ static canon_status resolve(canon_cache *cache, struct thread *thread, struct mi
     counter_raise(&cache->misses, thread, &cache->context->heap);
     if (miss->claim && miss->build)
         return claim_build(miss->claim, miss->key, miss->build, miss->user, miss->options.error, &miss->ref);
-    cache_collect(cache, thread);
+    /* Not with a claim in hand: a destructor could wait for it. Its end collects. */
+    if (!miss->claim)
+        cache_collect(cache, thread);
     return status;
 }
 

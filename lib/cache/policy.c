@@ -43,9 +43,11 @@ static bool fits(struct amount size, struct amount extra, struct amount bound)
            extra.bytes <= bound.bytes && size.bytes <= bound.bytes - extra.bytes;
 }
 
-bool policy_can_fit(const struct policy *policy, uint64_t bytes)
+bool policy_can_fit(const struct policy *policy, uint64_t bytes, struct amount freed)
 {
-    return fits(policy->queues[QUEUE_EXEMPT].size, (struct amount){1, bytes}, policy->bound);
+    struct amount exempt = policy->queues[QUEUE_EXEMPT].size;
+    return fits((struct amount){exempt.entries - freed.entries, exempt.bytes - freed.bytes},
+                (struct amount){1, bytes}, policy->bound);
 }
 
 static bool small_is_over_its_share(const struct policy *policy)

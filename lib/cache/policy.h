@@ -36,8 +36,8 @@ struct policy {
 
 struct amount policy_size(const struct policy *policy);
 
-/* Whether evicting could ever make room for an entry of so many bytes. */
-bool policy_can_fit(const struct policy *policy, uint64_t bytes);
+/* Whether evicting could ever make room for an entry of so many bytes, once `freed` is no longer exempt. */
+bool policy_can_fit(const struct policy *policy, uint64_t bytes, struct amount freed);
 
 /* The entry to evict so that `extra` fits, or NULL if it does or nothing can be evicted. */
 struct entry *policy_next_victim(struct policy *policy, struct amount extra);

@@ -338,7 +338,7 @@ uint64_t key_transcribe(const canon_key *key, struct transcript *out)
     uint64_t hash = finish(&walk, pen.hash, hash_placement(&walk, &key->target));
     if (UNLIKELY(key->args.size))
         return extend_with_args(hash, key->args);
-    if (LIKELY(!walk.incomplete))
+    if (LIKELY(hash && !walk.incomplete))
         out->size = (size_t)(pen.at - out->words) * sizeof *out->words;
     return hash;
 }

@@ -45,22 +45,23 @@ const canon_value *canon_key_attr(const canon_key *key, canon_bytes name)
 
 /* For a key without a hash: it is refused, or its string has yet to be checked. */
 static NO_INLINE canon_status hash_after_checking(canon_context *context, const canon_key *key,
-                                                  uint64_t *out_hash)
+                                                  uint64_t *out_hash, canon_error *error)
 {
     struct key_encoding encoding;
-    canon_status status = key_encode(context, key, &encoding, NULL);
+    canon_status status = key_encode(context, key, &encoding, error);
     key_encoding_free(context, &encoding);
     if (status == CANON_OK)
         *out_hash = key_hash(key);
     return status;
 }
 
-canon_status canon_key_hash(canon_context *context, const canon_key *key, uint64_t *out_hash)
+canon_status canon_key_hash(canon_context *context, const canon_key *key, uint64_t *out_hash,
+                            canon_error *error)
 {
     if (UNLIKELY(!context || !key || !out_hash))
-        return CANON_INVALID_ARGUMENT;
+        return error_from_status(error, CANON_INVALID_ARGUMENT);
     *out_hash = key_hash(key);
-    return LIKELY(*out_hash) ? CANON_OK : hash_after_checking(context, key, out_hash);
+    return LIKELY(*out_hash) ? CANON_OK : hash_after_checking(context, key, out_hash, error);
 }
 
 canon_status canon_key_fingerprint(canon_context *context, const canon_key *key,

@@ -147,25 +147,38 @@ static const char *temporary_beside(struct job *job, const char *real)
     return path;
 }
 
-void write_file(struct job *job, const char *path, canon_bytes bytes)
+/* `real` is not followed if it is a link. */
+static void replace_file(struct job *job, const char *real, canon_bytes bytes)
 {
     struct stat old;
-    bool exists = stat(path, &old) == 0;
-    /* A device or a pipe must not be renamed over. */
-    if (exists && !S_ISREG(old.st_mode)) {
-        int file = open(path, O_WRONLY | O_CLOEXEC);
-        check(job, file < 0 ? errno : finish_file(file, write_all(file, bytes)), "write");
-        return;
-    }
-    if (*path && path[strlen(path) - 1] == '/')
-        check(job, EISDIR, "write");
-    const char *real = real_path(job, path, "write"), *temporary = temporary_beside(job, real);
-    int code = create_file(temporary, bytes, exists ? &old : NULL);
+    const char *temporary = temporary_beside(job, real);
+    int code = create_file(temporary, bytes, stat(real, &old) == 0 ? &old : NULL);
     if (!code && rename(temporary, real) != 0)
         code = errno;
     if (code)
         unlink(temporary);
     check(job, code, "write");
+}
+
+static bool ends_with(const char *path, const char *ending)
+{
+    return strlen(path) >= strlen(ending) && strcmp(path + strlen(path) - strlen(ending), ending) == 0;
+}
+
+static void write_file(struct job *job, const char *path, canon_bytes bytes)
+{
+    struct stat old;
+    /* A device or a pipe must not be renamed over. */
+    if (stat(path, &old) == 0 && !S_ISREG(old.st_mode)) {
+        int file = open(path, O_WRONLY | O_CLOEXEC);
+        check(job, file < 0 ? errno : finish_file(file, write_all(file, bytes)), "write");
+        return;
+    }
+    check(job, ends_with(path, "/") ? EISDIR : 0, "write");
+    if (ends_with(path_in(job, "", path), path_in(job, "", text_model_name)))
+        job_fail(job, CANON_IO_ERROR, 0,
+                 "the output is binary, and TensorFlow would read it as text; call it %s", model_name);
+    replace_file(job, real_path(job, path, "write"), bytes);
 }
 
 static int copy_file(const char *from, const char *to, char *chunk, mode_t mode)
@@ -252,7 +265,7 @@ static void require_nothing_lost(struct job *job, const char *old, const char *r
     for (size_t at = 0; at < names.size; at += strlen(names.data + at) + 1) {
         const char *item = path_in(job, old, names.data + at);
         const char *counterpart = path_in(job, replacement, names.data + at);
-        if (access(counterpart, F_OK) != 0)
+        if (access(counterpart, F_OK) != 0 || is_folder(item) != is_folder(counterpart))
             job_fail(job, CANON_EXISTS, 0, "the folder exists, and replacing it would lose %s", item);
         if (is_folder(item))
             require_nothing_lost(job, item, counterpart, depth + 1);
@@ -263,7 +276,11 @@ static void build_and_swap(struct job *job, void *argument)
 {
     const struct folder_write *write = argument;
     copy_folder(job, write, write->source, write->temporary, 0);
-    check(job, create_file(path_in(job, write->temporary, model_name), write->model, NULL), "write");
+    struct stat old;
+    bool has_mode = stat(path_in(job, write->source, model_name), &old) == 0;
+    old.st_mode = has_mode ? old.st_mode | S_IWUSR : 0;
+    check(job, create_file(path_in(job, write->temporary, model_name), write->model, has_mode ? &old : NULL),
+          "write");
     if (rename(write->temporary, write->target) == 0)
         return;
     check(job, errno == ENOTEMPTY || errno == EEXIST ? 0 : errno, "write a folder there");
@@ -286,11 +303,11 @@ static bool is_inside(const char *path, const char *folder)
     return strncmp(path, folder, strlen(folder)) == 0 && path[strlen(folder)] == '/';
 }
 
-void write_folder(struct job *job, const char *path, const char *source_folder, canon_bytes model)
+static void write_folder(struct job *job, const char *path, const char *source_folder, canon_bytes model)
 {
     const char *target = real_path(job, path, "write");
     if (strcmp(target, source_folder) == 0) {
-        write_file(job, path_in(job, target, model_name), model);
+        replace_file(job, path_in(job, target, model_name), model);
         return;
     }
     if (is_inside(target, source_folder) || is_inside(source_folder, target))
@@ -298,9 +315,20 @@ void write_folder(struct job *job, const char *path, const char *source_folder, 
                  "cannot write a model's folder inside or around the one that it copies");
     struct folder_write write = {source_folder, temporary_beside(job, target), target, model,
                                  NEW(job, char, CHUNK)};
-    check(job, mkdir(write.temporary, 0777) ? errno : 0, "write");
+    struct stat like;
+    check(job, stat(target, &like) == 0 || stat(source_folder, &like) == 0 ? 0 : errno, "write");
+    check(job, mkdir(write.temporary, (like.st_mode & 0777) | S_IRWXU) ? errno : 0, "write");
     canon_status status = job_run(job->arena, build_and_swap, &write, &job->error);
     /* By now it is gone, or holds a failed copy or the folder that was replaced. */
     (void)nftw(write.temporary, remove_item, DEEPEST_FOLDER, FTW_DEPTH | FTW_PHYS);
     job_check(job, status);
+}
+
+void write_model_file(struct job *job, const char *path, const char *source_folder, canon_bytes model)
+{
+    bool names_a_file = !is_folder(path) && (access(path, F_OK) == 0 || ends_with(path, ".pb"));
+    if (source_folder && !names_a_file)
+        write_folder(job, path, source_folder, model);
+    else
+        write_file(job, path, model);
 }

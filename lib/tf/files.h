@@ -8,8 +8,8 @@
  */
 canon_bytes read_model_file(struct job *job, const char *path, const char **out_folder);
 
-/* Each gives all of its output or none, by building it beside `path` and then renaming it. */
-void write_file(struct job *job, const char *path, canon_bytes bytes);
-void write_folder(struct job *job, const char *path, const char *source_folder, canon_bytes model);
+/* Gives all of its output or none, by building it beside `path` and then renaming it. `source_folder` may be
+ * NULL. */
+void write_model_file(struct job *job, const char *path, const char *source_folder, canon_bytes model);
 
 #endif

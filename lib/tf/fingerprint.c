@@ -1,10 +1,15 @@
 #include "fingerprint.h"
 
+#include <string.h>
+
 struct function {
     struct buffer callees; /* of size_t */
     struct form form;
     size_t place; /* in the walk of its cycle that is under way, or NONE */
-    size_t best_place;
+    size_t twin;  /* a function that a symmetry of the cycle swaps it with; followed, these end in one for the
+                     set */
+    bool tried;   /* as a start, it or a twin; true only of that one */
+    size_t least_place;
 
     /* For Tarjan's search, which runs on a stack of its own because calls can nest without limit. */
     size_t arrival, earliest; /* from 1 */
@@ -64,38 +69,72 @@ static struct index rarest_members(const struct library *library, const size_t *
     return rarest;
 }
 
-/* A member's fingerprint is that of the least description of its cycle, and of its least place there. */
+static struct function *first_twin(const struct library *library, size_t number)
+{
+    struct function *functions = library->functions;
+    while (functions[number].twin != number)
+        number = functions[number].twin = functions[functions[number].twin].twin;
+    return &functions[number];
+}
+
+/* Two walks that read alike pair off the members. */
+static void pair_off(struct library *library, const size_t *best_walk, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        struct function *a = first_twin(library, best_walk[i]), *b = first_twin(library, library->walk[i]);
+        a->tried |= b->tried;
+        b->twin = a->twin;
+    }
+}
+
+/* Finds the least description of a cycle, and each member's least place in it. A start's twins need no
+ * trying, which keeps a ring of identical functions from taking quadratic time. Returns whether any are
+ * twins. */
+static bool describe_best(struct library *library, const size_t *members, size_t count, struct buffer *best)
+{
+    struct index starts = rarest_members(library, members, count);
+    struct buffer candidate = {0};
+    size_t *best_walk = NEW(library->graph->job, size_t, count);
+    bool symmetric = false;
+    for (size_t i = 0; i < count; i++)
+        library->functions[members[i]].twin = members[i];
+    for (size_t i = 0; i < starts.count; i++) {
+        struct function *start = first_twin(library, index_at(&starts, i)->number);
+        if (start->tried)
+            continue;
+        start->tried = true;
+        describe_cycle(library, members, count, index_at(&starts, i)->number, &candidate);
+        int order = i ? compare_bytes(buffer_bytes(&candidate), buffer_bytes(best)) : -1;
+        symmetric |= order == 0;
+        if (order == 0)
+            pair_off(library, best_walk, count);
+        if (order < 0) {
+            struct buffer beaten = *best;
+            *best = candidate;
+            candidate = beaten;
+            memcpy(best_walk, library->walk, count * sizeof *best_walk);
+        }
+    }
+    for (size_t i = count; i-- > 0;)
+        first_twin(library, best_walk[i])->least_place = i;
+    return symmetric;
+}
+
+/* A member's fingerprint is that of its cycle's least description, and of its least place there. */
 static void fingerprint_cycle(struct library *library, const size_t *members, size_t count)
 {
     struct job *job = library->graph->job;
     for (size_t i = 0; i < count; i++)
         library->functions[members[i]].form = form_of(library->graph, library->result.identities, members[i]);
-
-    struct index starts = rarest_members(library, members, count);
-    struct buffer best = {0}, candidate = {0};
-    bool symmetric = false;
-    for (size_t i = 0; i < starts.count; i++) {
-        describe_cycle(library, members, count, index_at(&starts, i)->number, &candidate);
-        int order = i ? compare_bytes(buffer_bytes(&candidate), buffer_bytes(&best)) : -1;
-        for (size_t j = 0; j < count && order <= 0; j++) {
-            struct function *function = &library->functions[members[j]];
-            if (order < 0 || function->place < function->best_place)
-                function->best_place = function->place;
-        }
-        symmetric = order == 0 || (symmetric && order > 0);
-        if (order < 0) {
-            struct buffer beaten = best;
-            best = candidate;
-            candidate = beaten;
-        }
-    }
+    struct buffer best = {0};
+    bool symmetric = describe_best(library, members, count, &best);
 
     canon_fingerprint digest = digest_of(job, buffer_bytes(&best));
     for (size_t i = 0; i < count; i++) {
         const struct function *function = &library->functions[members[i]];
         struct buffer named = {0};
         buffer_add(job, &named, &digest, sizeof digest);
-        buffer_add_number(job, &named, function->best_place);
+        buffer_add_number(job, &named, first_twin(library, members[i])->least_place);
         struct identity *identity = &library->result.identities[members[i]];
         identity->fingerprint = digest_of(job, buffer_bytes(&named));
         identity->known = true;
@@ -176,8 +215,9 @@ static void find_callees(struct library *library)
     }
 }
 
-struct fingerprints fingerprint_functions(const struct graph *graph)
+struct fingerprints fingerprint_functions(struct graph *graph)
 {
+    graph_find_resource_keys(graph);
     struct job *job = graph->job;
     size_t count = graph->function_count;
     struct library library = {graph,

@@ -127,7 +127,7 @@ static canon_bytes settle_device(struct job *job, canon_bytes text)
 /* Each of these packs what is left of a message once the fields that it has dealt with are cleared. So a
  * field that this library does not know counts too. */
 
-static void describe_node(struct former *former, const Tf__Node *node)
+static void describe_node(struct former *former, Tf__Node *node)
 {
     const struct graph *graph = former->body.graph;
     for (int control = 0; control < 2; control++)
@@ -143,6 +143,9 @@ static void describe_node(struct former *former, const Tf__Node *node)
     rest.experimental_debug_info = NULL;
     add_label(former, wire_pack(former->job, &rest.base));
     add_attrs(former, attrs_without_defaults(former->job, node, graph_op_of(graph, node)));
+    const ProtobufCBinaryData *gradient = graph_gradient_of(graph, node);
+    if (gradient)
+        add_label(former, stand_in(former, bytes_of(*gradient)));
 }
 
 static void add_arg(struct former *former, const Tf__Arg *arg)
@@ -297,7 +300,7 @@ struct form form_of(const struct graph *graph, const struct identity *identities
     describe_arguments(&former, parts + FIRST_MEMBER);
     struct vertex *vertices = NEW(job, struct vertex, count);
     for (size_t i = 0; i < count; i++) {
-        const Tf__Node *node = i < fixed ? NULL : body_node(&former.body, i - FIRST_MEMBER);
+        Tf__Node *node = i < fixed ? NULL : body_node(&former.body, i - FIRST_MEMBER);
         former.part = &parts[i];
         if (node)
             describe_node(&former, node);

@@ -50,6 +50,14 @@ struct graph graph_open(struct job *job, const canon_tf_ops *ops, ProtobufCMessa
         tf__graph__init(graph.def);
     }
     graph_index_functions(&graph);
+    for (size_t i = 0; graph.def->library && i < graph.def->library->n_registered_gradients; i++)
+        index_add(job, &graph.gradients,
+                  bytes_of(graph.def->library->registered_gradients[i]->registered_op_type), i);
+    index_sort(&graph.gradients);
+    const Tf__MetaInfo *info = graph.meta_graph ? graph.meta_graph->meta_info_def : NULL;
+    for (size_t i = 0; info && info->stripped_op_list && i < info->stripped_op_list->n_op; i++)
+        index_add(job, &graph.saved_ops, bytes_of(info->stripped_op_list->op[i]->name), i);
+    index_sort(&graph.saved_ops);
     return graph;
 }
 
@@ -59,23 +67,14 @@ const Tf__Op *graph_op_of(const struct graph *graph, const Tf__Node *node)
     return is_op ? ops_find(graph->ops, bytes_of(node->op)) : NULL;
 }
 
-static bool is_empty_string(const Tf__Value *value)
+ProtobufCBinaryData *graph_gradient_of(const struct graph *graph, const Tf__Node *node)
 {
-    return value && (value->kind_case != TF__VALUE__KIND_S || value->s.len == 0);
-}
-
-bool graph_name_is_resource_key(const struct graph *graph, const Tf__Node *node)
-{
-    const Tf__Op *op = graph_op_of(graph, node);
-    if (equals_text(bytes_of(node->op), "TemporaryVariable"))
-        return is_empty_string(effective_attr(node, op, "var_name"));
-    const Tf__Value *shared_name = effective_attr(node, op, "shared_name");
-    const Tf__Value *sharing = effective_attr(node, op, "use_node_name_sharing");
-    if (shared_name ? !is_empty_string(shared_name) : !sharing)
-        return false;
-    /* tf.saved_model.load() puts the node's name in every empty shared_name, private tables included. */
-    bool is_private = sharing && sharing->kind_case == TF__VALUE__KIND_B && !sharing->b;
-    return !is_private || (graph->meta_graph && graph->meta_graph->object_graph_def);
+    const Tf__Value *type =
+        graph->gradients.count ? attrs_find(ATTRS_OF(node), canon_text("_gradient_op_type")) : NULL;
+    size_t number = type && type->kind_case == TF__VALUE__KIND_S
+                        ? index_find(&graph->gradients, bytes_of(type->s))
+                        : NONE;
+    return number == NONE ? NULL : &graph->def->library->registered_gradients[number]->gradient_func;
 }
 
 bool attr_names_partner(const Tf__Attr *attr)
@@ -86,6 +85,7 @@ bool attr_names_partner(const Tf__Attr *attr)
 }
 
 struct callee_walk {
+    const struct graph *graph;
     callee_visitor *visit;
     void *user;
 };
@@ -95,7 +95,10 @@ static void visit_callees_in(struct job *job, ProtobufCMessage *message, void *u
     const struct callee_walk *walk = user;
     (void)job;
     if (message->descriptor == &tf__node__descriptor) {
+        ProtobufCBinaryData *gradient = graph_gradient_of(walk->graph, (Tf__Node *)message);
         walk->visit(walk->user, &((Tf__Node *)message)->op);
+        if (gradient)
+            walk->visit(walk->user, gradient);
     } else if (message->descriptor == &tf__func__descriptor) {
         walk->visit(walk->user, &((Tf__Func *)message)->name);
     } else if (message->descriptor == &tf__function__descriptor) {
@@ -109,5 +112,5 @@ static void visit_callees_in(struct job *job, ProtobufCMessage *message, void *u
 void graph_each_callee(const struct graph *graph, ProtobufCMessage *message, callee_visitor *visit,
                        void *user)
 {
-    wire_walk(graph->job, message, visit_callees_in, &(struct callee_walk){visit, user});
+    wire_walk(graph->job, message, visit_callees_in, &(struct callee_walk){graph, visit, user});
 }

@@ -137,7 +137,7 @@ static canon_tf_counts counts_of(const canon_tf_model *model)
     return counts;
 }
 
-canon_status canon_tf_model_count(const canon_tf_model *model, canon_tf_counts *out_counts)
+canon_status canon_tf_model_get_counts(const canon_tf_model *model, canon_tf_counts *out_counts)
 {
     if (!model || !out_counts || out_counts->size < sizeof *out_counts)
         return CANON_INVALID_ARGUMENT;
@@ -340,12 +340,8 @@ canon_status canon_tf_model_rewrite(canon_tf_model *model, const canon_tf_ops *o
 static void write_out(struct job *job, void *argument)
 {
     struct call *call = argument;
-    size_t size = strlen(call->path);
     serialize(job, call);
-    if (call->model->folder && (size < 3 || strcmp(call->path + size - 3, ".pb") != 0))
-        write_folder(job, call->path, call->model->folder, call->bytes);
-    else
-        write_file(job, call->path, call->bytes);
+    write_model_file(job, call->path, call->model->folder, call->bytes);
 }
 
 canon_status canon_tf_model_write(canon_tf_model *model, const char *path, canon_error *error)

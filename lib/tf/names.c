@@ -159,6 +159,7 @@ static void rename_captured_tensors(const struct graph *graph, struct renaming *
 
 void compress_names(struct graph *graph)
 {
+    graph_find_resource_keys(graph);
     struct renaming *renamings = NEW(graph->job, struct renaming, graph->function_count);
     for (size_t i = 0; i < graph->function_count; i++) {
         renamings[i] = (struct renaming){.body = body_open(graph, i), .all = renamings};

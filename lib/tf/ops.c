@@ -101,12 +101,6 @@ static Tf__Value *default_of(const Tf__Op *op, canon_bytes name)
     return found ? (*found)->default_value : NULL;
 }
 
-const Tf__Value *effective_attr(const Tf__Node *node, const Tf__Op *op, const char *name)
-{
-    const Tf__Value *value = attrs_find(ATTRS_OF(node), canon_text(name));
-    return value ? value : default_of(op, canon_text(name));
-}
-
 struct attrs attrs_with_defaults(struct job *job, const Tf__Node *node, const Tf__Op *op)
 {
     size_t declared = op ? op->n_attr : 0, taken = 0;

@@ -4,6 +4,7 @@
 
 enum {
     LARGEST_FIELD_NUMBER = (1 << 29) - 1,
+    MOST_MERGES = 256, /* protobuf-c copies all the earlier parts of a message for each further one */
     LONGEST_PREFIX = 5 /* protobuf-c reads no longer tag or length */
 };
 
@@ -91,7 +92,7 @@ static const char *check_content(const ProtobufCFieldDescriptor *known, const st
 static void check_message(struct check *check, const ProtobufCMessageDescriptor *type, canon_bytes rest,
                           unsigned depth)
 {
-    for (uint64_t seen = 0; rest.size;) {
+    for (uint64_t seen = 0, merges = 0; rest.size;) {
         size_t offset = (size_t)(rest.data - check->start);
         struct wire_field field;
         const char *fault = wire_take_field(&rest, &field);
@@ -105,8 +106,13 @@ static void check_message(struct check *check, const ProtobufCMessageDescriptor 
         if (!known || known->type != PROTOBUF_C_TYPE_MESSAGE)
             continue;
         uint64_t bit = UINT64_C(1) << (known - type->fields);
-        if (known->label != PROTOBUF_C_LABEL_REPEATED && seen & bit)
+        if (known->label != PROTOBUF_C_LABEL_REPEATED && seen & bit) {
             check->given_twice = known->name;
+            /* Protobuf merges the parts of an alternative too, but protobuf-c would keep only the last. */
+            if (known->flags & PROTOBUF_C_FIELD_FLAG_ONEOF || ++merges > MOST_MERGES)
+                job_fail(check->job, CANON_LIMIT, offset,
+                         "at byte %zu, `%s` is given in more parts than can be merged", offset, known->name);
+        }
         seen |= bit;
         if (depth == CANON_TF_MAX_DEPTH)
             job_fail(check->job, CANON_LIMIT, offset, "at byte %zu, messages nest more than %d deep", offset,

@@ -4,6 +4,7 @@ import collections
 import dataclasses
 import itertools
 import sys
+import types
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -54,6 +55,17 @@ def register_type(
         affected += type.__subclasses__(known)
 
 
+def _classify_record(cls: type, marker: str, fields: Iterable[Any]) -> tuple[int, Any, Any]:
+    if issubclass(cls, (list, tuple, dict)):
+        return OBJECT, None, None  # neither its fields nor its items are the whole of it
+    names = tuple(field.name for field in fields)
+    if marker in vars(cls):
+        return FIELDS, names, None
+    # A plain subclass may have state of its own.
+    slots = [name for name in dir(cls) if isinstance(getattr(cls, name, None), types.MemberDescriptorType)]
+    return FIELDS, (*slots, *(["__dict__"] if cls.__dictoffset__ else [])), None
+
+
 def _classify(cls: type) -> tuple[int, Any, Any]:
     for base in cls.__mro__:
         if base in _registered:
@@ -64,9 +76,9 @@ def _classify(cls: type) -> tuple[int, Any, Any]:
     if numpy and issubclass(cls, (numpy.ndarray, numpy.generic)) and not issubclass(cls, (str, bytes)):
         return TENSOR, None, None
     if dataclasses.is_dataclass(cls):
-        return FIELDS, tuple(field.name for field in dataclasses.fields(cls)), None
+        return _classify_record(cls, "__dataclass_fields__", dataclasses.fields(cls))
     if hasattr(cls, "__attrs_attrs__"):
-        return FIELDS, tuple(field.name for field in cls.__attrs_attrs__), None
+        return _classify_record(cls, "__attrs_attrs__", cls.__attrs_attrs__)
     if issubclass(cls, (list, tuple)):
         return SEQUENCE, None, None
     if issubclass(cls, dict):

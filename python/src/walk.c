@@ -128,13 +128,15 @@ bool walk_identity(struct walk *walk, PyObject *value)
 
 static bool write_object(struct walk *walk, PyObject *value)
 {
-    if (PyObject_Hash(value) == -1) {
+    Py_hash_t hash = PyObject_Hash(value);
+    if (hash == -1) {
         if (!PyErr_ExceptionMatches(PyExc_TypeError))
             return false;
         PyErr_Clear();
         return refuse_at(walk, walk->depth,
                          "is unhashable, and its class is not registered: ", Py_TYPE(value)->tp_name);
     }
+    canon_args_int(walk->writer, hash); /* an object equals itself after a change, but this then differs */
     PyObject *key =
         PyType_SUPPORTS_WEAKREFS(Py_TYPE(value)) ? PyWeakref_NewRef(value, NULL) : Py_NewRef(value);
     return write_entry(walk, walk_look_up(walk, walk->tables->by_equality, key, "add_by_equality", value));

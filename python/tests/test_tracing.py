@@ -158,6 +158,25 @@ def test_objects_count_by_equality_and_neither_they_nor_classes_are_kept_alive()
     assert f.stats()["traces"] == 3
 
 
+def test_state_that_fields_or_equality_would_hide():
+    class Extended(Data):
+        def __init__(self, extra):
+            super().__init__(0)
+            self.extra = extra
+
+    class Mutable:
+        def __hash__(self):
+            return self.value
+
+    f, mutable = canon.traced(interpret)(lambda x: x), Mutable()
+    for mutable.value in 1, 2:
+        f(mutable)
+        assert f(Extended([mutable.value, ones(1) * 5])).extra[1] == 5
+    assert f.stats()["traces"] == 4
+    with pytest.raises(canon.ArgumentError, match="unhashable"):
+        f(dataclasses.make_dataclass("Both", [], bases=(dict,))())
+
+
 def test_registered_tensors_and_composites():
     class Tensor:
         def __init__(self, *dims):

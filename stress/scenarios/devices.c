@@ -9,7 +9,7 @@ static unsigned spec_limit;
 static void open_context(void)
 {
     context = specs_open_context(UINT64_C(2) << random_below(sized(12, 4)));
-    spec_limit = run.small ? 8 : SPEC_COUNT >> random_below(6);
+    spec_limit = run.small ? 8 : (unsigned)SPEC_COUNT >> random_below(6);
 }
 
 static void close_context(void)

@@ -55,7 +55,7 @@ static void test_bounds_change_while_running(void **state)
     assert_int_equal(rig->made - rig->destroyed, 10);
     trim(rig);
     assert_in_range(rig->fixture->ledger.live_bytes, 0, 200000);
-    assert_ok(canon_cache_set_bounds(rig->cache, 0, CANON_KEEP_NOTHING));
+    assert_ok(canon_cache_set_bounds(rig->cache, 0, CANON_ZERO_BOUND));
     assert_int_equal(get_or_build(rig, named("k"), 1), 1);
     assert_int_equal(stats_of(rig).entries, 0);
 }
@@ -67,7 +67,7 @@ static void test_an_exempt_value_is_never_evicted(void **state)
     canon_ref_release(hold(named("stateful"), (struct recipe){.rig = rig, .keep = CANON_KEEP_ALWAYS}));
     fill(rig, 0, 100);
     assert_int_equal(stats_of(rig).entries, 3);
-    assert_ok(canon_cache_set_bounds(rig->cache, CANON_KEEP_NOTHING, 0));
+    assert_ok(canon_cache_set_bounds(rig->cache, CANON_ZERO_BOUND, 0));
     assert_int_equal(get(rig, named("stateful")), 0);
 }
 

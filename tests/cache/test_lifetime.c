@@ -27,7 +27,7 @@ static void test_a_held_value_outlives_its_eviction_and_its_thread(void **state)
     assert_ok(canon_cache_set_bounds(rig->cache, 2, 0));
     pthread_join(start_thread(hit_and_exit, rig), &ref);
     fill(rig, 0, 100);
-    assert_ok(canon_cache_set_bounds(rig->cache, CANON_KEEP_NOTHING, 0));
+    assert_ok(canon_cache_set_bounds(rig->cache, CANON_ZERO_BOUND, 0));
 
     assert_int_equal(value_of(ref)->number, 1000);
     assert_int_equal(rig->causes[CANON_CAUSE_EVICTED], 100);
@@ -125,10 +125,39 @@ static void test_destroy_is_refused_while_anything_is_outstanding(void **state)
     canon_claim_abandon(claim);
 }
 
+static void test_a_destructor_does_not_wait_for_a_claim_that_is_not_yet_handed_out(void **state)
+{
+    struct rig *rig = *state;
+    canon_key key = named("K");
+    canon_ref *ref = hold(key, (struct recipe){.rig = rig, .number = 1});
+    ((struct value *)canon_ref_value(ref))->then_build = "K";
+    assert_ok(canon_cache_invalidate(rig->cache, &key));
+    canon_ref_release(ref);
+
+    canon_claim *claim = NULL;
+    assert_ok(canon_cache_claim(rig->cache, &key, NULL, &ref, &claim));
+    assert_int_equal(rig->destroyed, 0);
+    canon_claim_abandon(claim);
+    assert_int_equal(rig->destroyed, 1);
+}
+
+static void test_a_value_takes_the_room_of_the_exempt_one_that_it_replaces(void **state)
+{
+    struct rig *rig = *state;
+    canon_key key = named("K");
+    assert_ok(canon_cache_set_bounds(rig->cache, 1, 0));
+    canon_ref_release(hold(key, (struct recipe){.rig = rig, .number = 1, .keep = CANON_KEEP_ALWAYS}));
+    canon_result result = make_result(&(struct recipe){.rig = rig, .number = 2});
+    assert_ok(canon_cache_put(rig->cache, &key, &result, NULL));
+    assert_int_equal(get(rig, key), 2);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         rig_test(test_a_held_value_outlives_its_eviction_and_its_thread),
+        rig_test(test_a_destructor_does_not_wait_for_a_claim_that_is_not_yet_handed_out),
+        rig_test(test_a_value_takes_the_room_of_the_exempt_one_that_it_replaces),
         rig_test(test_one_held_value_delays_no_other),
         rig_test(test_neither_a_hit_nor_a_release_runs_a_destructor),
         rig_test(test_a_destructor_may_release_references_and_use_the_cache),

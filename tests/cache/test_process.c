@@ -103,6 +103,27 @@ static void test_fork_under_a_build_a_wait_and_a_lookup(void **state)
     assert_int_equal(rig->destroyed, 0);
 }
 
+static void clear(void *rig)
+{
+    canon_cache_clear(((struct rig *)rig)->cache);
+}
+
+static void test_a_child_does_not_free_a_held_value_that_a_vanished_thread_had_dropped(void **state)
+{
+    struct rig *rig = *state;
+    canon_ref *ref = hold(named("held"), (struct recipe){.rig = rig, .number = 1});
+    struct held_call clearer;
+    held_start(&clearer, "cache_unlocked", clear, rig);
+    pid_t child = fork();
+    if (child == 0) {
+        bool refused = canon_cache_destroy(rig->cache) == CANON_BUSY && take_number(ref) == 1;
+        _exit(!refused || canon_cache_destroy(rig->cache) != CANON_OK || rig->destroyed != 1);
+    }
+    assert_exits_cleanly(child);
+    held_finish(&clearer);
+    canon_ref_release(ref);
+}
+
 static void *read_for_ever(void *argument)
 {
     struct reader *reader = argument;
@@ -132,6 +153,7 @@ int main(int argc, char **argv)
     const struct CMUnitTest tests[] = {
         rig_test(test_short_threads_leave_their_hits_and_no_memory),
         rig_test(test_fork_under_a_build_a_wait_and_a_lookup),
+        rig_test(test_a_child_does_not_free_a_held_value_that_a_vanished_thread_had_dropped),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

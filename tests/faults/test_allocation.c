@@ -168,7 +168,7 @@ static void use_keys(canon_context *context)
     uint64_t hash = 0;
     WORKS(canon_key_intern(context, &key, &interned, NULL));
     WORKS(canon_key_copy(context, &(canon_key){.interned = interned}, &copy, NULL));
-    WORKS(canon_key_hash(context, copy, &hash));
+    WORKS(canon_key_hash(context, copy, &hash, NULL));
     WORKS(canon_key_fingerprint(context, &key, &fingerprints[0], NULL));
     WORKS(canon_key_fingerprint(context, copy, &fingerprints[1], NULL));
     assert_memory_equal(&fingerprints[0], &fingerprints[1], sizeof fingerprints[0]);

@@ -12,9 +12,9 @@ bool keys_are_one(canon_context *context, const canon_key *a, const canon_key *b
     bool one = first == second;
 
     uint64_t hashes[3];
-    assert_ok(canon_key_hash(context, a, &hashes[0]));
-    assert_ok(canon_key_hash(context, b, &hashes[1]));
-    assert_ok(canon_key_hash(context, &(canon_key){.interned = first}, &hashes[2]));
+    assert_ok(canon_key_hash(context, a, &hashes[0], NULL));
+    assert_ok(canon_key_hash(context, b, &hashes[1], NULL));
+    assert_ok(canon_key_hash(context, &(canon_key){.interned = first}, &hashes[2], NULL));
     assert_int_equal(hashes[0] == hashes[1], one);
     assert_int_equal(hashes[0], hashes[2]);
     assert_true(key_matches(a, canon_string_bytes(first)));

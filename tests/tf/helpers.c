@@ -75,7 +75,7 @@ canon_bytes serialized(canon_tf_model *model)
 canon_tf_counts counts_of(const canon_tf_model *model)
 {
     canon_tf_counts counts = {.size = sizeof counts};
-    assert_ok(canon_tf_model_count(model, &counts));
+    assert_ok(canon_tf_model_get_counts(model, &counts));
     return counts;
 }
 

@@ -95,6 +95,17 @@ static void test_what_affects_results_or_placement_counts(void **state)
                 "f", "g"));
 }
 
+static void test_a_registered_gradient_counts(void **state)
+{
+#define WITH_GRADIENT(op)                                                                          \
+    LIBRARY(FUNCTION(f, "", BODY(n, IdentityN, SET(_gradient_op_type, "s: 'Custom-7'"))) FUNCTION( \
+        g, "",                                                                                     \
+        BODY(n, op, "")) "registered_gradients { gradient_func: 'g' registered_op_type: 'Custom-7' }")
+    struct digits negates = fingerprint_of(*state, parse(*state, WITH_GRADIENT(Neg)), "f");
+    struct digits squares = fingerprint_of(*state, parse(*state, WITH_GRADIENT(Square)), "f");
+    assert_string_not_equal(negates.text, squares.text);
+}
+
 static void test_names_and_spellings_do_not_count(void **state)
 {
     static const char *const pairs[][2] = {
@@ -166,17 +177,20 @@ static void test_recursive_libraries(void **state)
     assert_false(are_one(*state, model, "a", "b") || are_one(*state, model, "a", "u"));
 }
 
-static void test_long_chains_of_calls_need_no_deep_stack(void **state)
+static void test_a_long_chain_or_ring_of_calls(void **state)
 {
     enum {
         LENGTH = 30000
     };
     static char text[LENGTH * 80];
-    char *end = stpcpy(text, "library {");
-    for (int i = 0; i < LENGTH; i++)
-        end += sprintf(end, "function{signature{name:'f%d.'} node_def{name:'n' op:'f%d.'}}", i, i + 1);
-    stpcpy(end, "}");
-    assert_int_equal(counts_of(rewrite(*state, parse(*state, text), CANON_TF_DEDUP)).functions, LENGTH);
+    for (int ring = 0; ring < 2; ring++) {
+        char *end = stpcpy(text, "library {");
+        for (int i = 0; i < LENGTH; i++)
+            end += sprintf(end, "function{signature{name:'f%d.'} node_def{name:'n' op:'f%d.'}}", i,
+                           (i + 1) % (LENGTH + !ring));
+        stpcpy(end, "}");
+        assert_int_equal(are_one(*state, parse(*state, text), "f7.", "f12345."), ring);
+    }
 }
 
 int main(void)
@@ -185,10 +199,11 @@ int main(void)
         tf_test(test_retraced_functions_are_built_once_for_each_computation),
         tf_test(test_fingerprints_are_pinned),
         tf_test(test_what_affects_results_or_placement_counts),
+        tf_test(test_a_registered_gradient_counts),
         tf_test(test_names_and_spellings_do_not_count),
         tf_test(test_the_stored_order_of_nodes_does_not_count),
         tf_test(test_recursive_libraries),
-        tf_test(test_long_chains_of_calls_need_no_deep_stack),
+        tf_test(test_a_long_chain_or_ring_of_calls),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

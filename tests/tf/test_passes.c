@@ -54,6 +54,17 @@ static void test_no_new_name_captures_a_stale_colocation_or_a_resource_key(void 
                                      BODY(tmp, TemporaryVariable, ""))));
 }
 
+static void test_calls_of_a_function_with_a_resource_key_and_saved_custom_ops_keep_their_names(void **state)
+{
+#define CUSTOM                                                                                               \
+    "meta_info_def { stripped_op_list { op { name: 'Mine' attr { name: 'shared_name' default_value { s: '' " \
+    "} } } } }"
+#define KEYED(free)                                                         \
+    LIBRARY(FUNCTION(f, "", BODY(left, Call, CALLS(g)) BODY(free, Neg, "")) \
+                FUNCTION(g, "", BODY(inner, h, "")) FUNCTION(h, "", BODY(users, Mine, "")))
+    assert_gives(*state, CANON_TF_COMPRESS_NAMES, SAVED(KEYED(other), CUSTOM), SAVED(KEYED(A), CUSTOM));
+}
+
 static void test_a_saved_model_follows_the_nodes_that_it_names(void **state)
 {
 #define CAPTURED(name) \
@@ -101,15 +112,17 @@ static void test_a_function_that_makes_no_sense_is_refused_and_left_alone(void *
 
 static void test_strip_removes_only_exact_defaults(void **state)
 {
-#define KEPT                                                                                            \
-    NODE(a, LeakyRelu, SET(alpha, "f: 0.20000002") SET(T, "type: DT_FLOAT_REF") SET(_class, "list {}")) \
-    NODE(b, RandomUniform, SET(seed, "f: 0") SET(seed2, "placeholder: 's'"))                            \
-    NODE(c, Placeholder, SET(shape, "shape {}"))                                                        \
-    NODE(d, CudnnRNN, SET(dropout, "f: -0"))                                                            \
-    NODE(e, Unknown, SET(T, "type: DT_FLOAT"))                                                          \
-    NODE(g, Sum, SET(keep_dims, "b: false"))                                                            \
-        LIBRARY(FUNCTION(Sum, "attr { name: 'keep_dims' default_value { b: false } }", ""))
-    assert_gives(*state, CANON_TF_STRIP_DEFAULTS, KEPT, KEPT);
+    const char *const kept[] = {
+        NODE(a, LeakyRelu, SET(alpha, "f: 0.20000002") SET(T, "type: DT_FLOAT_REF") SET(_class, "list {}")),
+        NODE(b, RandomUniform, SET(seed, "f: 0") SET(seed2, "placeholder: 's'")),
+        NODE(c, Placeholder, SET(shape, "shape {}")),
+        NODE(d, CudnnRNN, SET(dropout, "f: -0")),
+        NODE(e, Unknown, SET(T, "type: DT_FLOAT")),
+        NODE(g, Sum, SET(keep_dims, "b: false"))
+            LIBRARY(FUNCTION(Sum, "attr { name: 'keep_dims' default_value { b: false } }", "")),
+    };
+    for (size_t i = 0; i < COUNT(kept); i++)
+        assert_gives(*state, CANON_TF_STRIP_DEFAULTS, kept[i], kept[i]);
     assert_gives(*state, CANON_TF_STRIP_DEFAULTS,
                  NODE(a, LeakyRelu, SET(alpha, "f: 0.2") SET(T, "type: DT_FLOAT"))
                      NODE(b, ImageSummary,
@@ -207,6 +220,7 @@ int main(void)
         tf_test(test_names_follow_every_mention),
         tf_test(test_a_caller_follows_the_results_of_a_function_that_is_its_op),
         tf_test(test_no_new_name_captures_a_stale_colocation_or_a_resource_key),
+        tf_test(test_calls_of_a_function_with_a_resource_key_and_saved_custom_ops_keep_their_names),
         tf_test(test_a_saved_model_follows_the_nodes_that_it_names),
         tf_test(test_the_sequence_of_names_skips_those_that_tensorflow_refuses),
         tf_test(test_a_function_that_makes_no_sense_is_refused_and_left_alone),

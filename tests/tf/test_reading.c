@@ -157,6 +157,18 @@ static void test_unknown_binary_fields_survive_and_count(void **state)
                               &nodes_of(parse(bench, NODE(n, O, SET(k, "i: 1"))), NULL)->key));
 }
 
+static void test_a_message_in_parts_is_merged_or_refused(void **state)
+{
+    static const char part[] = LIBRARY(FUNCTION(f, "", ""));
+    static char text[300 * sizeof part];
+    char *end = stpcpy(stpcpy(text, part), part);
+    assert_int_equal(counts_of(parse(*state, text)).functions, 2);
+    for (int i = 2; i < 300; i++)
+        end = stpcpy(end, part);
+    assert_unreadable(*state, canon_text(text), CANON_LIMIT, "`library` is given in more parts");
+    assert_unreadable(*state, TEXT(NODE(n, O, SET(k, "list { i: 1 } list { i: 2 }"))), CANON_LIMIT, "`list`");
+}
+
 static void test_an_unknown_text_field_is_read_but_not_written(void **state)
 {
     struct bench *bench = *state;
@@ -248,6 +260,7 @@ int main(void)
         tf_test(test_a_file_cut_anywhere_else_is_refused),
         tf_test(test_deep_nesting_is_refused),
         tf_test(test_unknown_binary_fields_survive_and_count),
+        tf_test(test_a_message_in_parts_is_merged_or_refused),
         tf_test(test_an_unknown_text_field_is_read_but_not_written),
         tf_test(test_an_asset_that_text_spells_out_is_packed),
         tf_test(test_a_tensors_encodings_are_one_key),

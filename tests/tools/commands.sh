@@ -120,6 +120,21 @@ test_a_folder_gives_a_folder() {
     [[ -s copy/notes.txt && -z $(find . -name '*.partial') ]]
 }
 
+test_what_is_at_the_output_is_respected() {
+    cp -r "$models/small_convnet" model.pb
+    chmod -R go= model.pb
+    cp -rs "$PWD/model.pb" links
+    canon compact links -o links >out
+    diff -r model.pb "$models/small_convnet"
+    canon compact model.pb -o model.pb >out
+    canon compact model.pb -o private >out
+    [[ $(stat -c %a private private/saved_model.pb | xargs) == '700 600' ]]
+    mkdir other
+    echo mine >other/variables
+    expect 1 'would lose .*variables' canon compact model.pb -o other
+    expect 1 'as text' canon compact model.pb/saved_model.pb -o saved_model.pbtxt
+}
+
 test_a_full_disk_harms_nothing() {
     cp "$models/resnet50_train.pb" model.pb
     cp -r "$models/small_convnet" folder

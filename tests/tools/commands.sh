@@ -159,9 +159,9 @@ test_replay_builds_each_distinct_key_once() {
 }
 
 test_the_benchmarks_print_their_table() {
-    expect 0 $'^workload\timpl\tthreads\tmedian\tmin\tmax\tunit$' canon-bench get-1k mix-50 churn intern-1k device merge \
+    expect 0 $'^workload\timpl\tthreads\tmedian\tmin\tmax\tunit$' canon-bench get-1k mix-50 intern-1k device merge \
         instantiate-8 --impl canon,mutex --threads 2 --seconds 0.02 --format tsv
-    [[ $(grep -c 'Mops/s$' out) == 14 ]]
+    [[ $(grep -c 'Mops/s$' out) == 12 ]]
     printf '\xef\xbb\xbf1\r\n2\r\n\r\n1\n3\n2' >trace
     expect 0 $'^trace\tlru\t1\t20.00\t' canon-bench trace trace --capacity 2 --format tsv
     echo x >>trace

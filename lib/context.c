@@ -11,7 +11,7 @@ static bool process_ready;
 
 static void init_process(void)
 {
-    hash_seed = os_random();
+    hash_set_seed(os_random());
     process_ready = thread_records_init();
 }
 

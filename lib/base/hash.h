@@ -13,10 +13,14 @@
 
 /* Written once, before the first context exists. */
 extern HIDDEN uint64_t hash_seed;
+extern HIDDEN unsigned char
+    hash_secret[XXH3_SECRET_DEFAULT_SIZE]; /* the seed, spread out as XXH3 reads it fastest */
+
+void hash_set_seed(uint64_t seed);
 
 static inline uint64_t hash_bytes(canon_bytes bytes)
 {
-    return XXH3_64bits_withSeed(bytes.data, bytes.size, hash_seed);
+    return XXH3_64bits_withSecret(bytes.data, bytes.size, hash_secret, sizeof hash_secret);
 }
 
 static inline bool bytes_equal(canon_bytes a, canon_bytes b)

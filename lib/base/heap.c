@@ -14,7 +14,8 @@ extern void sdallocx(void *memory, size_t size, int flags) __attribute__((weak, 
 enum {
     JEMALLOC_ALIGN_LINE = 6,
     JEMALLOC_ALIGN_HUGE_PAGE = 21,
-    JEMALLOC_ZERO = 0x40
+    JEMALLOC_ZERO = 0x40,
+    LARGEST_ZEROED_AT_ONCE = 6 << 20
 };
 
 const struct heap system_heap = {{NULL, NULL, NULL}};
@@ -65,6 +66,14 @@ static int jemalloc_alignment(size_t size)
     return size >= 2 * OS_HUGE_PAGE ? JEMALLOC_ALIGN_HUGE_PAGE : JEMALLOC_ALIGN_LINE;
 }
 
+/* jemalloc zeroes a large block by giving its pages back, and each then faults twice and interrupts every
+ * core. So that is left for blocks which would take one call too long to zero. */
+static void *jemalloc_lines(size_t size, bool *out_zeroed)
+{
+    *out_zeroed = size > LARGEST_ZEROED_AT_ONCE;
+    return mallocx(size, jemalloc_alignment(size) | (*out_zeroed ? JEMALLOC_ZERO : 0));
+}
+
 void *heap_alloc_lines(const struct heap *heap, size_t size)
 {
     if (heap->host.allocate) {
@@ -73,12 +82,12 @@ void *heap_alloc_lines(const struct heap *heap, size_t size)
     }
     if (SYSTEM_ALLOCATION_FAILS())
         return NULL;
-    void *memory =
-        use_jemalloc() ? mallocx(size, jemalloc_alignment(size) | JEMALLOC_ZERO) : calloc_lines(size);
+    bool zeroed = true;
+    void *memory = use_jemalloc() ? jemalloc_lines(size, &zeroed) : calloc_lines(size);
     /* A large table is visited at random, and otherwise spends most of its time on page faults and walks. */
     if (memory && size >= 2 * OS_HUGE_PAGE)
         os_prefer_huge_pages(memory, size);
-    return memory;
+    return memory && !zeroed ? memset(memory, 0, size) : memory;
 }
 
 void heap_free_lines(const struct heap *heap, void *memory, size_t size)

@@ -29,19 +29,19 @@ static size_t array_bytes(size_t capacity)
     return sizeof(struct array) + capacity * sizeof(struct slot) + chunk_count(capacity);
 }
 
-/* How many keys fill so many eighths of an array. A small set counts as half its size: its objects dwarf its
- * slots, and a key that overflows its bucket costs a hit twice the time. */
-static size_t eighths_of(const struct table *table, size_t capacity, size_t eighths)
+/* How many keys fill so many sixteenths of an array. A small set counts as half its size: its objects dwarf
+ * its slots, and a key that overflows its bucket costs a hit twice the time. */
+static size_t sixteenths_of(const struct table *table, size_t capacity, size_t sixteenths)
 {
     bool sparse = table->keys_are_hashes && capacity <= LARGEST_SPARSE && !TESTING(smallest_table);
-    return capacity * eighths / (sparse ? 16 : 8);
+    return capacity * sixteenths / (sparse ? 32 : 16);
 }
 
-/* An array starts at most 3/8 full and is left at 5/8, so plain growth doubles it. */
+/* An array starts at most 7/16 full and is left at 5/8, so plain growth doubles it. */
 static size_t capacity_for(const struct table *table, size_t entries)
 {
     size_t capacity = smallest_capacity();
-    while (eighths_of(table, capacity, 3) < entries)
+    while (sixteenths_of(table, capacity, 7) < entries)
         capacity *= 2;
     return capacity;
 }
@@ -60,7 +60,7 @@ struct array *array_create(const struct table *table, size_t reserved, size_t in
         return NULL;
     array->capacity = capacity;
     array->bucket_mask = capacity / BUCKET_SLOTS - 1;
-    atomic_init(&array->room, (int64_t)(eighths_of(table, capacity, 5) - reserved));
+    atomic_init(&array->room, (int64_t)(sixteenths_of(table, capacity, 10) - reserved));
     return array;
 }
 

@@ -83,7 +83,7 @@ void engine_prepare(const struct plan *plan)
     if (canon_context_create(NULL, &first) != CANON_OK || canon_context_destroy(first) != CANON_OK)
         fail("cannot make a context");
     uint64_t random = plan->seed;
-    hash_seed = random_next(&random);
+    hash_set_seed(random_next(&random));
     testing.smallest_table = random_next(&random) % 8 != 0;
     testing.constant_hash = random_next(&random) % 3 == 0;
 

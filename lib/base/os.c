@@ -43,13 +43,18 @@ void os_wake_all(_Atomic uint32_t *word)
 }
 
 /* Both acquires pair with the release in os_unlock(). */
+bool os_try_lock(struct os_lock *lock)
+{
+    uint32_t state = UNLOCKED;
+    return atomic_compare_exchange_strong_explicit(&lock->state, &state, LOCKED, memory_order_acquire,
+                                                   memory_order_relaxed);
+}
+
 void os_lock(struct os_lock *lock)
 {
     for (int spin = 0; spin < LOCK_SPINS; spin++) {
-        uint32_t state = UNLOCKED;
         if ((spin == 0 || atomic_load_explicit(&lock->state, memory_order_relaxed) == UNLOCKED) &&
-            atomic_compare_exchange_strong_explicit(&lock->state, &state, LOCKED, memory_order_acquire,
-                                                    memory_order_relaxed))
+            os_try_lock(lock))
             return;
         ck_pr_stall();
     }

@@ -16,6 +16,7 @@ struct os_lock {
 };
 
 void os_lock(struct os_lock *lock);
+bool os_try_lock(struct os_lock *lock);
 void os_unlock(struct os_lock *lock);
 
 /* Sleeps while `*word` is `expected`, until a wake or `deadline_ns`. It may also return for no reason. */

@@ -40,6 +40,7 @@ canon_status canon_cache_create(canon_context *context, const canon_cache_option
     if (!cache)
         return CANON_NO_MEMORY;
     cache->context = context;
+    cache->id = canon_token_new();
     cache->destroy = chosen.destroy;
     cache->user = chosen.user;
     cache->limbo.dispose = cache_dispose;

@@ -18,6 +18,7 @@ struct canon_cache {
 
     /* Fixed. */
     canon_context *context;
+    canon_token id;
     void (*destroy)(void *user, void *value, canon_cause cause);
     void *user;
 

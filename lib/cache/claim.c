@@ -1,6 +1,6 @@
 /* The life of a claim. A build, a host's claim and a put all begin and end here. */
 #include "base/status.h"
-#include "cache/cache.h"
+#include "cache/shortcut.h"
 #include "key/key.h"
 
 /* Larger declarations count as this, so that no sum of them overflows in practice. */
@@ -49,15 +49,18 @@ canon_status claim_begin(canon_cache *cache, struct thread *thread, const struct
     return CANON_OK;
 }
 
-/* What a replacement frees of the room that eviction cannot. */
-static struct amount exempt_forerunner(struct thread *thread, const struct entry *entry)
+/* Clears the shortcut to the value that `entry` replaces, or a lookup could see that one after another has
+ * seen the new. Returns what it frees of the room that eviction cannot. */
+static struct amount prepare_to_replace(struct thread *thread, const struct entry *entry)
 {
     struct amount freed = {0, 0};
     section_begin(thread);
     for (struct link *link = link_next(&entry->link); link; link = link_next(link)) {
-        const struct entry *older = entry_of(link);
-        if (entry_is_ready(older) && older->queue == QUEUE_EXEMPT &&
-            bytes_equal(entry_key(older), entry_key(entry)))
+        struct entry *older = entry_of(link);
+        if (!entry_is_ready(older) || !bytes_equal(entry_key(older), entry_key(entry)))
+            continue;
+        shortcut_clear(older);
+        if (older->queue == QUEUE_EXEMPT)
             freed = (struct amount){1, older->bytes};
     }
     section_end(thread);
@@ -67,7 +70,7 @@ static struct amount exempt_forerunner(struct thread *thread, const struct entry
 /* Older entries for the key go only after this one is READY, so that a replaced key never misses. */
 static bool admit(canon_cache *cache, struct thread *thread, struct entry *entry, const canon_result *result)
 {
-    struct amount freed = link_next(&entry->link) ? exempt_forerunner(thread, entry) : (struct amount){0, 0};
+    struct amount freed = link_next(&entry->link) ? prepare_to_replace(thread, entry) : (struct amount){0, 0};
     bool keep = result->keep == CANON_KEEP_ALWAYS ||
                 (result->keep == CANON_KEEP_EVICTABLE && policy_can_fit(&cache->policy, entry->bytes, freed));
     if (keep)

@@ -1,6 +1,6 @@
 /* Lookups: the hit, and the miss that ends in a wait, a claim or a build. */
 #include "base/status.h"
-#include "cache/cache.h"
+#include "cache/shortcut.h"
 #include "key/key.h"
 
 struct request {
@@ -17,7 +17,7 @@ static ALWAYS_INLINE bool has_transcript(const struct entry *entry, const struct
 
 static ALWAYS_INLINE bool has_handle(const struct entry *entry, const canon_string *interned)
 {
-    return atomic_load(&entry->interned) == interned; /* pairs with adopt_handle() */
+    return atomic_load(&entry->interned) == interned; /* pairs with shortcut_adopt() */
 }
 
 static ALWAYS_INLINE bool is_ready_for(struct link *link, const void *wanted)
@@ -28,16 +28,6 @@ static ALWAYS_INLINE bool is_ready_for(struct link *link, const void *wanted)
            (has_transcript(entry, &request->transcript) ||
             (key_is_prepared(request->key) && has_handle(entry, request->key->interned)) ||
             key_matches(request->key, entry_key(entry)));
-}
-
-/* The first hit by an interned key has compared bytes, and leaves the handle for the later ones. */
-static void adopt_handle(struct entry *entry, canon_string *interned)
-{
-    canon_string *none = NULL;
-    /* Pairs with the load in cache_dispose(), which gives the count back. */
-    if (has_handle(entry, NULL) && string_try_retain(interned) &&
-        !atomic_compare_exchange_strong(&entry->interned, &none, interned))
-        canon_string_release(interned);
 }
 
 static ALWAYS_INLINE void count_hit(canon_cache *cache, struct thread *thread, struct entry *entry)
@@ -60,24 +50,35 @@ static canon_ref *try_hit(canon_cache *cache, struct thread *thread, const struc
         return NULL;
     count_hit(cache, thread, entry_of(link));
     if (key_is_prepared(request->key))
-        adopt_handle(entry_of(link), request->key->interned);
+        shortcut_adopt(entry_of(link), request->key->interned);
     return ref;
 }
 
-/* The same for the usual hit alone, by a handle or else by a transcript. NULL means that try_hit() must
- * decide. */
-static ALWAYS_INLINE canon_ref *try_usual_hit(canon_cache *cache, uint64_t hash, const canon_string *interned,
-                                              const struct transcript *transcript)
+/* The entry of the usual hit, or NULL: by an interned key, or else by a transcript. Inside a section. */
+static ALWAYS_INLINE struct entry *find_usual(const canon_cache *cache, const canon_string *interned,
+                                              const struct request *request)
+{
+    if (!request && LIKELY(shortcut_is_for(interned, cache)))
+        return atomic_load(&interned->shortcut);
+    /* Relaxed: it is 0 or final. */
+    uint64_t hash = request ? request->hash : atomic_load_explicit(&interned->key_hash, memory_order_relaxed);
+    struct link *link = set_peek(&cache->entries, hash);
+    struct entry *entry = link ? entry_of(link) : NULL;
+    bool found = entry && entry_is_ready(entry) &&
+                 (request ? has_transcript(entry, &request->transcript) : has_handle(entry, interned));
+    return LIKELY(found) ? entry : NULL;
+}
+
+/* As try_hit(), for the usual hit alone. NULL means that try_hit() must decide. */
+static ALWAYS_INLINE canon_ref *try_usual_hit(canon_cache *cache, const canon_string *interned,
+                                              const struct request *request)
 {
     struct thread *thread = this_thread;
     if (UNLIKELY(!thread || !counter_is_near(thread)))
         return NULL;
     section_begin(thread);
-    struct link *link = set_peek(&cache->entries, hash);
-    struct entry *entry = link ? entry_of(link) : NULL;
-    bool found = entry && entry_is_ready(entry) &&
-                 (transcript ? has_transcript(entry, transcript) : has_handle(entry, interned));
-    canon_ref *ref = LIKELY(found) ? ref_try_take(thread, &entry->object) : NULL;
+    struct entry *entry = find_usual(cache, interned, request);
+    canon_ref *ref = LIKELY(entry) ? ref_try_take(thread, &entry->object) : NULL;
     section_end(thread);
     if (LIKELY(ref))
         count_hit(cache, thread, entry);
@@ -255,8 +256,7 @@ static ALWAYS_INLINE canon_status look_up(canon_cache *cache, const canon_key *k
     struct request request;
     request.key = key;
     request.hash = key_transcribe(key, &request.transcript);
-    canon_ref *ref =
-        request.transcript.size ? try_usual_hit(cache, request.hash, NULL, &request.transcript) : NULL;
+    canon_ref *ref = request.transcript.size ? try_usual_hit(cache, NULL, &request) : NULL;
     if (LIKELY(ref))
         return report_hit(ref, call.lookup, call.out_ref);
     return look_up_fully(cache, &request,
@@ -276,10 +276,8 @@ static NO_INLINE canon_status get_or_build_interned(canon_cache *cache, const ca
                                                     canon_builder build, void *user, canon_lookup *lookup,
                                                     canon_ref **out_ref)
 {
-    /* Relaxed: it is 0 or final. */
-    uint64_t hash = atomic_load_explicit(&key->interned->key_hash, memory_order_relaxed);
     bool is_usual = build && can_answer(cache, key, lookup, out_ref) && key_is_prepared(key);
-    canon_ref *ref = LIKELY(is_usual) ? try_usual_hit(cache, hash, key->interned, NULL) : NULL;
+    canon_ref *ref = LIKELY(is_usual) ? try_usual_hit(cache, key->interned, NULL) : NULL;
     return LIKELY(ref) ? report_hit(ref, lookup, out_ref)
                        : get_or_build(cache, key, build, user, lookup, out_ref);
 }

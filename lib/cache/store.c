@@ -1,7 +1,7 @@
 /* Changes to a cache's contents: dropping under the lock, and clearing up after it. */
 #include "cache/cache.h"
 
-#include "table/intern.h"
+#include "cache/shortcut.h"
 
 void cache_lock(canon_cache *cache)
 {
@@ -81,6 +81,7 @@ void cache_drop(canon_cache *cache, struct entry *entry, canon_cause cause)
     if (state == ENTRY_GONE)
         return;
     entry->cause = (uint8_t)cause;
+    shortcut_clear(entry);
     entry_set_state(entry, ENTRY_GONE);
     PAUSE(cache_locked_dropped);
     if (state == ENTRY_READY) {

@@ -9,6 +9,8 @@
 
 /* What a lookup reads comes last, beside the bytes. */
 struct canon_string {
+    _Atomic canon_token shortcut_owner; /* these two are lib/cache's: see shortcut.h */
+    _Atomic(struct entry *) shortcut;
     struct interner *interner;
     struct link link;
     struct object object;

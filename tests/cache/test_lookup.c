@@ -174,6 +174,32 @@ static void test_missing_arguments_are_refused(void **state)
         assert_int_equal(statuses[i], CANON_INVALID_ARGUMENT);
 }
 
+static void test_an_interned_key_follows_each_change_in_two_caches(void **state)
+{
+    struct rig *rig = *state;
+    canon_key fresh = named("K"), key = {0};
+    canon_cache *caches[] = {rig_new_cache(rig), rig->cache};
+    assert_ok(canon_key_intern(rig->context, &fresh, &key.interned, NULL));
+    for (long step = 0; step < 12; step++) {
+        if (step == 8) {
+            assert_ok(canon_cache_destroy(caches[0]));
+            caches[0] = rig_new_cache(rig);
+        }
+        rig->cache = caches[step % 2];
+        canon_result result = make_result(&(struct recipe){.rig = rig, .number = step});
+        if (step % 3 == 0)
+            assert_ok(canon_cache_invalidate(rig->cache, &fresh));
+        else
+            assert_ok(canon_cache_put(rig->cache, &fresh, &result, NULL));
+        for (int again = 0; again < 4; again++)
+            assert_int_equal(get_or_build(rig, key, -2 - step), step % 3 ? step : -2 - step);
+        if (step % 3 == 0)
+            assert_ok(canon_cache_put(rig->cache, &fresh, &result, NULL));
+    }
+    assert_ok(canon_cache_destroy(caches[0]));
+    canon_string_release(key.interned);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -181,6 +207,7 @@ int main(void)
         rig_test(test_every_spelling_of_a_key_reaches_one_entry),
         rig_test(test_a_stored_encoding_is_a_key_and_other_strings_are_not),
         rig_test(test_a_builder_reads_the_fields_of_an_interned_key),
+        rig_test(test_an_interned_key_follows_each_change_in_two_caches),
         rig_test(test_a_warm_hit_allocates_nothing),
         rig_test(test_get_and_wait_never_build),
         rig_test(test_put_replaces_a_value_that_stays_alive_for_its_holder),

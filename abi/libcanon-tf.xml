@@ -1,9 +1,9 @@
 <abi-corpus version='2.1' soname='libcanon-tf.so.1'>
   <elf-function-symbols>
     <elf-symbol name='canon_tf_fingerprint64' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
-    <elf-symbol name='canon_tf_model_count' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_tf_model_destroy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_tf_model_functions' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_tf_model_get_counts' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_tf_model_nodes' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_tf_model_parse' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_tf_model_read' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
@@ -435,11 +435,6 @@
       <parameter type-id='b59d7dce' />
       <return type-id='9c313c2d' />
     </function-decl>
-    <function-decl name='canon_tf_model_count' mangled-name='canon_tf_model_count' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_tf_model_count'>
-      <parameter type-id='878ae296' />
-      <parameter type-id='bbdb4f32' />
-      <return type-id='7759ad8a' />
-    </function-decl>
     <function-decl name='canon_tf_model_destroy' mangled-name='canon_tf_model_destroy' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_tf_model_destroy'>
       <parameter type-id='296c809d' />
       <return type-id='48b5725f' />
@@ -450,6 +445,11 @@
       <parameter type-id='f05c7c8b' />
       <parameter type-id='78c01427' />
       <parameter type-id='1fcede99' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_tf_model_get_counts' mangled-name='canon_tf_model_get_counts' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_tf_model_get_counts'>
+      <parameter type-id='878ae296' />
+      <parameter type-id='bbdb4f32' />
       <return type-id='7759ad8a' />
     </function-decl>
     <function-decl name='canon_tf_model_nodes' mangled-name='canon_tf_model_nodes' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_tf_model_nodes'>

@@ -1249,6 +1249,7 @@
       <parameter type-id='1d71903a' />
       <parameter type-id='20c4d957' />
       <parameter type-id='5d6479ae' />
+      <parameter type-id='1fcede99' />
       <return type-id='7759ad8a' />
     </function-decl>
     <function-decl name='canon_key_intern' mangled-name='canon_key_intern' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_key_intern'>

@@ -14,5 +14,5 @@ target_link_libraries(canon-stress PRIVATE canon_stress_scenarios canon canon_je
 if(CANON_BUILD_TESTS)
     add_executable(canon-explore harness/explore.c harness/scheduler.c)
     target_link_libraries(canon-explore PRIVATE canon_stress_scenarios canon_testing canon_dep::xxhash)
-    target_link_options(canon-explore PRIVATE "LINKER:--wrap=syscall")
+    target_link_options(canon-explore PRIVATE "LINKER:--wrap=syscall,--wrap=sched_yield")
 endif()

@@ -1,8 +1,8 @@
 /* The engine of canon-explore: the seed chooses the library's knobs, its hash, its addresses and its
  * schedule, so a case goes the same way every time. */
-#include <sched.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "base/hash.h"
 #include "base/testing.h"
@@ -10,7 +10,7 @@
 #include "harness/scheduler.h"
 
 enum {
-    POINTS_PER_YIELD = 64,
+    POINTS_PER_NAP = 64,
     LINE = 64,
     REUSED_SIZES = 128,
     ARENA_BYTES = 1 << 30
@@ -69,11 +69,12 @@ void engine_free(void *memory, size_t size)
     }
 }
 
-static void yield_at_random(const char *point)
+/* On a busy machine a yield would cost a whole time slice. */
+static void nap_at_random(const char *point)
 {
     (void)point;
-    if (self && one_in(POINTS_PER_YIELD))
-        sched_yield();
+    if (self && one_in(POINTS_PER_NAP))
+        nanosleep(&(struct timespec){.tv_nsec = 1}, NULL);
 }
 
 void engine_prepare(const struct plan *plan)
@@ -88,7 +89,7 @@ void engine_prepare(const struct plan *plan)
     testing.constant_hash = random_next(&random) % 3 == 0;
 
     scheduled = !plan->scenario->unscheduled;
-    testing.pause = scheduled ? scheduler_pause : yield_at_random;
+    testing.pause = scheduled ? scheduler_pause : nap_at_random;
     if (scheduled) {
         open_arena(random_next(&random) % 2);
         scheduler_prepare(plan->threads, random_next(&random));

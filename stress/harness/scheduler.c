@@ -160,6 +160,14 @@ static void futex_wake(const void *word, uint32_t most)
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker chooses these names. */
 long __real_syscall(long number, ...);
 long __wrap_syscall(long number, ...);
+int __real_sched_yield(void);
+int __wrap_sched_yield(void);
+
+/* No other seat can run, so a real yield would only give a time slice to some other program. */
+int __wrap_sched_yield(void)
+{
+    return own_seat ? 0 : __real_sched_yield();
+}
 
 long __wrap_syscall(long number, ...)
 {

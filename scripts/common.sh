@@ -27,6 +27,13 @@ die() {
     exit 1
 }
 
+# A command that ends a script through `set -e` may have printed nothing, as when a closed pipe killed it.
+report_stop() {
+    [[ $- != *e* ]] || say "stopped with status $1 at $2"
+}
+set -o errtrace
+trap 'report_stop "$?" "${BASH_SOURCE[0]##*/}:$LINENO"' ERR
+
 as_root() {
     if ((EUID == 0)); then
         "$@"

@@ -2,6 +2,7 @@
 #ifndef CANON_LIB_COMPILER_H
 #define CANON_LIB_COMPILER_H
 
+#include <stdatomic.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -20,14 +21,20 @@
 #define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
-/* `a == b ? equal : different`, with no branch. GCC would make one for x86, and it would be mispredicted. */
-static ALWAYS_INLINE uint64_t select_by_equality(uint64_t a, uint64_t b, uint64_t equal, uint64_t different)
+/* `*place == wanted ? *then : otherwise`, by two sequentially consistent loads in that order, and with no
+ * branch. For x86 GCC would make one, which would be mispredicted. Sanitizers cannot see into assembly. */
+static ALWAYS_INLINE uint64_t load_if_equal(const _Atomic uint64_t *place, uint64_t wanted,
+                                            const _Atomic uint64_t *then, uint64_t otherwise)
 {
-#ifdef __x86_64__
-    __asm__("cmp %1, %2\n\tcmove %3, %0" : "+r"(different) : "r"(a), "r"(b), "r"(equal) : "cc");
-    return different;
+#if defined(__x86_64__) && !defined(CANON_SANITIZED)
+    __asm__ volatile("cmp %1, %2\n\tcmove %3, %0"
+                     : "+r"(otherwise)
+                     : "m"(*place), "r"(wanted), "m"(*then)
+                     : "cc", "memory");
+    return otherwise;
 #else
-    return a == b ? equal : different;
+    uint64_t found = atomic_load(place), loaded = atomic_load(then);
+    return found == wanted ? loaded : otherwise;
 #endif
 }
 

@@ -31,11 +31,14 @@ static struct object *box_of(uint64_t word)
     return word & WORD_INLINE ? NULL : (struct object *)(uintptr_t)word;
 }
 
+static void *inline_value_of(uint64_t word)
+{
+    return (void *)(intptr_t)((int64_t)word >> INLINE_SHIFT);
+}
+
 static void *value_of(uint64_t word)
 {
-    if (LIKELY(word & WORD_INLINE))
-        return (void *)(intptr_t)((int64_t)word >> INLINE_SHIFT);
-    return ((struct object *)(uintptr_t)word)->value;
+    return LIKELY(word & WORD_INLINE) ? inline_value_of(word) : ((struct object *)(uintptr_t)word)->value;
 }
 
 /* TABLE_ABSENT if memory ran out. */
@@ -154,7 +157,7 @@ canon_status canon_map_get(const canon_map *map, const canon_string *key, void *
     uint64_t word = table_peek(&map->table, key_of(key), hash_of_address(&map->table, key_of(key)));
     section_end(thread);
     if (LIKELY((word & (WORD_INLINE | WORD_FROZEN)) == WORD_INLINE)) {
-        *out_value = value_of(word);
+        *out_value = inline_value_of(word);
         return CANON_OK;
     }
     if (word & ~(uint64_t)WORD_REMOVED)

@@ -143,8 +143,7 @@ uint64_t table_get_by_probing(const struct table *table, uint64_t key);
 
 static ALWAYS_INLINE uint64_t word_if_key(const struct slot *slot, uint64_t key, uint64_t otherwise)
 {
-    uint64_t found = atomic_load(&slot->key);
-    return select_by_equality(found, key, atomic_load(&slot->word), otherwise);
+    return load_if_equal(&slot->key, key, &slot->word, otherwise);
 }
 
 /* A look at the home bucket alone, where most keys are. `hash` is table_hash(). Returns the key's word as it
@@ -152,7 +151,7 @@ static ALWAYS_INLINE uint64_t word_if_key(const struct slot *slot, uint64_t key,
 static ALWAYS_INLINE uint64_t table_peek(const struct table *table, uint64_t key, uint64_t hash)
 {
     const struct array *array = atomic_load(&table->current);
-    const struct slot *bucket = &array->slots[array_home(array, hash)];
+    const struct slot *bucket = array->slots + array_home(array, hash);
     PAUSE(table_reading);
     uint64_t word = word_if_key(&bucket[0], key, WORD_FROZEN);
     word = word_if_key(&bucket[1], key, word);

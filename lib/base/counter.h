@@ -30,17 +30,19 @@ static ALWAYS_INLINE void counter_cell_raise(struct counter_cell *cell)
 
 void counter_raise_further(struct counter *counter, const struct thread *thread, const struct heap *heap);
 
-/* Whether counter_raise() makes no call for this thread. */
-static ALWAYS_INLINE bool counter_is_near(const struct thread *thread)
+/* The thread's cell if it is one of the first, which take no call to find; or else NULL. */
+static ALWAYS_INLINE struct counter_cell *counter_near_cell(struct counter *counter,
+                                                            const struct thread *thread)
 {
-    return thread->index < COUNTER_FIRST_CELLS;
+    return LIKELY(thread->index < COUNTER_FIRST_CELLS) ? &counter->first[thread->index] : NULL;
 }
 
 static ALWAYS_INLINE void counter_raise(struct counter *counter, const struct thread *thread,
                                         const struct heap *heap)
 {
-    if (LIKELY(counter_is_near(thread)))
-        counter_cell_raise(&counter->first[thread->index]);
+    struct counter_cell *cell = counter_near_cell(counter, thread);
+    if (LIKELY(cell))
+        counter_cell_raise(cell);
     else
         counter_raise_further(counter, thread, heap);
 }

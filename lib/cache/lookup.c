@@ -30,11 +30,16 @@ static ALWAYS_INLINE bool is_ready_for(struct link *link, const void *wanted)
             key_matches(request->key, entry_key(entry)));
 }
 
-static ALWAYS_INLINE void count_hit(canon_cache *cache, struct thread *thread, struct entry *entry)
+static ALWAYS_INLINE void mark_hit(struct entry *entry)
 {
     uint8_t hits = atomic_load_explicit(&entry->hits, memory_order_relaxed);
     if (UNLIKELY(hits < MAX_HITS))
         atomic_store_explicit(&entry->hits, hits + 1, memory_order_relaxed);
+}
+
+static ALWAYS_INLINE void count_hit(canon_cache *cache, struct thread *thread, struct entry *entry)
+{
+    mark_hit(entry);
     counter_raise(&cache->hits, thread, &cache->context->heap);
 }
 
@@ -54,34 +59,50 @@ static canon_ref *try_hit(canon_cache *cache, struct thread *thread, const struc
     return ref;
 }
 
-/* The entry of the usual hit, or NULL: by an interned key, or else by a transcript. Inside a section. */
-static ALWAYS_INLINE struct entry *find_usual(const canon_cache *cache, const canon_string *interned,
-                                              const struct request *request)
-{
-    if (!request && LIKELY(shortcut_is_for(interned, cache)))
-        return atomic_load(&interned->shortcut);
-    /* Relaxed: it is 0 or final. */
-    uint64_t hash = request ? request->hash : atomic_load_explicit(&interned->key_hash, memory_order_relaxed);
-    struct link *link = set_peek(&cache->entries, hash);
-    struct entry *entry = link ? entry_of(link) : NULL;
-    bool found = entry && entry_is_ready(entry) &&
-                 (request ? has_transcript(entry, &request->transcript) : has_handle(entry, interned));
-    return LIKELY(found) ? entry : NULL;
-}
-
-/* As try_hit(), for the usual hit alone. NULL means that try_hit() must decide. */
-static ALWAYS_INLINE canon_ref *try_usual_hit(canon_cache *cache, const canon_string *interned,
-                                              const struct request *request)
+/* As try_hit(), for a request that is written as its entry's was. NULL means that try_hit() must decide. */
+static ALWAYS_INLINE canon_ref *try_hit_by_transcript(canon_cache *cache, const struct request *request)
 {
     struct thread *thread = this_thread;
-    if (UNLIKELY(!thread || !counter_is_near(thread)))
+    if (UNLIKELY(!thread))
         return NULL;
     section_begin(thread);
-    struct entry *entry = find_usual(cache, interned, request);
-    canon_ref *ref = LIKELY(entry) ? ref_try_take(thread, &entry->object) : NULL;
+    struct link *link = set_peek(&cache->entries, request->hash);
+    bool found =
+        link && entry_is_ready(entry_of(link)) && has_transcript(entry_of(link), &request->transcript);
+    canon_ref *ref = LIKELY(found) ? ref_take(thread, &entry_of(link)->object) : NULL;
     section_end(thread);
     if (LIKELY(ref))
-        count_hit(cache, thread, entry);
+        count_hit(cache, thread, entry_of(link));
+    return ref;
+}
+
+/* Inside a section. NULL if the entry is not within easy reach. */
+static ALWAYS_INLINE struct entry *find_by_handle(const canon_cache *cache, const canon_string *interned)
+{
+    if (LIKELY(shortcut_is_for(interned, cache)))
+        return atomic_load(&interned->shortcut);
+    /* Relaxed: it is 0 or final. */
+    struct link *link =
+        set_peek(&cache->entries, atomic_load_explicit(&interned->key_hash, memory_order_relaxed));
+    return link && entry_is_ready(entry_of(link)) && has_handle(entry_of(link), interned) ? entry_of(link)
+                                                                                          : NULL;
+}
+
+/* The same for an interned key. It makes no call, and so saves no registers. */
+static ALWAYS_INLINE canon_ref *try_hit_by_handle(canon_cache *cache, const canon_string *interned)
+{
+    struct thread *thread = this_thread;
+    if (UNLIKELY(!thread))
+        return NULL;
+    section_begin(thread);
+    struct entry *entry = find_by_handle(cache, interned);
+    struct counter_cell *hits = counter_near_cell(&cache->hits, thread);
+    canon_ref *ref = LIKELY(entry && hits) ? ref_try_take(thread, &entry->object) : NULL;
+    section_end(thread);
+    if (LIKELY(ref)) {
+        mark_hit(entry);
+        counter_cell_raise(hits);
+    }
     return ref;
 }
 
@@ -256,7 +277,7 @@ static ALWAYS_INLINE canon_status look_up(canon_cache *cache, const canon_key *k
     struct request request;
     request.key = key;
     request.hash = key_transcribe(key, &request.transcript);
-    canon_ref *ref = request.transcript.size ? try_usual_hit(cache, NULL, &request) : NULL;
+    canon_ref *ref = request.transcript.size ? try_hit_by_transcript(cache, &request) : NULL;
     if (LIKELY(ref))
         return report_hit(ref, call.lookup, call.out_ref);
     return look_up_fully(cache, &request,
@@ -277,7 +298,7 @@ static NO_INLINE canon_status get_or_build_interned(canon_cache *cache, const ca
                                                     canon_ref **out_ref)
 {
     bool is_usual = build && can_answer(cache, key, lookup, out_ref) && key_is_prepared(key);
-    canon_ref *ref = LIKELY(is_usual) ? try_usual_hit(cache, key->interned, NULL) : NULL;
+    canon_ref *ref = LIKELY(is_usual) ? try_hit_by_handle(cache, key->interned) : NULL;
     return LIKELY(ref) ? report_hit(ref, lookup, out_ref)
                        : get_or_build(cache, key, build, user, lookup, out_ref);
 }

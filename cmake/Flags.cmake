@@ -12,6 +12,16 @@ if(CANON_WERROR)
     add_compile_options(-Werror)
 endif()
 
+# Intel's Skylake family decodes a jump anew each time if it touches a 32-byte boundary, which can cost a hit a
+# seventh of its time. The benchmarks' baselines and peers are padded too.
+include(CheckCCompilerFlag)
+set(CMAKE_REQUIRED_QUIET ON)
+check_c_compiler_flag(-Wa,-mbranches-within-32B-boundaries CANON_ASSEMBLER_PADS_JUMPS)
+if(CANON_ASSEMBLER_PADS_JUMPS)
+    add_compile_options(
+        "$<$<OR:$<COMPILE_LANGUAGE:C>,$<CXX_COMPILER_ID:${CMAKE_C_COMPILER_ID}>>:-Wa,-mbranches-within-32B-boundaries>")
+endif()
+
 if(CANON_SANITIZE)
     add_compile_options(-fsanitize=${CANON_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer -g)
     add_link_options(-fsanitize=${CANON_SANITIZE})

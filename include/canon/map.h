@@ -72,7 +72,8 @@ CANON_API canon_status canon_map_each(const canon_map *map, canon_map_visitor vi
 /* How many entries there are. Exact when no other thread is writing. */
 CANON_API size_t canon_map_count(const canon_map *map);
 
-/* Destroys now the removed values that nobody holds, and frees outgrown tables.
+/* Destroys now the removed values that nobody holds, and frees outgrown tables. Each other thread that has
+ * read the map may keep one of those, of up to 128 KiB, until it ends or the map is destroyed.
  *
  * Progress: as canon_context_trim(). */
 CANON_API canon_status canon_map_trim(canon_map *map);

@@ -116,6 +116,16 @@ void canon_ref_release(canon_ref *ref)
         atomic_store_explicit((ref_slot *)(void *)ref, NULL, memory_order_release);
 }
 
+void bookmarks_erase(size_t place, struct object *object)
+{
+    for (struct thread *thread = thread_first(); thread; thread = thread->next) {
+        struct object *expected = object;
+        /* A swap, since the thread may be setting another. It passes the release in bookmark_set() on. */
+        if (atomic_load(&thread->bookmarks[place]) == object)
+            atomic_compare_exchange_strong(&thread->bookmarks[place], &expected, NULL);
+    }
+}
+
 typedef void occupant_visitor(void *user, const struct object *occupant);
 
 static bool scan_slots(ref_slot *slots, size_t count, occupant_visitor *visit, void *user)
@@ -145,6 +155,7 @@ static void scan_threads(occupant_visitor *visit, void *user)
 {
     for (struct thread *thread = thread_first(); thread; thread = thread->next) {
         scan_slots(thread->slots, THREAD_SLOTS, visit, user);
+        scan_slots(thread->bookmarks, THREAD_BOOKMARKS, visit, user);
         for (struct slot_chunk *chunk = first_chunk(thread); chunk; chunk = chunk->next)
             scan_chunk(chunk, visit, user);
         PAUSE(ref_thread_scanned);

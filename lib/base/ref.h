@@ -67,6 +67,27 @@ static ALWAYS_INLINE canon_ref *ref_take(struct thread *thread, struct object *o
     return LIKELY(ref) ? ref : ref_take_further(thread, object);
 }
 
+/* A bookmark is a slot that a thread leaves filled between its calls. It may go back to that object with no
+ * section, and so with no fence. The object is held until the place is used for another, or the thread ends.
+ */
+
+static ALWAYS_INLINE bool bookmark_is(const struct thread *thread, size_t place, const struct object *object)
+{
+    /* Relaxed: only this thread can have put it there. */
+    return atomic_load_explicit(&thread->bookmarks[place], memory_order_relaxed) == object;
+}
+
+/* Call inside the section that found `object`, unless it is NULL. */
+static ALWAYS_INLINE void bookmark_set(struct thread *thread, size_t place, struct object *object)
+{
+    /* Release: pairs with scan_slots(), so that the reads of the object before precede its free. */
+    atomic_store_explicit(&thread->bookmarks[place], object, memory_order_release);
+}
+
+/* Before freeing an object that nobody can be using but that may be bookmarked. Whatever next had its address
+ * would otherwise count as held. */
+void bookmarks_erase(size_t place, struct object *object);
+
 /* The objects that slots named during one scan of all threads, as a hash set. */
 struct holders {
     const struct object **cells; /* NULL if memory ran out: each question then scans again */

@@ -11,6 +11,9 @@ static _Atomic size_t record_count;
 
 static void give_up(struct thread *thread)
 {
+    /* Release: pairs with scan_slots(), as in bookmark_set(). */
+    for (size_t i = 0; i < THREAD_BOOKMARKS; i++)
+        atomic_store_explicit(&thread->bookmarks[i], NULL, memory_order_release);
     /* Release: pairs with the acquire in take_over(), which hands on the owner's private fields. */
     atomic_store_explicit(&thread->owned, false, memory_order_release);
 }

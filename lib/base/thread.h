@@ -31,7 +31,8 @@
 #endif
 
 enum {
-    THREAD_SLOTS = 8
+    THREAD_SLOTS = 8,
+    THREAD_BOOKMARKS = 8
 };
 
 typedef _Atomic(struct object *) ref_slot;
@@ -50,6 +51,8 @@ struct thread {
     _Atomic bool owned;
 
     struct entry *awaited; /* lib/cache's: the build that this thread waits for */
+
+    _Alignas(CACHE_LINE) ref_slot bookmarks[THREAD_BOOKMARKS]; /* see ref.h */
 
     /* The owner's alone. */
     _Alignas(CACHE_LINE) struct slot_chunk *rover; /* where the search for a free slot goes on */

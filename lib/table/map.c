@@ -153,9 +153,7 @@ canon_status canon_map_get(const canon_map *map, const canon_string *key, void *
     struct thread *thread = this_thread;
     if (UNLIKELY(!map || !key || !out_value || !thread))
         return get_in_any_case(map, key, out_value);
-    section_begin(thread);
-    uint64_t word = table_peek(&map->table, key_of(key), hash_of_address(&map->table, key_of(key)));
-    section_end(thread);
+    uint64_t word = table_glance(&map->table, thread, key_of(key));
     if (LIKELY((word & (WORD_INLINE | WORD_FROZEN)) == WORD_INLINE)) {
         *out_value = inline_value_of(word);
         return CANON_OK;

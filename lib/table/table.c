@@ -9,10 +9,18 @@ enum {
     LARGEST_BATCH = 128
 };
 
+static _Atomic unsigned tables_made;
+
+static void discard(const struct table *table, struct array *array)
+{
+    if (array)
+        bookmarks_erase(table->bookmark, &array->object);
+    array_free(table->heap, array);
+}
+
 static void dispose_array(struct limbo *limbo, struct object *object)
 {
-    array_free(CONTAINER_OF(limbo, struct table, old_arrays)->heap,
-               CONTAINER_OF(object, struct array, object));
+    discard(CONTAINER_OF(limbo, struct table, old_arrays), CONTAINER_OF(object, struct array, object));
 }
 
 canon_status table_init(struct table *table, const struct heap *heap)
@@ -22,6 +30,8 @@ canon_status table_init(struct table *table, const struct heap *heap)
     atomic_init(&table->current, array);
     /* Its own order for each table: filling one in the order of another would crowd its first slots. */
     table->seed = hash_bytes((canon_bytes){(const char *)&table, sizeof(void *)});
+    /* Relaxed: any place will do, and taking turns only spreads the tables over them. */
+    table->bookmark = atomic_fetch_add_explicit(&tables_made, 1, memory_order_relaxed) % THREAD_BOOKMARKS;
     table->old_arrays.dispose = dispose_array;
     return array ? CANON_OK : CANON_NO_MEMORY;
 }
@@ -31,7 +41,7 @@ void table_destroy(struct table *table)
     struct array *array = atomic_load(&table->current);
     if (array)
         array_free(table->heap, atomic_load(&array->next));
-    array_free(table->heap, array);
+    discard(table, array);
     limbo_drain(&table->old_arrays);
 }
 
@@ -197,6 +207,7 @@ void table_trim(struct table *table, struct thread *thread)
             migration_finish(table, array);
         section_end(thread);
     }
+    bookmark_set(thread, table->bookmark, NULL);
     limbo_trim(&table->old_arrays, thread);
 }
 

@@ -33,7 +33,9 @@ enum {
 
 enum {
     BUCKET_SLOTS = 4,
-    TABLE_STRIPES = 16
+    TABLE_STRIPES = 16,
+    LARGEST_BOOKMARKED =
+        8192 /* slots. An idle thread holds little, and beyond it cache misses hide the fence. */
 };
 
 struct slot {
@@ -66,6 +68,7 @@ struct stripe {
 struct table {
     _Atomic(struct array *) current;
     uint64_t seed;
+    unsigned bookmark;    /* the place, in each thread's record, for this table's array */
     bool keys_are_hashes; /* seeded ones, which need no more mixing */
     const struct heap *heap;
     struct limbo old_arrays;
@@ -148,9 +151,8 @@ static ALWAYS_INLINE uint64_t word_if_key(const struct slot *slot, uint64_t key,
 
 /* A look at the home bucket alone, where most keys are. `hash` is table_hash(). Returns the key's word as it
  * is stored, or one that is frozen if the bucket does not settle the matter. */
-static ALWAYS_INLINE uint64_t table_peek(const struct table *table, uint64_t key, uint64_t hash)
+static ALWAYS_INLINE uint64_t array_peek(const struct array *array, uint64_t key, uint64_t hash)
 {
-    const struct array *array = atomic_load(&table->current);
     const struct slot *bucket = array->slots + array_home(array, hash);
     PAUSE(table_reading);
     uint64_t word = word_if_key(&bucket[0], key, WORD_FROZEN);
@@ -163,6 +165,27 @@ static ALWAYS_INLINE uint64_t table_peek(const struct table *table, uint64_t key
      */
     return atomic_load(&bucket[3].key) == KEY_EMPTY && !atomic_load(&array->next) ? WORD_UNWRITTEN
                                                                                   : WORD_FROZEN;
+}
+
+static ALWAYS_INLINE uint64_t table_peek(const struct table *table, uint64_t key, uint64_t hash)
+{
+    return array_peek(atomic_load(&table->current), key, hash);
+}
+
+/* The same outside a section, in a table of addresses, for a caller that will not follow the word. */
+static ALWAYS_INLINE uint64_t table_glance(const struct table *table, struct thread *thread, uint64_t key)
+{
+    struct array *array = atomic_load(&table->current);
+    PAUSE(table_glancing);
+    if (bookmark_is(thread, table->bookmark, &array->object))
+        return array_peek(array, key, hash_of_address(table, key));
+    section_begin(thread);
+    array = atomic_load(&table->current);
+    if (UNLIKELY(array->capacity <= LARGEST_BOOKMARKED))
+        bookmark_set(thread, table->bookmark, &array->object);
+    uint64_t word = array_peek(array, key, hash_of_address(table, key));
+    section_end(thread);
+    return word;
 }
 
 static ALWAYS_INLINE uint64_t table_get_hashed(const struct table *table, uint64_t key, uint64_t hash)

@@ -73,7 +73,8 @@ CANON_API canon_status canon_map_each(const canon_map *map, canon_map_visitor vi
 CANON_API size_t canon_map_count(const canon_map *map);
 
 /* Destroys now the removed values that nobody holds, and frees outgrown tables. Each other thread that has
- * read the map may keep one of those, of up to 128 KiB, until it ends or the map is destroyed.
+ * read the map may keep one of those, of about 128 KiB at most, until it reads the map again or ends, or the
+ * map is destroyed.
  *
  * Progress: as canon_context_trim(). */
 CANON_API canon_status canon_map_trim(canon_map *map);

@@ -46,7 +46,8 @@ static inline void limbo_tend(struct limbo *limbo, struct thread *thread)
 
 size_t limbo_count_held(struct limbo *limbo, const struct holders *holders);
 
-/* Disposes of everything at once. For an owner that is being destroyed, with nothing held. */
+/* Disposes of everything at once. For an owner that is being destroyed, with nothing held but by bookmarks,
+ * which `dispose` erases. */
 void limbo_drain(struct limbo *limbo);
 
 #endif

@@ -73,7 +73,7 @@ static ALWAYS_INLINE canon_ref *ref_take(struct thread *thread, struct object *o
 
 static ALWAYS_INLINE bool bookmark_is(const struct thread *thread, size_t place, const struct object *object)
 {
-    /* Relaxed: only this thread can have put it there. */
+    /* Relaxed: only this thread fills it, and the load that found `object` orders this after any erase. */
     return atomic_load_explicit(&thread->bookmarks[place], memory_order_relaxed) == object;
 }
 

@@ -34,8 +34,8 @@ enum {
 enum {
     BUCKET_SLOTS = 4,
     TABLE_STRIPES = 16,
-    LARGEST_BOOKMARKED =
-        8192 /* slots. An idle thread holds little, and beyond it cache misses hide the fence. */
+    /* In slots. An idle thread holds little, and beyond this size cache misses hide the fence. */
+    LARGEST_BOOKMARKED = 8192
 };
 
 struct slot {
@@ -177,12 +177,12 @@ static ALWAYS_INLINE uint64_t table_glance(const struct table *table, struct thr
 {
     struct array *array = atomic_load(&table->current);
     PAUSE(table_glancing);
+    /* After `current`: an erase precedes any reuse of the address, so this load sees it. */
     if (bookmark_is(thread, table->bookmark, &array->object))
         return array_peek(array, key, hash_of_address(table, key));
     section_begin(thread);
     array = atomic_load(&table->current);
-    if (UNLIKELY(array->capacity <= LARGEST_BOOKMARKED))
-        bookmark_set(thread, table->bookmark, &array->object);
+    bookmark_set(thread, table->bookmark, array->capacity <= LARGEST_BOOKMARKED ? &array->object : NULL);
     uint64_t word = array_peek(array, key, hash_of_address(table, key));
     section_end(thread);
     return word;

@@ -150,6 +150,17 @@ static void test_a_large_array_is_not_bookmarked(void **state)
     assert_ptr_equal(finish_reader(&reader), rig.keys[0]);
 }
 
+static void test_a_read_of_a_large_array_lets_go_of_the_small_one_before_it(void **state)
+{
+    (void)state;
+    void *value = NULL;
+    assert_ok(canon_map_get(rig.map, rig.keys[0], &value));
+    assert_int_not_equal(bookmarked_slots(thread_self()), 0);
+    grow_to(MANY_KEYS);
+    assert_ok(canon_map_get(rig.map, rig.keys[0], &value));
+    assert_int_equal(bookmarked_slots(thread_self()), 0);
+}
+
 static void test_a_thread_that_ends_leaves_no_bookmark(void **state)
 {
     (void)state;
@@ -202,6 +213,7 @@ int main(void)
         map_test(test_a_bookmark_does_not_hide_later_writes),
         map_test(test_a_thread_does_not_keep_an_array_from_its_own_trim),
         map_test(test_a_large_array_is_not_bookmarked),
+        map_test(test_a_read_of_a_large_array_lets_go_of_the_small_one_before_it),
         map_test(test_a_thread_that_ends_leaves_no_bookmark),
         map_test(test_destroying_a_map_erases_bookmarks_of_its_arrays_old_and_new),
         map_test(test_maps_that_share_a_place_keep_their_own_answers),

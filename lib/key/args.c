@@ -277,8 +277,12 @@ static int compare_pairs(const void *pairs, uint32_t a, uint32_t b)
 /* The tensors that no dict has moved are in the order of their writing. */
 static void complete_tensor_order(canon_args *args)
 {
-    for (uint32_t i = (uint32_t)(args->tensor_order.size / sizeof i); i < args->tensors; i++)
-        buffer_put(&args->tensor_order, &i, sizeof i);
+    uint32_t next = (uint32_t)(args->tensor_order.size / sizeof next);
+    if (next >= args->tensors)
+        return;
+    uint32_t *to = buffer_extend(&args->tensor_order, (args->tensors - next) * sizeof next);
+    while (to && next < args->tensors)
+        *to++ = next++;
 }
 
 static void move_pairs(canon_args *args, const struct mark *marks, const uint32_t *order, size_t count)

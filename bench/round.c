@@ -8,12 +8,12 @@
 #include <sys/mman.h>
 #include <time.h>
 
+#include "buckets.h"
 #include "common.h"
 #include "loops.h"
 
 enum {
     BATCH = 1024, /* operations between looks at the clock */
-    LATENCY_BUCKETS = 1 << 16,
     MARKED_OPERATIONS = 1000,
     WARM_PASSES = 4
 };
@@ -26,7 +26,7 @@ struct worker {
     pthread_t thread;
     uint64_t operations;
     double ended, worst;
-    uint32_t *latencies; /* how many operations took each number of nanoseconds */
+    uint32_t *latencies; /* how many operations fell in each bucket of nanoseconds */
 };
 
 static const struct subject *subject;
@@ -73,7 +73,7 @@ static void run_one_by_one(struct worker *worker, size_t count, clockid_t clock)
     for (int64_t before = nanoseconds(clock), after = 0; count; count--, before = after) {
         subject->run(task, &worker->lane, 1);
         after = nanoseconds(clock);
-        worker->latencies[after - before < LATENCY_BUCKETS ? after - before : LATENCY_BUCKETS - 1]++;
+        worker->latencies[bucket_of((uint64_t)(after - before))]++;
         worker->worst = fmax(worker->worst, (double)(after - before));
     }
 }
@@ -141,8 +141,7 @@ static void run_threads(enum measure measure, double seconds, size_t quota)
         worker->operations = 0;
         worker->worst = 0;
         free(worker->latencies);
-        worker->latencies =
-            measure == MEASURE_THROUGHPUT ? NULL : allocate(LATENCY_BUCKETS, sizeof(uint32_t));
+        worker->latencies = measure == MEASURE_THROUGHPUT ? NULL : allocate(BUCKET_COUNT, sizeof(uint32_t));
     }
     for (struct worker *worker = workers; worker < workers + thread_count; worker++)
         if (pthread_create(&worker->thread, NULL, work, worker) != 0)
@@ -224,11 +223,11 @@ static struct figures percentiles(uint64_t operations)
     static const double shares[MAX_FIGURES] = {0.5, 0.99, 0.999};
     struct figures figures = {{0}};
     uint64_t seen = 0;
-    for (size_t taken = 0, next = 0; taken < LATENCY_BUCKETS; taken++) {
+    for (size_t bucket = 0, next = 0; bucket < BUCKET_COUNT; bucket++) {
         for (unsigned i = 0; i < thread_count; i++)
-            seen += workers[i].latencies[taken];
+            seen += workers[i].latencies[bucket];
         while (next < MAX_FIGURES && (double)seen >= shares[next] * (double)operations)
-            figures.values[next++] = (double)taken;
+            figures.values[next++] = (double)shortest_in_bucket(bucket);
     }
     return figures;
 }

@@ -1,4 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS base/*.c table/*.c device/*.c key/*.c cache/*.c context.c)
+file(GLOB sources CONFIGURE_DEPENDS base/*.c reclaim/*.c table/*.c device/*.c key/*.c args/*.c text/*.c cache/*.c
+     context.c)
 
 function(canon_core_library name type)
     add_library(${name} ${type} ${sources})

@@ -1,10 +1,10 @@
 #include "base/context.h"
 
+#include "args/types.h"
 #include "base/hash.h"
 #include "base/os.h"
 #include "base/status.h"
 #include "device/device.h"
-#include "key/types.h"
 #include "table/intern.h"
 
 static bool process_ready;

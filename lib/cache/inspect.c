@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "cache/cache.h"
 #include "key/key.h"
+#include "text/differences.h"
 
 /* The entries of one moment, each pinned. */
 struct snapshot {

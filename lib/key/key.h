@@ -72,9 +72,4 @@ canon_status key_decode(canon_context *context, canon_bytes encoding, canon_key 
 canon_bytes key_encoded_name(canon_bytes encoding);
 bool key_encoded_has_token(canon_bytes encoding, canon_token token); /* at any depth, arguments included */
 
-/* For two results of key_decode() with one name: in how many places they differ, 0 if they are equal. With
- * a `capacity`, `text` gets one line on the first place: "attr shape, dimension 1: 129, but 128 is cached".
- */
-size_t key_differences(const canon_key *wanted, const canon_key *cached, char *text, size_t capacity);
-
 #endif

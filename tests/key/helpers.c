@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "key/key.h"
+#include "text/differences.h"
 
 bool keys_are_one(canon_context *context, const canon_key *a, const canon_key *b)
 {

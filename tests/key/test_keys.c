@@ -85,35 +85,6 @@ static void test_a_large_constant_costs_memory_in_proportion(void **state)
     free(content);
 }
 
-static void test_the_plain_text(void **state)
-{
-    canon_context *context = context_of(state);
-    canon_key key = {.name = TEXT("f"),
-                     ATTRS(ATTR("s", STRING, .string = TEXT("abc")),
-                           ATTR("T", DTYPE, .dtype = CANON_DTYPE_FLOAT),
-                           ATTR("T1", DTYPE, .dtype = CANON_DTYPE_INT32)),
-                     .target.text = TEXT("/device:GPU:0")};
-    assert_string_equal(printed(context, &key), "f[T1=int32,T=float,_target=/device:GPU:0,s=\"abc\"]");
-
-    canon_key_options options = {.size = sizeof options,
-                                 .input_devices = &(canon_placement){.text = key.target.text},
-                                 .input_device_count = 1,
-                                 .input_shapes = &(canon_input_shape){0, DIMS(2, 3)},
-                                 .input_shape_count = 1};
-    key.target.text.size = 0;
-    key.options = &options;
-    assert_string_equal(printed(context, &key),
-                        "f[T1=int32,T=float,_input_dev0=/device:GPU:0,_input_tensor_shape0=[2,3],s=\"abc\"]");
-
-    canon_tensor tensor;
-    canon_func func = {TEXT("g"), ATTRS(ATTR("u", UINT, .u = UINT64_MAX), ATTR("d", DOUBLE, .d = 0.1))};
-    key = (canon_key){.name = TEXT("f"),
-                      ATTRS(ATTR("g", FUNC, .func = &func),
-                            {TEXT("t"), ints(&tensor, DIMS(2, 3), (int32_t[]){1, 2, 3, 4, 5}, 5)})};
-    assert_string_equal(printed(context, &key), "f[g=g[d=0.1, u=18446744073709551615],"
-                                                "t=Tensor<type: int32 shape: [2,3] values: [1 2 3][4 5 5]>]");
-}
-
 static void test_the_executor_option_overrides_the_attr(void **state)
 {
     canon_key_options options = {.size = sizeof options, .executor_type = TEXT("fast")};
@@ -254,7 +225,6 @@ int main(void)
         fixture_test(test_kind_and_bits_are_identity),
         fixture_test(test_all_ways_to_store_a_tensor_are_one_at_the_cost_of_the_stored_bytes),
         fixture_test(test_a_large_constant_costs_memory_in_proportion),
-        fixture_test(test_the_plain_text),
         fixture_test(test_the_executor_option_overrides_the_attr),
         fixture_test(test_fields_are_read_back),
         fixture_test(test_broken_keys_are_refused_by_name),

@@ -1,8 +1,8 @@
-#include "key/types.h"
+#include "args/types.h"
 
+#include "args/args.h"
 #include "base/context.h"
 #include "base/hash.h"
-#include "key/args.h"
 
 struct canon_type {
     struct link link;

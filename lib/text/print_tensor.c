@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "key/dtype.h"
-#include "key/print.h"
 #include "key/tensor.h"
+#include "text/print.h"
 
 enum {
     DTYPE_QINT32 = 13,

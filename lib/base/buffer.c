@@ -1,4 +1,4 @@
-#include "key/buffer.h"
+#include "base/buffer.h"
 
 #include <string.h>
 

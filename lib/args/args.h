@@ -1,6 +1,6 @@
 /* What the registry of types needs from the writer of arguments. */
-#ifndef CANON_LIB_KEY_ARGS_H
-#define CANON_LIB_KEY_ARGS_H
+#ifndef CANON_LIB_ARGS_H
+#define CANON_LIB_ARGS_H
 
 #include <canon/args.h>
 

@@ -2,7 +2,7 @@
 
 #include "key/decode.h"
 #include "key/key.h"
-#include "key/print.h"
+#include "text/print.h"
 
 enum {
     NO_INDEX = -1

@@ -7,7 +7,7 @@
 
 #include "key/dtype.h"
 #include "key/excerpt.h"
-#include "key/print.h"
+#include "text/print.h"
 
 enum {
     REFERENCE_OFFSET = 100, /* from a DataType to a reference to it */

@@ -1,11 +1,13 @@
 /* Counting the places where two decoded keys differ, and putting the first into words. */
+#include "text/differences.h"
+
 #include <inttypes.h>
 
 #include "key/decode.h"
 #include "key/excerpt.h"
 #include "key/key.h"
-#include "key/print.h"
 #include "key/tensor.h"
+#include "text/print.h"
 
 enum {
     BRIEF = 100,           /* about the most text for one value */

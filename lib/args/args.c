@@ -1,9 +1,9 @@
 /* The writer of call arguments. Values go straight into their final encoding; only a dict whose keys came out
  * of order is rearranged, when it closes. */
-#include "key/args.h"
+#include "args/args.h"
 
+#include "base/buffer.h"
 #include "base/context.h"
-#include "key/buffer.h"
 #include "key/excerpt.h"
 #include "key/sort.h"
 

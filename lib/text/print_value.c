@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
-#include "key/print.h"
 #include "key/sort.h"
+#include "text/print.h"
 
 enum {
     LONG_LIST = 30, /* TensorFlow shortens a list of this length, */

@@ -1,6 +1,6 @@
 /* A run of bytes that grows. Running out of memory sticks, so a writer checks once, at its end. */
-#ifndef CANON_LIB_KEY_BUFFER_H
-#define CANON_LIB_KEY_BUFFER_H
+#ifndef CANON_LIB_BUFFER_H
+#define CANON_LIB_BUFFER_H
 
 #include "base/heap.h"
 

@@ -1,11 +1,11 @@
 /* The one printer of keys. print_word.c has the numbers, strings, types and shapes, print_tensor.c the
  * constants, print_value.c the containers, and print_key.c the whole. It is given only decoded keys. */
-#ifndef CANON_LIB_KEY_PRINT_H
-#define CANON_LIB_KEY_PRINT_H
+#ifndef CANON_LIB_TEXT_PRINT_H
+#define CANON_LIB_TEXT_PRINT_H
 
 #include <canon/key.h>
 
-#include "key/buffer.h"
+#include "base/buffer.h"
 
 struct printer {
     struct buffer text;

@@ -1,6 +1,6 @@
 /* The registry of a host's own types. They are only ever added, and live as long as the context. */
-#ifndef CANON_LIB_KEY_TYPES_H
-#define CANON_LIB_KEY_TYPES_H
+#ifndef CANON_LIB_ARGS_TYPES_H
+#define CANON_LIB_ARGS_TYPES_H
 
 #include "table/set.h"
 

@@ -1,0 +1,12 @@
+/* How two keys differ, in words. */
+#ifndef CANON_LIB_TEXT_DIFFERENCES_H
+#define CANON_LIB_TEXT_DIFFERENCES_H
+
+#include <canon/key.h>
+
+/* For two results of key_decode() with one name: in how many places they differ, 0 if they are equal. With
+ * a `capacity`, `text` gets one line on the first place: "attr shape, dimension 1: 129, but 128 is cached".
+ */
+size_t key_differences(const canon_key *wanted, const canon_key *cached, char *text, size_t capacity);
+
+#endif

@@ -18,10 +18,17 @@
 #include <stdint.h>
 
 /* Where it can, a call skips the linker's stub, which is a noticeable part of a hit. */
+#ifdef __has_attribute
 #if __has_attribute(noplt)
 #define CANON_API __attribute__((visibility("default"), noplt))
-#else
+#endif
+#endif
+#ifndef CANON_API
+#ifdef __GNUC__
 #define CANON_API __attribute__((visibility("default")))
+#else
+#define CANON_API
+#endif
 #endif
 
 #ifdef __cplusplus

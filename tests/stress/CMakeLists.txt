@@ -1,8 +1,9 @@
-if(NOT CANON_BUILD_PROGRAMS)
+canon_add_tests(canon_stress_history)
+
+# An emulator is too slow for these, and orders memory as its host does.
+if(CMAKE_CROSSCOMPILING_EMULATOR)
     return()
 endif()
-
-canon_add_tests(canon_stress_history)
 
 foreach(threads 2 8 64)
     add_test(NAME stress_on_${threads}_threads COMMAND canon-stress --threads ${threads} --seconds 1.5)

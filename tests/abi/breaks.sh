@@ -8,7 +8,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/../../scripts/common.sh"
 copy=$(mktemp -d)
 trap 'rm -rf "$copy"' EXIT
 cd "$root"
-cp -r CMakeLists.txt abi cmake include lib scripts "$copy"
+cp -r --parents CMakeLists.txt cmake include lib scripts tests/abi "$copy"
 cd "$copy"
 passed=0
 

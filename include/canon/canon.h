@@ -3,6 +3,7 @@
 #define CANON_CANON_H
 
 #include <canon/args.h>
+#include <canon/attr.h>
 #include <canon/base.h>
 #include <canon/cache.h>
 #include <canon/context.h>

@@ -1,6 +1,6 @@
 /* Typed values: the attrs of a key. They are plain structs that own nothing, so a request can be written
  * on the stack. Kind and bits are identity: 1, 1.0, true and "1" are four values, and a NaN equals the same
- * bits. */
+ * bits. attr.h has their constructors. */
 #ifndef CANON_VALUE_H
 #define CANON_VALUE_H
 

@@ -12,7 +12,12 @@ enum {
     OPTION_SOFT
 };
 
-static const char *const dialects[] = {
+static const char *const dialects[] = {[CANON_DIALECT_PYTHON] = "python",
+                                       [CANON_DIALECT_RUNTIME] = "runtime",
+                                       [CANON_DIALECT_TORCH] = "torch",
+                                       NULL};
+/* PyTorch does not merge devices. */
+static const char *const merge_dialects[] = {
     [CANON_DIALECT_PYTHON] = "python", [CANON_DIALECT_RUNTIME] = "runtime", NULL};
 static const char none_scope[] = "<none>";
 
@@ -82,9 +87,17 @@ static void add_name(struct answer *answer, canon_bytes name)
 /* Returns whether the case had an answer. */
 static bool finish(const struct answer *answer)
 {
-    if (!answer->failed)
-        puts(answer->device ? canon_device_name(answer->device).data : "");
-    return !answer->failed;
+    if (answer->failed)
+        return false;
+    canon_bytes name = {"", 0};
+    canon_error error;
+    if (answer->device &&
+        canon_device_print(answer->device, dialect_of(answer->invocation), &name, &error) != CANON_OK) {
+        printf("error: %s\n", error.message);
+        return false;
+    }
+    puts(name.data);
+    return true;
 }
 
 static bool answer_line(const struct invocation *invocation, const struct lines *lines)
@@ -139,17 +152,19 @@ static enum exit_status run(const struct invocation *invocation)
 const struct command device_command = {
     .name = "device",
     .summary = "print the canonical form of device names",
-    .usage = "[--dialect python|runtime] [NAME...]",
+    .usage = "[--dialect python|runtime|torch] [NAME...]",
     .help = "Prints one line for each NAME: its canonical form, or \"error: \" and the cause.\n"
             "Without a NAME, reads one from each line of standard input.\n"
             "\n"
             "Options:\n"
             "  --dialect python   read names as tf.DeviceSpec does (the default)\n"
             "  --dialect runtime  read names as TensorFlow's C++ runtime does\n"
+            "  --dialect torch    read and print names as torch.device does\n"
             "\n"
             "Examples:\n"
             "  canon device gpu:0                  prints /device:GPU:0\n"
             "  canon device /task:1/job:ps         prints /job:ps/task:1\n"
+            "  canon device --dialect torch xpu:1  prints xpu:1\n"
             "  canon device --dialect runtime < names.txt\n",
     .options = {[OPTION_DIALECT] = {.name = "dialect", .has_value = true, .choices = dialects}},
     .run = run,
@@ -175,7 +190,7 @@ const struct command merge_command = {
             "  canon merge /job:ps/gpu:0 /gpu:1                    prints /job:ps/device:GPU:1\n"
             "  canon merge /job:ps '<none>' /gpu:1                 prints /device:GPU:1\n"
             "  canon merge --dialect runtime --soft /gpu:0 /gpu:1  prints /device:GPU:*\n",
-    .options = {[OPTION_DIALECT] = {.name = "dialect", .has_value = true, .choices = dialects},
+    .options = {[OPTION_DIALECT] = {.name = "dialect", .has_value = true, .choices = merge_dialects},
                 [OPTION_SOFT] = {.name = "soft"}},
     .run = run,
 };

@@ -19,8 +19,9 @@ typedef struct canon_device canon_device;
 typedef struct canon_merger canon_merger;
 
 typedef enum canon_dialect {
-    CANON_DIALECT_PYTHON = 0, /* what tf.DeviceSpec reads: also `GPU:0`, `/tpu`, `job:a` */
-    CANON_DIALECT_RUNTIME = 1 /* what TensorFlow's C++ runtime reads */
+    CANON_DIALECT_PYTHON = 0,  /* what tf.DeviceSpec reads: also `GPU:0`, `/tpu`, `job:a` */
+    CANON_DIALECT_RUNTIME = 1, /* what TensorFlow's C++ runtime reads */
+    CANON_DIALECT_TORCH = 2    /* what torch.device() reads: `cuda:0`, which is /device:GPU:0, `mps`, `cpu` */
 } canon_dialect;
 
 /* Longer input fails with CANON_LIMIT. */
@@ -56,6 +57,14 @@ CANON_API canon_status canon_device_make(canon_context *context, const canon_dev
 CANON_API const canon_device_fields *canon_device_get_fields(const canon_device *device);
 CANON_API canon_bytes canon_device_name(const canon_device *device);
 CANON_API uint64_t canon_device_hash(const canon_device *device);
+
+/* The name of `device` as `dialect` writes it: the canonical name, but for CANON_DIALECT_TORCH.
+ *
+ * Ownership: `*out_name` is NUL-terminated, and lives as long as the context.
+ * Errors:    CANON_UNSUPPORTED, with the cause, for a spec that PyTorch cannot name, such as one with a job.
+ */
+CANON_API canon_status canon_device_print(const canon_device *device, canon_dialect dialect,
+                                          canon_bytes *out_name, canon_error *error);
 
 /* The function that places a node under `scope`, and the way back. */
 CANON_API const canon_merger *canon_device_merger(const canon_device *scope);

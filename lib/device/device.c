@@ -1,3 +1,4 @@
+/* Interning specs, from fields or from text. */
 #include "device/device.h"
 
 #include <inttypes.h>
@@ -5,11 +6,6 @@
 #include "base/context.h"
 #include "base/status.h"
 #include "device/syntax.h"
-
-enum {
-    DEFAULT_MAX_SPECS = 1 << 20,
-    DEFAULT_MAX_MEMOS = 1 << 16
-};
 
 static canon_device *device_of(struct link *link)
 {
@@ -21,41 +17,10 @@ static size_t device_allocation(size_t name_size)
     return sizeof(canon_device) + name_size + 1;
 }
 
-static void device_free(void *devices, struct link *link)
+void device_free(void *devices, struct link *link)
 {
     canon_device *device = device_of(link);
     heap_free(((struct devices *)devices)->specs.table.heap, device, device_allocation(device->name.size));
-}
-
-struct devices *devices_create(const struct heap *heap, const canon_context_options *options)
-{
-    struct devices *devices = heap_alloc_lines(heap, sizeof *devices);
-    if (!devices)
-        return NULL;
-    uint64_t max_memos = options->max_device_memos ? options->max_device_memos : DEFAULT_MAX_MEMOS;
-    devices->max_specs = options->max_devices ? options->max_devices : DEFAULT_MAX_SPECS;
-    if (set_init(&devices->specs, heap) == CANON_OK &&
-        spellings_init(&devices->spellings, heap, max_memos) == CANON_OK &&
-        merges_init(&devices->merges, heap, max_memos) == CANON_OK)
-        return devices;
-    devices_destroy(devices);
-    return NULL;
-}
-
-void devices_trim(struct devices *devices, struct thread *thread)
-{
-    spellings_trim(&devices->spellings, thread);
-    table_trim(&devices->specs.table, thread);
-}
-
-void devices_destroy(struct devices *devices)
-{
-    if (!devices)
-        return;
-    merges_destroy(&devices->merges);
-    spellings_destroy(&devices->spellings);
-    set_destroy(&devices->specs, device_free, devices);
-    heap_free_lines(devices->specs.table.heap, devices, sizeof *devices);
 }
 
 static uint64_t hash_fields(const canon_device_fields *fields)
@@ -85,6 +50,7 @@ static canon_device *device_new(struct devices *devices, const canon_device_fiel
     *device = (canon_device){.merger = {devices, number}, .name = {device->text, size}, .link.hash = hash};
     syntax_print(fields, device->text, &device->fields);
     device->name_hash = hash_bytes(device->name);
+    (void)torch_print(fields, &device->torch_name, NULL);
     return device;
 }
 
@@ -132,14 +98,23 @@ canon_status devices_intern(struct devices *devices, const canon_device_fields *
     return CANON_OK;
 }
 
+static canon_status parse_fields(canon_dialect dialect, canon_bytes text, canon_device_fields *out_fields,
+                                 canon_error *error)
+{
+    if (dialect == CANON_DIALECT_TORCH)
+        return torch_parse(text, out_fields, error);
+    canon_status status = syntax_parse(dialect, text, out_fields, error);
+    if (status == CANON_MALFORMED && error)
+        syntax_suggest(text, error);
+    return status;
+}
+
 static NO_INLINE canon_status parse_and_remember(struct devices *devices, struct thread *thread,
                                                  const struct spelling_query *query,
                                                  const canon_device **out_device, canon_error *error)
 {
     canon_device_fields fields;
-    canon_status status = syntax_parse(query->dialect, query->text, &fields, error);
-    if (status == CANON_MALFORMED && error)
-        syntax_suggest(query->text, error);
+    canon_status status = parse_fields(query->dialect, query->text, &fields, error);
     if (status == CANON_OK)
         status = devices_intern(devices, &fields, out_device, error);
     if (status == CANON_OK)
@@ -152,8 +127,10 @@ FLATTEN canon_status canon_device_parse(canon_context *context, canon_dialect di
 {
     if (LIKELY(out_device))
         *out_device = NULL;
-    if (UNLIKELY(!context || !out_device || !bytes_valid(text) || (unsigned)dialect > CANON_DIALECT_RUNTIME))
+    if (UNLIKELY(!context || !out_device || !bytes_valid(text) || (unsigned)dialect > CANON_DIALECT_TORCH))
         return error_from_status(error, CANON_INVALID_ARGUMENT);
+    if (UNLIKELY(text.size > CANON_DEVICE_MAX_TEXT))
+        return syntax_too_long(error);
     struct thread *thread = thread_self();
     if (UNLIKELY(!thread))
         return error_from_status(error, CANON_NO_MEMORY);
@@ -184,6 +161,19 @@ const canon_device_fields *canon_device_get_fields(const canon_device *device)
 canon_bytes canon_device_name(const canon_device *device)
 {
     return device->name;
+}
+
+canon_status canon_device_print(const canon_device *device, canon_dialect dialect, canon_bytes *out_name,
+                                canon_error *error)
+{
+    if (out_name)
+        *out_name = (canon_bytes){0};
+    if (!device || !out_name || (unsigned)dialect > CANON_DIALECT_TORCH)
+        return error_from_status(error, CANON_INVALID_ARGUMENT);
+    if (dialect == CANON_DIALECT_TORCH && !device->torch_name.text[0])
+        return torch_print(&device->fields, &(struct torch_name){""}, error); /* for the cause */
+    *out_name = dialect == CANON_DIALECT_TORCH ? canon_text(device->torch_name.text) : device->name;
+    return CANON_OK;
 }
 
 uint64_t canon_device_hash(const canon_device *device)

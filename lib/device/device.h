@@ -7,6 +7,7 @@
 
 #include "device/merger.h"
 #include "device/spellings.h"
+#include "device/torch.h"
 
 struct devices {
     struct merges merges;
@@ -28,6 +29,7 @@ struct canon_device {
     uint64_t name_hash;         /* hash_bytes(name) */
     canon_device_fields fields; /* the job and the type point into the name */
     struct link link;
+    struct torch_name torch_name; /* empty if PyTorch has none */
     char text[];
 };
 
@@ -38,6 +40,9 @@ void devices_destroy(struct devices *devices);
 /* Finds or makes the spec with `fields`, which are valid. Call outside a section. */
 canon_status devices_intern(struct devices *devices, const canon_device_fields *fields,
                             const canon_device **out_device, canon_error *error);
+
+/* Frees the spec that holds `link`, for set_destroy(). */
+void device_free(void *devices, struct link *link);
 
 /* `fields`, with those that it leaves unset taken from `defaults`. */
 canon_device_fields device_fill(canon_device_fields fields, const canon_device_fields *defaults);

@@ -119,6 +119,8 @@ canon_status canon_device_complete(const canon_device *base, canon_bytes text,
         *out_device = NULL;
     if (!base || !out_device || !bytes_valid(text))
         return error_from_status(error, CANON_INVALID_ARGUMENT);
+    if (text.size > CANON_DEVICE_MAX_TEXT)
+        return syntax_too_long(error);
     unsigned missing = ALL_FIELDS & ~set_in(&base->fields);
     if (missing)
         return FAIL(error, CANON_INVALID_ARGUMENT, 0, "the base device \"%.*s\" has no %s", SHOWN_BYTES,

@@ -12,10 +12,6 @@
 
 #define LITERAL(text) ((canon_bytes){(text), sizeof(text) - 1})
 
-enum {
-    QUOTED_BYTES = 32
-};
-
 struct reader {
     canon_bytes text;
     size_t at;
@@ -26,15 +22,10 @@ struct reader {
     canon_error *error;
 };
 
-struct quoted {
-    char text[QUOTED_BYTES * sizeof "xFF" + sizeof "\"...\""];
-};
-
-static const canon_device_fields no_fields = {
+const canon_device_fields syntax_no_fields = {
     .replica = CANON_DEVICE_UNSET, .task = CANON_DEVICE_UNSET, .index = CANON_DEVICE_UNSET};
 
-/* Printable ASCII on one line, so that an invisible or look-alike character shows. */
-static struct quoted quote(canon_bytes bytes)
+struct quoted syntax_quote(canon_bytes bytes)
 {
     struct quoted quoted = {"\""};
     size_t end = 1;
@@ -79,7 +70,7 @@ static struct quoted quote_rest(const struct reader *reader)
     canon_bytes rest = {reader->text.data + reader->at, 1};
     while (*rest.data != '/' && reader->at + rest.size < reader->text.size && rest.data[rest.size] != '/')
         rest.size++;
-    return quote(rest);
+    return syntax_quote(rest);
 }
 
 static canon_status expected(const struct reader *reader, const char *wanted, const char *what)
@@ -105,7 +96,7 @@ static canon_status read_name(struct reader *reader, const char *what, canon_byt
     if (out_name->size && !at_piece_end(reader) && reader->text.data[reader->at] != ':')
         return FAIL(reader->error, CANON_MALFORMED, reader->at,
                     "unexpected %s in the %s, which holds only letters, digits and \"_\"",
-                    quote((canon_bytes){reader->text.data + reader->at, 1}).text, what);
+                    syntax_quote((canon_bytes){reader->text.data + reader->at, 1}).text, what);
     return CANON_OK;
 }
 
@@ -124,7 +115,8 @@ static canon_status read_number(struct reader *reader, const char *what, int32_t
         return expected(reader, "digits or \"*\" for the ", what);
     if (number > INT32_MAX)
         return FAIL(reader->error, CANON_MALFORMED, start, "the %s %s is above the largest, %d", what,
-                    quote((canon_bytes){reader->text.data + start, reader->at - start}).text, INT32_MAX);
+                    syntax_quote((canon_bytes){reader->text.data + start, reader->at - start}).text,
+                    INT32_MAX);
     *out_number = (int32_t)number;
     return CANON_OK;
 }
@@ -187,9 +179,9 @@ static canon_status read_piece(struct reader *reader)
          task = bytes_equal(word, LITERAL("task")), device = bytes_equal(word, LITERAL("device"));
     bool keyword = job || replica || task || device;
     if (!keyword && !is_short_type(reader, word))
-        return FAIL(reader->error, CANON_MALFORMED, start, "unknown field %s", quote(word).text);
+        return FAIL(reader->error, CANON_MALFORMED, start, "unknown field %s", syntax_quote(word).text);
     if (keyword && !accept(reader, ':'))
-        return expected(reader, "\":\" after ", quote(word).text);
+        return expected(reader, "\":\" after ", syntax_quote(word).text);
     if (job)
         return read_name(reader, "job name", &reader->fields.job);
     if (replica)
@@ -243,13 +235,16 @@ static canon_status read_local(struct reader *reader)
 static canon_status read_all(struct reader reader, canon_status (*read)(struct reader *),
                              canon_device_fields *out_fields)
 {
-    if (reader.text.size > CANON_DEVICE_MAX_TEXT)
-        return FAIL(reader.error, CANON_LIMIT, CANON_DEVICE_MAX_TEXT,
-                    "the device name is longer than %d bytes", CANON_DEVICE_MAX_TEXT);
-    reader.fields = no_fields;
+    reader.fields = syntax_no_fields;
     canon_status status = read(&reader);
     *out_fields = reader.fields;
     return status;
+}
+
+canon_status syntax_too_long(canon_error *error)
+{
+    return FAIL(error, CANON_LIMIT, CANON_DEVICE_MAX_TEXT, "the device name is longer than %d bytes",
+                CANON_DEVICE_MAX_TEXT);
 }
 
 canon_status syntax_parse(canon_dialect dialect, canon_bytes text, canon_device_fields *out_fields,
@@ -273,7 +268,8 @@ static canon_status check_name(canon_bytes name, const char *what, canon_error *
     if (valid == name.size)
         return CANON_OK;
     return FAIL(error, CANON_MALFORMED, valid,
-                "the %s %s is not a letter followed by letters, digits and \"_\"", what, quote(name).text);
+                "the %s %s is not a letter followed by letters, digits and \"_\"", what,
+                syntax_quote(name).text);
 }
 
 canon_status syntax_check_fields(const canon_device_fields *fields, canon_error *error)

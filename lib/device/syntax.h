@@ -1,8 +1,13 @@
-/* The text of device names. Nothing here allocates. */
+/* The text of device names, in TensorFlow's two dialects. Nothing here allocates. */
 #ifndef CANON_LIB_SYNTAX_H
 #define CANON_LIB_SYNTAX_H
 
 #include <canon/device.h>
+
+extern const canon_device_fields syntax_no_fields;
+
+/* The error for text past CANON_DEVICE_MAX_TEXT, which a public call refuses before it reads a byte. */
+canon_status syntax_too_long(canon_error *error);
 
 /* The names in `out_fields` point into `text` or to static storage. */
 canon_status syntax_parse(canon_dialect dialect, canon_bytes text, canon_device_fields *out_fields,
@@ -20,6 +25,17 @@ size_t syntax_print(const canon_device_fields *fields, char *out_text, canon_dev
 
 /* Adds to the message about malformed `text` what was probably meant, if that is plain. */
 void syntax_suggest(canon_bytes text, canon_error *error);
+
+enum {
+    QUOTED_BYTES = 32
+};
+
+struct quoted {
+    char text[QUOTED_BYTES * sizeof "xFF" + sizeof "\"...\""];
+};
+
+/* For messages: printable ASCII on one line, so that an invisible or look-alike character shows. */
+struct quoted syntax_quote(canon_bytes bytes);
 
 /* ASCII alone, whatever the locale. */
 static inline bool is_digit(char c)

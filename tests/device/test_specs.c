@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/absurd.h"
 #include "support/data.h"
 
 static const canon_device *parse(canon_context *context, const char *text)
@@ -188,6 +189,22 @@ static void test_text_past_the_limits_is_refused(void **state)
                      CANON_LIMIT);
 }
 
+static void test_an_absurd_size_is_refused_unread(void **state)
+{
+    struct fixture *f = *state;
+    const canon_device *base = parse(f->context, "/job:a/replica:0/task:0/cpu:0"), *device = NULL;
+    for (size_t i = 0; i < COUNT(absurd_sizes); i++) {
+        canon_bytes text = {unreadable(), absurd_sizes[i]};
+        for (canon_dialect dialect = CANON_DIALECT_PYTHON; dialect <= CANON_DIALECT_TORCH; dialect++)
+            assert_int_equal(canon_device_parse(f->context, dialect, text, &device, NULL), CANON_LIMIT);
+        assert_int_equal(canon_device_complete(base, text, &device, NULL), CANON_LIMIT);
+        assert_int_equal(canon_device_make(f->context, &(canon_device_fields){.job = text}, &device, NULL),
+                         CANON_LIMIT);
+        assert_int_equal(canon_device_make(f->context, &(canon_device_fields){.type = text}, &device, NULL),
+                         CANON_LIMIT);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -200,6 +217,7 @@ int main(void)
         fixture_test(test_what_was_seen_before_allocates_nothing),
         fixture_test(test_memos_are_bounded_and_specs_have_a_limit),
         fixture_test(test_text_past_the_limits_is_refused),
+        fixture_test(test_an_absurd_size_is_refused_unread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -38,6 +38,14 @@ test_devices_and_merges_give_tensorflows_answers() {
     expect 1 'index 0 .* index 1' canon merge --dialect runtime /gpu:0 /gpu:1
 }
 
+# PyTorch prints a text as it was given, unless it has wrapped the index.
+test_devices_give_pytorchs_answers() {
+    cut -f 1 "$data/vectors/device_torch.tsv" >cases
+    expect 1 error: canon device --dialect torch <cases
+    diff <(sed 's/^error: .*/error/' out) <(awk -F '\t' '{ print $1 == $2 ? $2 : "error" }' "$data/vectors/device_torch.tsv")
+    expect 2 'python.*runtime' canon merge --dialect torch cuda:0 cuda
+}
+
 test_lines_are_read_as_editors_save_them() {
     printf '/device:GPU:0\n\n/job:a\n' >expected
     printf '\xef\xbb\xbfgpu:0\r\n\r\njob:a' | canon device | cmp - expected

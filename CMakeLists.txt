@@ -2,12 +2,14 @@ cmake_minimum_required(VERSION 3.21)
 project(canon VERSION 1.0.0 LANGUAGES C
         DESCRIPTION "Lock-free caches keyed by interned strings, for multithreaded executors")
 
-option(CANON_BUILD_TF "Build libcanon-tf, which needs protobuf-c and FarmHash" ${PROJECT_IS_TOP_LEVEL})
-option(CANON_BUILD_PROGRAMS "Build the commands, benchmarks and examples" ${PROJECT_IS_TOP_LEVEL})
-option(CANON_BUILD_TESTS "Build the tests, which need cmocka" ${PROJECT_IS_TOP_LEVEL})
+include(cmake/Platform.cmake)
+
+option(CANON_BUILD_TF "Build libcanon-tf, which needs protobuf-c and FarmHash" ${canon_extras_default})
+option(CANON_BUILD_PROGRAMS "Build the commands, benchmarks and examples" ${canon_extras_default})
+option(CANON_BUILD_TESTS "Build the tests, which need cmocka" ${canon_extras_default})
 option(CANON_INSTALL "Build the static libraries too, and add the install rules" ${PROJECT_IS_TOP_LEVEL})
 option(CANON_WERROR "Treat warnings as errors" OFF)
-option(CANON_DYNAMIC_TLS "Use the slower thread-local storage that musl's dlopen needs" OFF)
+option(CANON_DYNAMIC_TLS "Use the slower thread-local storage that musl's dlopen needs" ${canon_needs_dynamic_tls})
 option(CANON_FUZZ "Build the libFuzzer targets, as scripts/fuzz does" OFF)
 set(CANON_SANITIZE "" CACHE STRING "Sanitizers to build with: thread, or address,undefined")
 

@@ -1,14 +1,22 @@
 # canon_find(NAME HEADER PACKAGE [LIBRARY]) defines the target canon_dep::NAME, or says what to install.
 function(canon_find name header package)
     find_path(CANON_${name}_INCLUDE_DIR ${header})
-    if(ARGN)
+    if(ARGN AND canon_borrows_packages)
+        # A shared library of the system's would bring glibc with it.
+        find_library(CANON_${name}_LIBRARY lib${ARGN}.a PATHS "${canon_glibc_packages}")
+    elseif(ARGN)
         find_library(CANON_${name}_LIBRARY ${ARGN})
     endif()
     if(NOT CANON_${name}_INCLUDE_DIR OR (ARGN AND NOT CANON_${name}_LIBRARY))
         message(FATAL_ERROR "canon needs ${name}. On Debian and Ubuntu, install ${package}.")
     endif()
     add_library(canon_dep::${name} INTERFACE IMPORTED)
-    target_include_directories(canon_dep::${name} INTERFACE "${CANON_${name}_INCLUDE_DIR}")
+    if(canon_borrows_packages)
+        # glibc's headers are in the same folder, and must not hide the compiler's own.
+        target_compile_options(canon_dep::${name} INTERFACE "-idirafter${CANON_${name}_INCLUDE_DIR}")
+    else()
+        target_include_directories(canon_dep::${name} INTERFACE "${CANON_${name}_INCLUDE_DIR}")
+    endif()
     if(ARGN)
         target_link_libraries(canon_dep::${name} INTERFACE "${CANON_${name}_LIBRARY}")
     endif()
@@ -19,6 +27,16 @@ find_package(Threads REQUIRED)
 canon_find(ck ck_epoch.h libck-dev ck)
 canon_find(xxhash xxhash.h libxxhash-dev)
 
+# With an older header the build would only warn of an undeclared function.
+file(STRINGS "${CANON_xxhash_INCLUDE_DIR}/xxhash.h" xxhash_version
+     REGEX "^#[ \t]*define[ \t]+XXH_VERSION_(MAJOR|MINOR|RELEASE)[ \t]")
+list(TRANSFORM xxhash_version REPLACE "^[^0-9]*([0-9]+).*" "\\1")
+list(JOIN xxhash_version . xxhash_version)
+if(NOT xxhash_version VERSION_GREATER_EQUAL 0.8.1)
+    message(FATAL_ERROR "canon needs xxHash 0.8.1 or later, but ${CANON_xxhash_INCLUDE_DIR}/xxhash.h is "
+                        "version '${xxhash_version}'. Set CANON_xxhash_INCLUDE_DIR to the folder of a newer one.")
+endif()
+
 if(CANON_BUILD_TESTS)
     canon_find(cmocka cmocka.h libcmocka-dev cmocka)
 endif()
@@ -27,6 +45,6 @@ endif()
 add_library(canon_jemalloc INTERFACE)
 if(CANON_BUILD_PROGRAMS AND NOT CANON_SANITIZE)
     canon_find(jemalloc jemalloc/jemalloc.h libjemalloc-dev jemalloc)
-    target_link_libraries(canon_jemalloc INTERFACE
-                          "-Wl,--push-state,--no-as-needed" "${CANON_jemalloc_LIBRARY}" "-Wl,--pop-state")
+    canon_keep_library(kept_jemalloc "${CANON_jemalloc_LIBRARY}")
+    target_link_libraries(canon_jemalloc INTERFACE ${kept_jemalloc})
 endif()

@@ -9,6 +9,8 @@ function(canon_add_static_library name shared)
         get_property(value TARGET ${shared} PROPERTY ${property})
         set_property(TARGET ${objects} PROPERTY ${property} "${value}")
     endforeach()
+    # A linter would otherwise check each file once more.
+    set_target_properties(${objects} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
     # objcopy cannot rewrite a compiler's intermediate code.
     set_target_properties(${objects} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
     target_compile_options(${objects} PRIVATE -fno-lto)

@@ -1,4 +1,4 @@
-# Defines canon::canon and canon::canon_static, and where libcanon-tf is installed (the component `tf`),
+# Defines canon::canon, canon::canon_static and canon::canon_tsan, and where libcanon-tf is installed (the component `tf`),
 # canon::tf and canon::tf_static.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)

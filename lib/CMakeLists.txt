@@ -13,13 +13,27 @@ canon_core_library(canon SHARED)
 add_library(canon::canon ALIAS canon)
 set_target_properties(canon PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 target_compile_options(canon PRIVATE -fno-semantic-interposition -fno-plt)
-# Never unloaded: a thread that outlives dlclose() still runs our exit handler.
-target_link_options(canon PRIVATE "LINKER:-z,nodelete" "LINKER:-Bsymbolic-functions")
+target_link_options(canon PRIVATE ${canon_nodelete} ${canon_shared_link_options})
 
 canon_add_static_library(canon_static canon)
 add_library(canon::canon_static ALIAS canon_static)
 target_link_libraries(canon_static PRIVATE canon_dep::ck Threads::Threads)
-target_link_options(canon_static INTERFACE "LINKER:-z,nodelete")
+target_link_options(canon_static INTERFACE ${canon_nodelete})
+
+# For a host that runs ThreadSanitizer, which must see the library's atomics. It is static so that it also takes
+# the calls of libcanon-tf and libcanon-store, and so that building it needs no sanitizer runtime.
+set(CMAKE_TRY_COMPILE_TARGET_TYPE STATIC_LIBRARY)
+check_c_compiler_flag(-fsanitize=thread CANON_COMPILER_HAS_TSAN)
+unset(CMAKE_TRY_COMPILE_TARGET_TYPE)
+if(CANON_COMPILER_HAS_TSAN AND CANON_HAS_GLIBC AND NOT CANON_SANITIZE MATCHES address)
+    canon_add_static_library(canon_tsan canon)
+    add_library(canon::canon_tsan ALIAS canon_tsan)
+    set_target_properties(canon_tsan PROPERTIES OUTPUT_NAME canon-tsan)
+    target_compile_options(canon_tsan_objects PRIVATE -fsanitize=thread -fno-omit-frame-pointer -g1)
+    target_compile_definitions(canon_tsan_objects PRIVATE CANON_SANITIZED CANON_THREAD_SANITIZER)
+    target_link_libraries(canon_tsan PRIVATE canon_dep::ck Threads::Threads)
+    target_link_options(canon_tsan INTERFACE -fsanitize=thread ${canon_nodelete})
+endif()
 
 # The same code with pause points, knobs and assertions, and with its internals in reach.
 if(CANON_BUILD_TESTS)

@@ -4,8 +4,9 @@
 
 #include "recognize.h"
 
-/* The OpList of TensorFlow 2.19.1. Functions are fingerprinted without their defaults, so a later list keeps
- * stored fingerprints only if it changes no default of this one, and adds none to an attr that is here. */
+/* The OpList of TensorFlow 2.19.1, from scripts/make-ops. Functions are fingerprinted without their defaults,
+ * so a later list keeps stored fingerprints only if it changes no default of this one, and adds none to an
+ * attr that is here. */
 __asm__(".pushsection .rodata\n"
         "built_in_ops: .incbin \"" BUILT_IN_OPS "\"\n"
         "built_in_ops_end:\n"

@@ -98,7 +98,7 @@ static void test_another_kind_of_file_is_named(void **state)
     assert_unreadable(*state, TEXT("graph_def {" NODE(a, A, "") "}"), bad, "MetaGraphDef");
     assert_unreadable(*state, TEXT("model_checkpoint_path: 'ckpt-1'"), bad, "expected a GraphDef");
     size_t size = 0;
-    char *ops = read_whole_file(TEST_DATA "/../../lib/tf/ops.pb", &size);
+    char *ops = read_whole_file(TEST_DATA "/../../lib/tf/data/ops.pb", &size);
     assert_unreadable(*state, (canon_bytes){ops, size}, bad, "OpList");
     free(ops);
 }

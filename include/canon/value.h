@@ -24,12 +24,26 @@ enum {
     CANON_DTYPE_COMPLEX64 = 8,
     CANON_DTYPE_INT64 = 9,
     CANON_DTYPE_BOOL = 10,
+    CANON_DTYPE_QINT8 = 11,
+    CANON_DTYPE_QUINT8 = 12,
+    CANON_DTYPE_QINT32 = 13,
     CANON_DTYPE_BFLOAT16 = 14,
+    CANON_DTYPE_QINT16 = 15,
+    CANON_DTYPE_QUINT16 = 16,
     CANON_DTYPE_UINT16 = 17,
     CANON_DTYPE_COMPLEX128 = 18,
     CANON_DTYPE_HALF = 19,
+    CANON_DTYPE_RESOURCE = 20,
+    CANON_DTYPE_VARIANT = 21,
     CANON_DTYPE_UINT32 = 22,
     CANON_DTYPE_UINT64 = 23,
+    CANON_DTYPE_FLOAT8_E5M2 = 24,
+    CANON_DTYPE_FLOAT8_E4M3FN = 25,
+    CANON_DTYPE_FLOAT8_E4M3FNUZ = 26,
+    CANON_DTYPE_FLOAT8_E4M3B11FNUZ = 27,
+    CANON_DTYPE_FLOAT8_E5M2FNUZ = 28,
+    CANON_DTYPE_INT4 = 29, /* in a tensor, this and the next take a byte for each element */
+    CANON_DTYPE_UINT4 = 30,
     CANON_DTYPE_HOST = 65536
 };
 
@@ -126,6 +140,20 @@ struct canon_attr {
 
 /* The bytes in one element of `dtype`, or 0 if that is not fixed or not known. */
 CANON_API size_t canon_dtype_width(canon_dtype dtype);
+
+/* An element type of DLPack, with the fields and the layout of its DLDataType. */
+typedef struct canon_dlpack_type {
+    uint8_t code; /* a DLDataTypeCode */
+    uint8_t bits;
+    uint16_t lanes;
+} canon_dlpack_type;
+
+/* Each undoes the other. On failure the result is zero.
+ *
+ * Errors: CANON_UNSUPPORTED for a type that the other side lacks: a string, a quantized type, a handle, a
+ *   host's own, or one of several lanes. */
+CANON_API canon_status canon_dtype_to_dlpack(canon_dtype dtype, canon_dlpack_type *out_type);
+CANON_API canon_status canon_dtype_from_dlpack(canon_dlpack_type type, canon_dtype *out_dtype);
 
 #ifdef __cplusplus
 }

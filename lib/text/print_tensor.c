@@ -7,7 +7,6 @@
 #include "text/print.h"
 
 enum {
-    DTYPE_QINT32 = 13,
     TF_ELEMENTS = 3,
     /* Past these the plain style drops the brackets and counts the repeats, so that its text follows the
      * stored bytes and not the declared shape. */
@@ -129,7 +128,7 @@ static void print_tf_values(struct printer *printer, const canon_tensor *tensor,
 {
     enum element_form form = dtype_info(tensor->dtype)->form;
     uint64_t shown = count < TF_ELEMENTS ? count : TF_ELEMENTS;
-    if (form == ELEMENT_OPAQUE || form == ELEMENT_COMPLEX || tensor->dtype == DTYPE_QINT32)
+    if (form == ELEMENT_OPAQUE || form == ELEMENT_COMPLEX || tensor->dtype == CANON_DTYPE_QINT32)
         for (uint64_t i = 0; i < shown; i++)
             print_text(printer, i ? " ?" : "?");
     else

@@ -10,9 +10,12 @@
 #include "text/print.h"
 
 enum {
-    BRIEF = 100,           /* about the most text for one value */
-    LEAD_IN = 16,          /* how much of two long strings is shown before they part */
-    MAX_DICT_SEARCHES = 16 /* keeps the comparison of two large dicts linear */
+    BRIEF = 100,            /* about the most text for one value */
+    LEAD_IN = 16,           /* how much of two long strings is shown before they part */
+    MAX_DICT_SEARCHES = 16, /* keeps the comparison of two large dicts linear */
+    HEX_BYTES = 8,   /* how many of the host's own bytes are shown: enough for any one field of a struct */
+    FIELD_BYTES = 4, /* the likely size of such a field */
+    PLACE_DISTANCE = 1 << 16 /* one more place is further than any number of such fields */
 };
 
 /* One step down from the key: "target", "attr T", "item 2", or "key" and a value. */
@@ -133,14 +136,20 @@ static void report(struct comparison *comparison, const struct place *place, con
     end_report(comparison, &printer, cached ? " is cached" : "the cached key has none");
 }
 
+static size_t common_prefix(canon_bytes a, canon_bytes b)
+{
+    size_t size = 0;
+    while (size < a.size && size < b.size && a.data[size] == b.data[size])
+        size++;
+    return size;
+}
+
 static void compare_strings(struct comparison *comparison, const struct place *place, canon_kind kind,
                             canon_bytes wanted, canon_bytes cached)
 {
     if (bytes_equal(wanted, cached))
         return;
-    size_t common = 0;
-    while (common < wanted.size && common < cached.size && wanted.data[common] == cached.data[common])
-        common++;
+    size_t common = common_prefix(wanted, cached);
     /* An escaped byte takes up to four characters. */
     size_t shown = 0;
     for (size_t i = 0; i < common && shown < BRIEF; i++)
@@ -371,6 +380,49 @@ static void compare_options(struct comparison *comparison, const canon_key_optio
     compare_part(comparison, NULL, "config", wanted->config, cached->config);
 }
 
+/* As much as `bytes` has of the `size` bytes at `offset`. */
+static canon_bytes slice(canon_bytes bytes, size_t offset, size_t size)
+{
+    if (offset >= bytes.size)
+        return (canon_bytes){0};
+    return (canon_bytes){bytes.data + offset, size < bytes.size - offset ? size : bytes.size - offset};
+}
+
+static void print_hex_from(struct printer *printer, canon_bytes bytes, size_t offset, bool with_size)
+{
+    canon_bytes shown = slice(bytes, offset, HEX_BYTES);
+    for (size_t i = 0; i < shown.size; i++)
+        print_format(printer, "%s%02x", i ? " " : "", (uint8_t)shown.data[i]);
+    print_text(printer, shown.size ? "" : "the end");
+    print_text(printer, offset + shown.size < bytes.size ? " ..." : "");
+    if (with_size)
+        print_format(printer, " (%zu byte%s in all)", bytes.size, bytes.size == 1 ? "" : "s");
+}
+
+/* The host's own bytes, which are usually a struct, count as one place. */
+static void compare_own_bytes(struct comparison *comparison, canon_bytes wanted, canon_bytes cached)
+{
+    if (bytes_equal(wanted, cached))
+        return;
+    size_t offset = common_prefix(wanted, cached);
+    struct printer printer;
+    if (!begin_report(comparison, NUMBERED(&(struct place){.word = "bytes"}, "offset", offset), &printer))
+        return;
+    print_hex_from(&printer, wanted, offset, wanted.size != cached.size);
+    print_text(&printer, ", but ");
+    print_hex_from(&printer, cached, offset, wanted.size != cached.size);
+    end_report(comparison, &printer, " is cached");
+}
+
+/* Fewer than PLACE_DISTANCE. */
+static size_t differing_fields(canon_bytes a, canon_bytes b)
+{
+    size_t count = 0;
+    for (size_t at = 0; (at < a.size || at < b.size) && count < PLACE_DISTANCE - 1; at += FIELD_BYTES)
+        count += !bytes_equal(slice(a, at, FIELD_BYTES), slice(b, at, FIELD_BYTES));
+    return count;
+}
+
 size_t key_differences(const canon_key *wanted, const canon_key *cached, char *text, size_t capacity)
 {
     static const canon_key_options no_options;
@@ -384,8 +436,8 @@ size_t key_differences(const canon_key *wanted, const canon_key *cached, char *t
     compare_part(&comparison, NULL, "target", wanted->target.text, cached->target.text);
     compare_options(&comparison, wanted->options ? wanted->options : &no_options,
                     cached->options ? cached->options : &no_options);
-    compare_part(&comparison, NULL, "bytes", wanted->bytes, cached->bytes);
+    compare_own_bytes(&comparison, wanted->bytes, cached->bytes);
     comparison.position = POSITION_ARGUMENT;
     compare_lists(&comparison, NULL, "argument", key_decoded_args(wanted), key_decoded_args(cached));
-    return comparison.differences;
+    return comparison.differences * PLACE_DISTANCE + differing_fields(wanted->bytes, cached->bytes);
 }

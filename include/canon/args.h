@@ -6,7 +6,8 @@
  *     canon_args_int(args, axis);
  *     status = canon_args_finish(args, &key.args, &error);
  *
- * No call here blocks. */
+ * No call here blocks. A size or a count past the limits in key.h fails with CANON_LIMIT, and nothing of it
+ * is read. */
 #ifndef CANON_ARGS_H
 #define CANON_ARGS_H
 

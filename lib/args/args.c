@@ -126,8 +126,9 @@ static canon_status check_bytes(canon_args *args, canon_bytes bytes)
 {
     if (!args)
         return CANON_INVALID_ARGUMENT;
-    return bytes_valid(bytes) ? args->status
-                              : fail(args, CANON_INVALID_ARGUMENT, "a string has a size but no data");
+    if (!bytes_valid(bytes))
+        return fail(args, CANON_INVALID_ARGUMENT, "a string has a size but no data");
+    return bytes.size > CANON_KEY_MAX_BYTES ? fail_limit(args, CANON_KEY_MAX_BYTES, "bytes") : args->status;
 }
 
 static canon_status write_string(canon_args *args, canon_kind kind, canon_bytes bytes)
@@ -223,7 +224,7 @@ static canon_status open_container(canon_args *args, canon_kind kind, const cano
     if (args->depth == CANON_KEY_MAX_DEPTH)
         return fail_limit(args, CANON_KEY_MAX_DEPTH, "levels of nesting, or contain themselves");
     size_t start = args->bytes.size;
-    char *to = start_value(args, kind, 0, name ? (name->size < SIZE_MAX - 4 ? 4 : 0) + name->size : 0);
+    char *to = start_value(args, kind, 0, name ? 4 + name->size : 0);
     if (!to)
         return args->status;
     if (name)

@@ -29,6 +29,12 @@ static canon_status refuse(canon_error *error, const char *what, canon_bytes nam
     return FAIL(error, CANON_INVALID_ARGUMENT, 0, "%s '%s' %s", what, name_excerpt(name).text, fault);
 }
 
+static canon_status name_too_long(canon_error *error, const char *what, size_t number)
+{
+    return FAIL(error, CANON_LIMIT, 0, "%s %zu has a name of more than %u bytes", what, number,
+                CANON_KEY_MAX_BYTES);
+}
+
 static canon_status check_parameters(const canon_parameter *parameters, size_t count, size_t *out_name_bytes,
                                      canon_error *error)
 {
@@ -37,9 +43,10 @@ static canon_status check_parameters(const canon_parameter *parameters, size_t c
     for (size_t i = 0; i < count; i++) {
         canon_parameter_kind kind = parameters[i].kind;
         canon_bytes name = parameters[i].name;
-        if (!bytes_valid(name) || name.size > CANON_KEY_MAX_BYTES ||
-            (unsigned)kind > CANON_PARAMETER_EXTRA_KEYWORD)
+        if (!bytes_valid(name) || (unsigned)kind > CANON_PARAMETER_EXTRA_KEYWORD)
             return FAIL(error, CANON_INVALID_ARGUMENT, 0, "parameter %zu has a broken name or kind", i);
+        if (name.size > CANON_KEY_MAX_BYTES)
+            return name_too_long(error, "parameter", i);
         if (i && (kind < parameters[i - 1].kind || (kind == parameters[i - 1].kind && is_extra(kind))))
             return refuse(error, "parameter", name, "is out of order");
         *out_name_bytes += name.size;
@@ -126,6 +133,8 @@ static canon_status bind_keywords(const canon_signature *signature, size_t first
     for (size_t i = 0, extra_count = 0; i < count; i++) {
         if (!bytes_valid(keywords[i]))
             return FAIL(error, CANON_INVALID_ARGUMENT, 0, "keyword %zu has a size but no data", i);
+        if (keywords[i].size > CANON_KEY_MAX_BYTES)
+            return name_too_long(error, "keyword", i);
         size_t at = find_parameter(signature, keywords[i]);
         canon_parameter_kind kind =
             at == NO_PARAMETER ? CANON_PARAMETER_EXTRA_KEYWORD : signature->parameters[at].kind;
@@ -153,6 +162,8 @@ canon_status canon_signature_bind(const canon_signature *signature, size_t posit
 {
     if (!signature || (keyword_count && !keywords) || !out_sources)
         return error_from_status(error, CANON_INVALID_ARGUMENT);
+    if (positional_count > CANON_KEY_MAX_VALUES || keyword_count > CANON_KEY_MAX_VALUES)
+        return FAIL(error, CANON_LIMIT, 0, "more than %d arguments", CANON_KEY_MAX_VALUES);
     size_t placed = positional_count < signature->positional ? positional_count : signature->positional;
     if (placed < positional_count && !signature->extra_positional)
         return FAIL(error, CANON_INVALID_ARGUMENT, 0, "positional argument %zu is one too many", placed + 1);

@@ -55,8 +55,10 @@ canon_status canon_type_register(canon_context *context, canon_bytes name, canon
 {
     if (out_type)
         *out_type = NULL;
-    if (!context || !encode || !name.data || !name.size || name.size > CANON_KEY_MAX_BYTES)
+    if (!context || !encode || !name.data || !name.size)
         return CANON_INVALID_ARGUMENT;
+    if (name.size > CANON_KEY_MAX_BYTES)
+        return CANON_LIMIT;
     struct thread *thread = thread_self();
     canon_type *type = thread ? heap_alloc(&context->heap, sizeof *type + name.size) : NULL;
     if (!type)
@@ -84,6 +86,8 @@ canon_status canon_type_find(canon_context *context, canon_bytes name, const can
         *out_type = NULL;
     if (!context || !out_type || !bytes_valid(name))
         return CANON_INVALID_ARGUMENT;
+    if (name.size > CANON_KEY_MAX_BYTES)
+        return CANON_LIMIT;
     struct thread *thread = thread_self();
     if (!thread)
         return CANON_NO_MEMORY;

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "key/helpers.h"
+#include "support/absurd.h"
 
 /* Writes a call in a small notation: a letter is a text, a digit an integer, `T` and digits up to `;` a
  * tensor with those dimensions in base 16, and brackets are containers. */
@@ -235,6 +236,55 @@ static void test_every_spelling_of_a_call_binds_alike(void **state)
     canon_signature_destroy(f);
 }
 
+static void test_the_writer_refuses_an_absurd_size_unread(void **state)
+{
+    canon_status (*const writes[])(canon_args *, canon_bytes) = {canon_args_big_int, canon_args_text,
+                                                                 canon_args_bytes, canon_args_open_record};
+    for (size_t i = 0; i < COUNT(absurd_sizes); i++) {
+        for (size_t j = 0; j < COUNT(writes); j++) {
+            canon_args *args = begin(state, CANON_ARGS_SHAPES, "");
+            assert_int_equal(writes[j](args, (canon_bytes){unreadable(), absurd_sizes[i]}), CANON_LIMIT);
+            assert_fails(args, CANON_LIMIT, "bytes");
+        }
+        canon_args *args = begin(state, CANON_ARGS_SHAPES, "");
+        canon_args_tensor(args, CANON_DTYPE_FLOAT, unreadable(),
+                          absurd_sizes[i] > INT64_MAX ? INT64_MAX : (int64_t)absurd_sizes[i]);
+        assert_fails(args, CANON_LIMIT, "bytes");
+    }
+}
+
+static void test_reading_and_types_refuse_an_absurd_size_unread(void **state)
+{
+    canon_context *context = ((struct fixture *)*state)->context;
+    for (size_t i = 0; i < COUNT(absurd_sizes); i++) {
+        canon_bytes bytes = {unreadable(), absurd_sizes[i]};
+        canon_list *list = NULL;
+        const canon_type *type = NULL;
+        assert_int_equal(canon_args_read(context, bytes, &list, NULL), CANON_LIMIT);
+        assert_int_equal(canon_type_register(context, bytes, encode_call, NULL, &type), CANON_LIMIT);
+        assert_int_equal(canon_type_find(context, bytes, &type), CANON_LIMIT);
+    }
+}
+
+static void test_signatures_refuse_an_absurd_size_unread(void **state)
+{
+    canon_context *context = ((struct fixture *)*state)->context;
+    const canon_parameter extras[] = {{TEXT("args"), CANON_PARAMETER_EXTRA_POSITIONAL, false},
+                                      {TEXT("kwargs"), CANON_PARAMETER_EXTRA_KEYWORD, false}};
+    canon_signature *signature = NULL, *refused = NULL;
+    assert_ok(canon_signature_create(context, extras, COUNT(extras), &signature, NULL));
+    for (size_t i = 0; i < COUNT(absurd_sizes); i++) {
+        size_t size = absurd_sizes[i], sources[COUNT(extras) + 1];
+        canon_parameter parameter = {.name = {unreadable(), size}};
+        assert_int_equal(canon_signature_create(context, unreadable(), size, &refused, NULL), CANON_LIMIT);
+        assert_int_equal(canon_signature_create(context, &parameter, 1, &refused, NULL), CANON_LIMIT);
+        assert_int_equal(canon_signature_bind(signature, size, NULL, 0, sources, NULL), CANON_LIMIT);
+        assert_int_equal(canon_signature_bind(signature, 0, unreadable(), size, sources, NULL), CANON_LIMIT);
+        assert_int_equal(canon_signature_bind(signature, 0, &parameter.name, 1, sources, NULL), CANON_LIMIT);
+    }
+    canon_signature_destroy(signature);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -246,6 +296,9 @@ int main(void)
         fixture_test(test_the_first_error_sticks),
         fixture_test(test_registered_types),
         fixture_test(test_every_spelling_of_a_call_binds_alike),
+        fixture_test(test_the_writer_refuses_an_absurd_size_unread),
+        fixture_test(test_reading_and_types_refuse_an_absurd_size_unread),
+        fixture_test(test_signatures_refuse_an_absurd_size_unread),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,6 +8,9 @@
  * Progress:  "lock-free" sets the allocator aside. A call that names no progress never blocks.
  * Errors:    a call that returns a status can return CANON_INVALID_ARGUMENT, and CANON_NO_MEMORY
  *   (a thread's first call allocates its record). Other calls cannot fail, and need valid arguments.
+ *   A size that no memory could have, such as (size_t)-1 bytes, gives CANON_LIMIT.
+ * Misuse:    releasing a reference twice, ending a claim twice, and giving a handle of one context to another
+ *   are undefined. A Debug build of the library stops the process with a message.
  * Options:   a struct that begins with `size` may grow in later releases. Zero it and set `size` to its
  *   sizeof. A zero field means the default, and a NULL struct means all defaults. */
 #ifndef CANON_BASE_H
@@ -50,7 +53,9 @@ extern "C" {
     X(CANON_LIMIT, 10, "a limit was exceeded")          \
     X(CANON_MALFORMED, 11, "malformed input")           \
     X(CANON_UNSUPPORTED, 12, "not supported")           \
-    X(CANON_IO_ERROR, 13, "input or output failed")
+    X(CANON_IO_ERROR, 13, "input or output failed")     \
+    X(CANON_CLOSED, 14, "closed or unloaded")           \
+    X(CANON_CANCELLED, 15, "cancelled")
 
 /* A retry can help after CANON_NO_MEMORY, CANON_BUSY and CANON_TIMED_OUT. */
 typedef enum canon_status {

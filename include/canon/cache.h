@@ -1,12 +1,14 @@
 /* A bounded cache from key to whatever is built for it, with one build for each key.
  *
  * A hit is lock-free; once warm it allocates nothing and writes only to the memory of its own thread. Every
- * other call, and a lookup that meets a put of its key halfway, may take a short lock, which is never held
- * around a callback. Only the calls that take a canon_lookup can wait for another build. A call that takes a
- * key can fail as key.h says.
+ * other call may take a short lock, which is never held around a callback. So may a lookup that meets a put
+ * of its key halfway, or that finds a value which was evicted while held. A call waits for the host's code on
+ * other threads only where it says so. A call that takes a key can fail as key.h says.
  *
  * After fork() the child keeps the entries, and treats the builds that were under way as invalidated. What
- * the other threads held or were building stays outstanding there, so destroying the cache may be refused. */
+ * the other threads held or were building stays outstanding there, so destroying the cache may be refused.
+ *
+ * subscription.h has waiting without blocking, owner.h unloading, and event.h watching. */
 #ifndef CANON_CACHE_H
 #define CANON_CACHE_H
 
@@ -22,26 +24,37 @@ typedef struct canon_cache canon_cache;
 /* The right to build one key. It belongs to no thread. */
 typedef struct canon_claim canon_claim;
 
+typedef struct canon_owner canon_owner; /* owner.h */
+typedef struct canon_event canon_event; /* event.h */
+
 /* Why a value is destroyed. */
 typedef enum canon_cause {
     CANON_CAUSE_EVICTED = 1,
     CANON_CAUSE_INVALIDATED = 2,
     CANON_CAUSE_REPLACED = 3,
-    CANON_CAUSE_CLEARED = 4, /* by clear or destroy */
-    CANON_CAUSE_NOT_KEPT = 5 /* its builder said so, or it did not fit */
+    CANON_CAUSE_CLEARED = 4,  /* by clear, close or destroy */
+    CANON_CAUSE_NOT_KEPT = 5, /* its builder said so, or it did not fit */
+    CANON_CAUSE_EXPIRED = 6
 } canon_cause;
 
-/* For a bound: keep no value. Threads that miss together still share one build. */
+/* For a bound: keep no value that nobody holds. Threads that miss together still share one build. */
 #define CANON_ZERO_BOUND (UINT64_MAX - 1)
 
 typedef struct canon_cache_options {
     size_t size;
     uint64_t max_entries; /* default 65,536; or CANON_UNLIMITED, or CANON_ZERO_BOUND */
-    uint64_t max_bytes;   /* values as declared, with keys and entries; default 1 GiB; or as above */
+    uint64_t max_bytes; /* values as declared, and the cache's memory for them; default 1 GiB; or as above */
     /* Runs once for each value, when it has left the cache and no reference holds it, inside a miss, write,
-     * trim, clear or destroy of this cache. It may release references and call the cache. */
+     * trim, clear or destroy of this cache. It may release references and call the cache; what such a call
+     * drops is destroyed after this one has returned. */
     void (*destroy)(void *user, void *value, canon_cause cause);
-    void *user;
+    void *user; /* for all three callbacks, which any thread may run, and several at once */
+    /* Is told of each event, with no lock held. It may read this cache's statistics and explain a key, but
+     * must not look one up or change the cache. */
+    void (*watch)(void *user, const canon_event *event);
+    /* The time for `ttl_ns`, in nanoseconds, which never falls. It must not call this cache. Default: the
+     * monotonic clock. */
+    uint64_t (*clock)(void *user);
 } canon_cache_options;
 
 typedef enum canon_keep {
@@ -57,20 +70,27 @@ typedef struct canon_result {
     uint64_t bytes; /* what the value occupies */
     uint64_t cost;  /* what it cost, in any one unit; dear entries outlast cheap ones. Default: average */
     canon_keep keep;
+    uint64_t ttl_ns; /* how long lookups find the value; each hit then reads the clock. Default: for ever */
+    canon_owner *owner; /* one of this cache's, if the lookup named none */
+
+    /* These two are for a builder alone. */
+    uint64_t failure_ttl_ns; /* if it fails: as in canon_claim_fail_for() */
+    canon_claim *claim;      /* arrives set, for the calls that do not end a claim */
 } canon_result;
 
 /* Makes the value for `key`, whose fields are spelled out even if the caller's key was interned. `result`
  * arrives with its defaults. To fail, return any other status than CANON_OK, usually CANON_BUILD_FAILED,
- * and optionally fill `error`. A builder may use any cache, and must return on the thread that called it:
- * no longjmp, exception or migrating fiber. Those who need more take a claim. */
+ * and optionally fill `error`. To give up, return CANON_CANCELLED: only the caller gets that, and one of the
+ * waiters builds. A builder may use any cache, and must return on the thread that called it: no longjmp,
+ * exception or migrating fiber. Those who need more take a claim. */
 typedef canon_status (*canon_builder)(void *user, const canon_key *key, canon_result *result,
                                       canon_error *error);
 
 typedef enum canon_outcome {
     CANON_OUTCOME_NONE = 0,
-    CANON_OUTCOME_HIT = 1,
+    CANON_OUTCOME_HIT = 1,   /* a value was there, or a remembered failure */
     CANON_OUTCOME_BUILT = 2, /* this call ran its builder, or got the claim */
-    CANON_OUTCOME_WAITED = 3
+    CANON_OUTCOME_WAITED = 3 /* it missed, and shared or subscribed to another's build */
 } canon_outcome;
 
 /* For a timeout: return CANON_BUSY rather than wait. */
@@ -82,6 +102,7 @@ typedef struct canon_lookup {
     uint64_t timeout_ns;   /* for others' builds, on the monotonic clock; default CANON_UNLIMITED */
     canon_error *error;    /* receives the detail of a failure, a builder's included */
     canon_outcome outcome; /* set by the call */
+    canon_owner *owner;    /* one of this cache's, to whom a build by this call and its value belong */
 } canon_lookup;
 
 /* Ownership: the caller destroys `*out_cache`, before its context. */
@@ -91,22 +112,39 @@ CANON_API canon_status canon_cache_create(canon_context *context, const canon_ca
 /* Destroys the values and frees the cache. NULL is ignored. If values hold references to each other, clear
  * the cache first.
  *
- * Errors: CANON_BUSY, with nothing harmed, while a reference or a claim is outstanding. */
+ * Errors: CANON_BUSY, with nothing harmed, while a reference, claim, subscription or owner is outstanding. */
 CANON_API canon_status canon_cache_destroy(canon_cache *cache);
 
-/* Returns the value for `key`, running `build` if there is none.
+/* Stops the cache for good, while other threads may still be using it. It drops every value, destroys those
+ * that nobody holds, and disowns the builds under way as an invalidation does. Their waiters and subscribers,
+ * and every later lookup and put, get CANON_CLOSED. Destroying the cache takes care of the rest.
+ *
+ * Progress: as canon_cache_invalidate_all(). */
+CANON_API canon_status canon_cache_close(canon_cache *cache);
+
+/* Returns the value for `key`, running `build` if there is none. A value that was evicted is still found for
+ * as long as somebody holds it.
  *
  * Ownership: the cache owns what is built. The caller releases `*out_ref`.
  * Progress:  a miss waits if the key is being built, and then shares that build's value or failure.
- * Errors:    the builder's status, which is not cached; CANON_CYCLE if builders would wait for each other;
- *   CANON_TIMED_OUT; CANON_BUSY under CANON_NO_WAIT. */
+ * Errors:    the builder's status, which is not remembered unless it says so; CANON_CYCLE if builders would
+ *   wait for each other; CANON_TIMED_OUT; CANON_BUSY under CANON_NO_WAIT; CANON_CLOSED. */
 CANON_API canon_status canon_cache_get_or_build(canon_cache *cache, const canon_key *key, canon_builder build,
                                                 void *user, canon_lookup *lookup, canon_ref **out_ref);
 
 /* Returns the value for `key`, and neither builds nor waits. The caller releases `*out_ref`.
  *
- * Errors: CANON_NOT_FOUND; CANON_BUSY if the key is being built. */
+ * Errors: CANON_NOT_FOUND; CANON_BUSY if the key is being built; a remembered failure; CANON_CLOSED. */
 CANON_API canon_status canon_cache_get(canon_cache *cache, const canon_key *key, canon_ref **out_ref);
+
+/* The same two calls for the key that has these bytes and nothing else, `(canon_key){.bytes = {data, size}}`,
+ * and the fastest way to look it up. Zero the padding of a struct. On failure both fields of the result are
+ * NULL. `out_status` may be NULL. */
+CANON_API canon_found canon_cache_get_or_build_bytes(canon_cache *cache, const void *data, size_t size,
+                                                     canon_builder build, void *user,
+                                                     canon_status *out_status);
+CANON_API canon_found canon_cache_get_bytes(canon_cache *cache, const void *data, size_t size,
+                                            canon_status *out_status);
 
 /* As canon_cache_get_or_build(), but fails with CANON_NOT_FOUND where that would build. */
 CANON_API canon_status canon_cache_wait(canon_cache *cache, const canon_key *key, canon_lookup *lookup,
@@ -119,15 +157,35 @@ CANON_API canon_status canon_cache_wait(canon_cache *cache, const canon_key *key
 CANON_API canon_status canon_cache_claim(canon_cache *cache, const canon_key *key, canon_lookup *lookup,
                                          canon_ref **out_ref, canon_claim **out_claim);
 
-/* Ends the claim with a value, and wakes its waiters. If the key was invalidated or replaced meanwhile, the
- * value is not kept. `out_ref` may be NULL.
+/* The claim's key, spelled out, and valid until the claim ends. */
+CANON_API const canon_key *canon_claim_key(const canon_claim *claim);
+
+/* Whether any lookup or subscription is waiting for this claim now. The claimer itself does not count. */
+CANON_API bool canon_claim_is_wanted(const canon_claim *claim);
+
+/* Makes room within `max_bytes` for `bytes` more of the value to come, and keeps it until the claim ends. On
+ * CANON_OK enough values have been evicted and destroyed that the live ones and all reservations fit.
+ *
+ * Progress: runs destructors. With nothing left to evict, it waits for those that other threads are running.
+ * Errors:   CANON_BUSY if held values and other reservations leave no room; CANON_LIMIT if so much could
+ *   never fit. What was evicted in the attempt stays evicted. */
+CANON_API canon_status canon_claim_reserve(canon_claim *claim, uint64_t bytes);
+
+/* Ends the claim with a value, wakes its waiters, and runs the callbacks of its subscribers. If the key was
+ * invalidated or replaced meanwhile, the value is not kept. `out_ref` may be NULL.
  *
  * Ownership: on CANON_OK the cache owns the value; otherwise the caller keeps both it and the claim. */
 CANON_API canon_status canon_claim_fulfil(canon_claim *claim, const canon_result *result,
                                           canon_ref **out_ref);
 
-/* Ends the claim with a failure, which its waiters get. CANON_OK is read as CANON_BUILD_FAILED. */
+/* Ends the claim with a failure, which its waiters get. CANON_OK is read as CANON_BUILD_FAILED, and
+ * CANON_CANCELLED abandons the claim. */
 CANON_API void canon_claim_fail(canon_claim *claim, canon_status status, const canon_error *error);
+
+/* As canon_claim_fail(), and for `ttl_ns` lookups get this failure and do not build. It takes an entry, which
+ * can be evicted, invalidated or replaced. CANON_UNLIMITED is for ever, and 0 not at all. */
+CANON_API void canon_claim_fail_for(canon_claim *claim, canon_status status, const canon_error *error,
+                                    uint64_t ttl_ns);
 
 /* Ends the claim without a result, so that one of its waiters builds. NULL is ignored. */
 CANON_API void canon_claim_abandon(canon_claim *claim);
@@ -135,7 +193,8 @@ CANON_API void canon_claim_abandon(canon_claim *claim);
 /* Stores a value for `key` in one step, in place of any value or build that it has. `out_ref` may be NULL.
  * To store only where there is none, claim with CANON_NO_WAIT and fulfil.
  *
- * Ownership: on CANON_OK the cache owns the value. */
+ * Ownership: on CANON_OK the cache owns the value.
+ * Errors:    CANON_CLOSED. */
 CANON_API canon_status canon_cache_put(canon_cache *cache, const canon_key *key, const canon_result *result,
                                        canon_ref **out_ref);
 
@@ -150,11 +209,24 @@ CANON_API canon_status canon_cache_invalidate_name(canon_cache *cache, canon_byt
 CANON_API canon_status canon_cache_invalidate_token(canon_cache *cache, canon_token token);
 CANON_API canon_status canon_cache_invalidate_all(canon_cache *cache);
 
+/* Invalidates the key of `ref`, which came from this cache, only if the key still has that value. Of all who
+ * saw one kernel fail, the first thus drops it, and the rest spare its successor. */
+CANON_API canon_status canon_cache_invalidate_value(canon_cache *cache, const canon_ref *ref);
+
 /* Drops every value, and leaves the builds under way to be kept. */
 CANON_API canon_status canon_cache_clear(canon_cache *cache);
 
 /* Changes the bounds, given as in canon_cache_options, and evicts down to them. */
 CANON_API canon_status canon_cache_set_bounds(canon_cache *cache, uint64_t max_entries, uint64_t max_bytes);
+
+/* Changes the declared bytes of the value of `ref`, which came from this cache, and evicts to fit. */
+CANON_API canon_status canon_cache_resize_value(canon_cache *cache, const canon_ref *ref, uint64_t bytes);
+
+/* Evicts until values of `bytes` or more, counted as for `max_bytes`, have been destroyed.
+ *
+ * Progress: as canon_claim_reserve().
+ * Errors:   CANON_BUSY if all that could be destroyed came to less. */
+CANON_API canon_status canon_cache_evict(canon_cache *cache, uint64_t bytes);
 
 /* What keeps the host's code in use. After a clear, all zero means that no value is left. */
 typedef struct canon_cache_usage {
@@ -164,7 +236,7 @@ typedef struct canon_cache_usage {
     uint64_t building; /* builds and claims that have not ended */
 } canon_cache_usage;
 
-/* Destroys now the dropped values that nobody holds. `out_usage` may be NULL.
+/* Drops the expired values, and destroys now the dropped ones that nobody holds. `out_usage` may be NULL.
  *
  * Progress: as canon_context_trim(). */
 CANON_API canon_status canon_cache_trim(canon_cache *cache, canon_cache_usage *out_usage);
@@ -187,6 +259,13 @@ typedef struct canon_cache_stats {
     uint64_t bytes;
     uint64_t awaiting_bytes; /* out of the cache and not yet destroyed */
     uint64_t build_ns;       /* from claim to end, summed over builds and failures */
+    uint64_t wait_ns;        /* summed over the waits and subscriptions that have ended */
+    /* Entries that left for each cause but eviction. */
+    uint64_t invalidations, replacements, clears, expirations;
+    uint64_t not_kept;  /* values that were built and never entered */
+    uint64_t too_large; /* those of them that could never fit */
+    uint64_t reserved_bytes;
+    uint64_t max_entries, max_bytes; /* as canon_cache_set_bounds() takes them */
 } canon_cache_stats;
 
 /* Fills `out_stats`, whose `size` the caller has set. Counts of events never fall. */
@@ -211,9 +290,11 @@ typedef enum canon_miss {
     CANON_MISS_BUILDING = 1,
     CANON_MISS_EVICTED = 2,
     CANON_MISS_INVALIDATED = 3, /* or cleared */
-    CANON_MISS_NOT_KEPT = 4,
-    CANON_MISS_DIFFERS = 5,   /* not seen lately, but a key of the same name is cached */
-    CANON_MISS_NEVER_SEEN = 6 /* or dropped too long ago to remember */
+    CANON_MISS_NOT_KEPT = 4,    /* the value, or a failure */
+    CANON_MISS_DIFFERS = 5,     /* not seen lately, but a key of the same name is cached */
+    CANON_MISS_NEVER_SEEN = 6,  /* or dropped too long ago to remember */
+    CANON_MISS_FAILED = 7,      /* a failure is remembered */
+    CANON_MISS_EXPIRED = 8
 } canon_miss;
 
 typedef struct canon_explanation {

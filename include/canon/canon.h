@@ -8,10 +8,13 @@
 #include <canon/cache.h>
 #include <canon/context.h>
 #include <canon/device.h>
+#include <canon/event.h>
 #include <canon/intern.h>
 #include <canon/key.h>
 #include <canon/map.h>
+#include <canon/owner.h>
 #include <canon/ref.h>
+#include <canon/subscription.h>
 #include <canon/value.h>
 
 #endif

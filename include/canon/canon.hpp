@@ -123,7 +123,8 @@ template <class T> class cache
         auto destroy = [](void * /*user*/, void *value, canon_cause /*cause*/) noexcept {
             delete static_cast<T *>(value);
         };
-        canon_cache_options options = {sizeof options, max_entries, max_bytes, destroy, nullptr};
+        canon_cache_options options = {sizeof options, max_entries, max_bytes, destroy,
+                                       nullptr,        nullptr,     nullptr};
         canon_cache *made = nullptr;
         check(canon_cache_create(owner.get(), &options, &made));
         handle_.reset(made);
@@ -136,7 +137,7 @@ template <class T> class cache
     {
         attempt<Build> state = {build, nullptr};
         canon_error detail;
-        canon_lookup lookup = {sizeof lookup, 0, &detail, CANON_OUTCOME_NONE};
+        canon_lookup lookup = {sizeof lookup, 0, &detail, CANON_OUTCOME_NONE, nullptr};
         canon_ref *found = nullptr;
         canon_status status =
             canon_cache_get_or_build(get(), &key, attempt<Build>::run, &state, &lookup, &found);

@@ -44,6 +44,18 @@ CANON_API canon_status canon_map_get(const canon_map *map, const canon_string *k
  * Errors: CANON_NOT_FOUND; CANON_UNSUPPORTED if the map has no destructor. */
 CANON_API canon_status canon_map_acquire(const canon_map *map, const canon_string *key, canon_ref **out_ref);
 
+/* Reads the value of the key with these bytes, and writes only to this thread's memory.
+ *
+ * Ownership: if the map has a destructor, the caller releases `out_found->ref`. Otherwise that is NULL.
+ * Errors:    CANON_NOT_FOUND. */
+CANON_API canon_status canon_map_get_text(const canon_map *map, canon_bytes text, canon_found *out_found);
+
+/* Reads the value of `key`, after adding `value` if the key is absent. `out_inserted` may be NULL.
+ *
+ * Ownership: as for canon_map_get_text(). The caller keeps `value` unless it was inserted. */
+CANON_API canon_status canon_map_get_or_insert(canon_map *map, canon_string *key, void *value,
+                                               canon_found *out_found, bool *out_inserted);
+
 /* Adds `key` if it is absent.
  *
  * Errors: CANON_EXISTS. */

@@ -11,14 +11,21 @@ extern "C" {
 
 typedef struct canon_ref canon_ref;
 
+/* A value, and the reference that keeps it alive. The caller releases `ref`. */
+typedef struct canon_found {
+    void *value;
+    canon_ref *ref;
+} canon_found;
+
 /* The value, valid until `ref` is released. */
 CANON_API void *canon_ref_value(const canon_ref *ref);
 
-/* A second reference to the same value, which the caller releases separately. Unlike a lookup, this writes
- * to a shared count. */
+/* A second reference to the same value, which the caller releases separately. It may be the same pointer.
+ * Unlike a lookup, this writes to a shared count. */
 CANON_API canon_ref *canon_ref_duplicate(const canon_ref *ref);
 
-/* Lets go, on any thread. Never blocks, allocates or runs a destructor. NULL is ignored. */
+/* Lets go, once, on any thread. Never blocks, allocates or runs a destructor. NULL is ignored. On another
+ * thread than the one that took the reference, it writes to a shared count. */
 CANON_API void canon_ref_release(canon_ref *ref);
 
 #ifdef __cplusplus

@@ -258,7 +258,7 @@ static NO_INLINE canon_status refuse(canon_lookup *lookup, canon_ref **out_ref)
 {
     if (out_ref)
         *out_ref = NULL;
-    if (!lookup || lookup->size < sizeof *lookup)
+    if (!lookup || lookup->size < offsetof(canon_lookup, owner))
         return CANON_INVALID_ARGUMENT;
     lookup->outcome = CANON_OUTCOME_NONE;
     return FAIL(lookup->error, CANON_INVALID_ARGUMENT, 0, "a required argument is NULL");
@@ -267,7 +267,7 @@ static NO_INLINE canon_status refuse(canon_lookup *lookup, canon_ref **out_ref)
 static ALWAYS_INLINE bool can_answer(const canon_cache *cache, const canon_key *key,
                                      const canon_lookup *lookup, canon_ref **out_ref)
 {
-    return LIKELY(cache && key && out_ref && (!lookup || lookup->size >= sizeof *lookup));
+    return LIKELY(cache && key && out_ref && (!lookup || lookup->size >= offsetof(canon_lookup, owner)));
 }
 
 static ALWAYS_INLINE canon_status look_up(canon_cache *cache, const canon_key *key, struct call call)
@@ -330,4 +330,24 @@ canon_status canon_cache_claim(canon_cache *cache, const canon_key *key, canon_l
         return refuse(lookup, out_ref);
     *out_claim = NULL;
     return look_up(cache, key, (struct call){NULL, NULL, lookup, out_ref, out_claim});
+}
+
+canon_found canon_cache_get_or_build_bytes(canon_cache *cache, const void *data, size_t size,
+                                           canon_builder build, void *user, canon_status *out_status)
+{
+    canon_ref *ref = NULL;
+    canon_status status =
+        canon_cache_get_or_build(cache, &(canon_key){.bytes = {data, size}}, build, user, NULL, &ref);
+    if (out_status)
+        *out_status = status;
+    return (canon_found){ref ? canon_ref_value(ref) : NULL, ref};
+}
+
+canon_found canon_cache_get_bytes(canon_cache *cache, const void *data, size_t size, canon_status *out_status)
+{
+    canon_ref *ref = NULL;
+    canon_status status = canon_cache_get(cache, &(canon_key){.bytes = {data, size}}, &ref);
+    if (out_status)
+        *out_status = status;
+    return (canon_found){ref ? canon_ref_value(ref) : NULL, ref};
 }

@@ -82,7 +82,11 @@ canon_result make_result(const struct recipe *recipe)
     *value = (struct value){.number = recipe->number, .bytes = recipe->bytes};
     recipe->rig->made++;
     recipe->rig->live_bytes += recipe->bytes;
-    return (canon_result){sizeof(canon_result), value, recipe->bytes, recipe->cost, recipe->keep};
+    return (canon_result){.size = sizeof(canon_result),
+                          .value = value,
+                          .bytes = recipe->bytes,
+                          .cost = recipe->cost,
+                          .keep = recipe->keep};
 }
 
 canon_status follow_recipe(void *recipe, const canon_key *key, canon_result *result, canon_error *error)

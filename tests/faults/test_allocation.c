@@ -216,9 +216,11 @@ static void use_a_cache(canon_context *context)
     canon_attr number = ATTR("n", INT, .i = 0);
     canon_key key = {.name = TEXT("f"), .attrs = &number, .attr_count = 1}, prepared = {0};
     built = destroyed = 0;
-    WORKS(canon_cache_create(
-        context, &(canon_cache_options){sizeof(canon_cache_options), 130, 0, count_destroyed_value, NULL},
-        &cache));
+    WORKS(canon_cache_create(context,
+                             &(canon_cache_options){.size = sizeof(canon_cache_options),
+                                                    .max_entries = 130,
+                                                    .destroy = count_destroyed_value},
+                             &cache));
     for (; number.value.i < 140; number.value.i++) {
         WORKS(canon_cache_get_or_build(cache, &key, build, NULL, NULL, &ref));
         assert_int_equal((intptr_t)canon_ref_value(ref), number.value.i);

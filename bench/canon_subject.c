@@ -77,13 +77,18 @@ static INLINE uintptr_t fetch(struct lane *lane, const canon_key *key, uintptr_t
     return found;
 }
 
+static void open_map(const struct task *task)
+{
+    require(canon_map_create(task->context, NULL, &map));
+    for (size_t i = 0; i < initial_keys(task); i++)
+        insert(NULL, task->keys[i]);
+}
+
 static void open_canon(const struct task *task)
 {
     context = task->context;
     if (1U << task->operation & MAP_OPERATIONS) {
-        require(canon_map_create(context, NULL, &map));
-        for (size_t i = 0; i < initial_keys(task); i++)
-            insert(NULL, task->keys[i]);
+        open_map(task);
         return;
     }
     canon_cache_options options = {.size = sizeof options,
@@ -109,4 +114,4 @@ static void close_canon(void)
 }
 
 const struct subject canon_subject = {
-    .name = "canon", .operations = ~0U, .open = open_canon, .run = run_canon, .close = close_canon};
+    .operations = ~KERNEL_OPERATIONS, .open = open_canon, .run = run_canon, .close = close_canon};

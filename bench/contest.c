@@ -27,25 +27,48 @@ enum {
     MOST_ROUNDS = 1 << 16
 };
 
-/* A peer is a module beside the libraries, which only its own process loads. */
+/* A peer is a module beside the libraries, which only its own process loads. The kernel workloads have
+ * subjects of their own. */
 static const struct implementation {
     const char *name;
-    const struct subject *built_in;
-    unsigned operations; /* of a peer */
+    const struct subject *built_in, *built_in_kernels;
+    unsigned peer_operations;
 } implementations[] = {
-    {"canon", &canon_subject, 0},
-    {"mutex", &mutex_subject, 0},
-    {"text-mutex", &text_mutex_subject, 0},
-    {"uncached", &uncached_subject, 0},
-    {"limit", NULL, 1U << OP_GET | 1U << OP_INTERN},
-    {"boost", NULL, TABLE_OPERATIONS},
-    {"folly", NULL, TABLE_OPERATIONS},
-    {"tbb", NULL, TABLE_OPERATIONS},
-    {"libcuckoo", NULL, TABLE_OPERATIONS},
-    {"urcu", NULL, TABLE_OPERATIONS},
-    {"ck", NULL, TABLE_OPERATIONS},
-    {"tensorflow", NULL, 1U << OP_INSTANTIATE},
+    {"canon", &canon_subject, &canon_bytes_kernels, 0},
+    {"canon-key", NULL, &canon_key_kernels, 0},
+    {"canon-attrs", NULL, &canon_attrs_kernels, 0},
+    {"canon-interned", NULL, &canon_interned_kernels, 0},
+    {"canon-extended", NULL, &canon_extended_kernels, 0},
+    {"canon-args", NULL, &canon_args_kernels, 0},
+    {"mutex", &mutex_subject, &mutex_kernels, 0},
+    {"sharded", NULL, &sharded_kernels, 0},
+    {"text-mutex", &text_mutex_subject, NULL, 0},
+    {"uncached", &uncached_subject, NULL, 0},
+    {"limit", NULL, NULL, 1U << OP_GET | 1U << OP_INTERN | 1U << OP_KERNEL},
+    {"thread-local", NULL, NULL, 1U << OP_KERNEL},
+    {"boost", NULL, NULL, TABLE_OPERATIONS | 1U << OP_KERNEL},
+    {"hyperclock", NULL, NULL, KERNEL_OPERATIONS},
+    {"folly", NULL, NULL, TABLE_OPERATIONS},
+    {"tbb", NULL, NULL, TABLE_OPERATIONS},
+    {"libcuckoo", NULL, NULL, TABLE_OPERATIONS},
+    {"urcu", NULL, NULL, TABLE_OPERATIONS},
+    {"ck", NULL, NULL, TABLE_OPERATIONS},
+    {"tensorflow", NULL, NULL, 1U << OP_INSTANTIATE},
 };
+
+static bool is_peer(const struct implementation *implementation)
+{
+    return implementation->peer_operations != 0;
+}
+
+/* NULL if it has none for the operation. */
+static const struct subject *built_in_subject(const struct implementation *implementation,
+                                              enum operation operation)
+{
+    const struct subject *subject =
+        1U << operation & KERNEL_OPERATIONS ? implementation->built_in_kernels : implementation->built_in;
+    return subject && subject->operations >> operation & 1 ? subject : NULL;
+}
 
 const char *implementation_name(size_t number)
 {
@@ -78,15 +101,16 @@ static struct path module_of(const struct implementation *peer)
     return path;
 }
 
-static const struct subject *subject_of(const struct implementation *implementation)
+static const struct subject *subject_of(const struct implementation *implementation, enum operation operation)
 {
-    if (implementation->built_in)
-        return implementation->built_in;
+    if (!is_peer(implementation))
+        return built_in_subject(implementation, operation);
     setenv("NO_GCE_CHECK", "true", 1); /* keeps TensorFlow off the network */
     setenv("TF_CPP_MIN_LOG_LEVEL", "3", 0);
     struct path path = module_of(implementation);
     void *module = dlopen(path.text, RTLD_NOW);
-    const struct subject *subject = module ? dlsym(module, "peer_subject") : NULL;
+    const char *symbol = 1U << operation & KERNEL_OPERATIONS ? "peer_kernels" : "peer_subject";
+    const struct subject *subject = module ? dlsym(module, symbol) : NULL;
     if (!subject)
         die("%s", dlerror());
     return subject;
@@ -99,7 +123,8 @@ static _Noreturn void serve(const struct contest *contest, const struct runner *
 #ifndef CANON_SANITIZED /* their shadow memory counts */
     setrlimit(RLIMIT_DATA, &(struct rlimit){MEMORY_LIMIT, MEMORY_LIMIT});
 #endif
-    rounds_begin(subject_of(runner->implementation), task, runner->threads);
+    rounds_begin(subject_of(runner->implementation, task->operation), task, runner->threads,
+                 contest->measure);
     struct figures figures = {{0}};
     double seconds = 0;
     while (send(runner->socket, &figures, sizeof figures, 0) > 0 &&
@@ -112,7 +137,7 @@ static _Noreturn void serve(const struct contest *contest, const struct runner *
 
 static void await(struct runner *runner, void *reply, size_t size)
 {
-    int patience = runner->implementation->built_in ? 10 * PATIENCE_MS : PATIENCE_MS;
+    int patience = is_peer(runner->implementation) ? PATIENCE_MS : 10 * PATIENCE_MS;
     if (poll(&(struct pollfd){runner->socket, POLLIN, 0}, 1, patience) == 0)
         runner->failure = "stalled";
     else if (recv(runner->socket, reply, size, 0) != (ssize_t)size)
@@ -181,8 +206,11 @@ static struct row summarize(const struct runner *runner, size_t figure)
     return row;
 }
 
-static bool builds_each_key_once(enum operation operation)
+/* The other kernel caches promise no such thing. */
+static bool builds_each_key_once(const struct runner *runner, enum operation operation)
 {
+    if (operation == OP_KERNEL)
+        return strncmp(runner->implementation->name, "canon", strlen("canon")) == 0;
     return operation == OP_REPLAY || operation == OP_REPLAY_PREPARED || operation == OP_INSTANTIATE;
 }
 
@@ -193,18 +221,31 @@ static void print_rows(const struct contest *contest, const struct workload *wor
     static const char *const units[][MAX_FIGURES] = {[MEASURE_THROUGHPUT] = {"Mops/s"},
                                                      [MEASURE_LATENCY] = {"p50-ns", "p99-ns", "p99.9-ns"},
                                                      [MEASURE_PAUSE] = {"worst-cpu-ms"},
-                                                     [MEASURE_MEMORY] = {"bytes/entry"},
+                                                     [MEASURE_MEMORY] = {"bytes/entry", "worst-bytes/entry"},
                                                      [MEASURE_MARKS] = {"operations"}};
+    bool shows_hits = contest->measure == MEASURE_THROUGHPUT && evicts(workload->operation);
     for (size_t i = 0; i < MAX_FIGURES && units[contest->measure][i]; i++) {
         char remark[80] = "";
         struct row row = summarize(runner, i);
         row.workload = workload->name;
         row.unit = units[contest->measure][i];
         row.remark = remark;
-        if (builds_each_key_once(workload->operation))
+        if (contest->measure == MEASURE_MEMORY && i > 0 && workload->operation != OP_KERNEL)
+            break;
+        if (shows_hits)
+            snprintf(remark, sizeof remark, "  %.1f%% hits", summarize(runner, 1).median);
+        else if (builds_each_key_once(runner, workload->operation))
             snprintf(remark, sizeof remark, "  %" PRIu64 " builds", runner->audit.builds);
         if (contest->measure == MEASURE_THROUGHPUT && ours && ours != runner && !ours->failure)
             snprintf(strchr(remark, '\0'), 40, "  canon: %.2f times", summarize(ours, 0).median / row.median);
+        report_row(&row);
+    }
+    /* Under a name of its own, so that a workload, an implementation and a thread count still name one rate.
+     */
+    if (shows_hits && workload->operation == OP_KERNEL_EVICT && report_is_tsv()) {
+        struct row row = summarize(runner, 1);
+        row.workload = "kernel-evict-hits";
+        row.unit = "hit%";
         report_row(&row);
     }
 }
@@ -215,7 +256,8 @@ static bool judge(const struct workload *workload, const struct task *task, cons
     char who[80];
     snprintf(who, sizeof who, "canon-bench: %s: %s on %u threads", workload->name,
              runner->implementation->name, runner->threads);
-    bool wrong_builds = builds_each_key_once(task->operation) && audit->builds != audit->distinct_keys;
+    bool wrong_builds =
+        builds_each_key_once(runner, task->operation) && audit->builds != audit->distinct_keys;
     if (runner->failure)
         fprintf(stderr, "%s %s\n", who, runner->failure);
     else if (audit->wrong)
@@ -225,7 +267,7 @@ static bool judge(const struct workload *workload, const struct task *task, cons
                 audit->distinct_keys);
     else
         return true;
-    return runner->failure && !runner->implementation->built_in;
+    return runner->failure && is_peer(runner->implementation);
 }
 
 static unsigned find_entrants(const struct contest *contest, const struct workload *workload)
@@ -234,11 +276,12 @@ static unsigned find_entrants(const struct contest *contest, const struct worklo
     char missing[128] = "";
     for (size_t i = 0; i < COUNT_OF(implementations); i++) {
         const struct implementation *one = &implementations[i];
-        unsigned operations = one->built_in ? one->built_in->operations : one->operations;
-        if (!(contest->implementations >> i & operations >> workload->operation & 1))
+        bool has_it =
+            built_in_subject(one, workload->operation) || one->peer_operations >> workload->operation & 1;
+        if (!has_it || !(contest->implementations >> i & 1))
             continue;
         struct path module = module_of(one);
-        if (one->built_in || access(module.text, F_OK) == 0)
+        if (!is_peer(one) || access(module.text, F_OK) == 0)
             entrants |= 1U << i;
         else
             snprintf(strchr(missing, '\0'), 16, " %s", one->name);

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -41,7 +42,8 @@ static void print_help(void)
          "  --model MODEL   for the replays (default: a bundled transformer)\n"
          "  --seconds S     for each row (default 1)\n"
          "  --measure WHAT  throughput (the default); latency; pause, the most CPU time of one operation;\n"
-         "                  memory, for `grow`; or marks, for scripts/count-shared-writes\n\n"
+         "                  memory, for `grow` and the kernel workloads; or marks, for the scripts that\n"
+         "                  count instructions and shared cache lines\n\n"
          "Examples:\n"
          "  canon-bench replay --model graph.pb --threads 1,2,8\n"
          "  canon-bench get-1k mix-90 --impl canon,mutex --format tsv\n"
@@ -163,8 +165,9 @@ static void check_names(const struct options *options, char **names)
             workload++;
         if (!workload->name)
             bad_usage("there is no workload", *names);
-        if (options->contest.measure == MEASURE_MEMORY && workload->operation != OP_GROW)
-            bad_usage("--measure memory is for `grow`, not", *names);
+        if (options->contest.measure == MEASURE_MEMORY &&
+            !(1U << workload->operation & (1U << OP_GROW | KERNEL_OPERATIONS)))
+            bad_usage("--measure memory is for `grow` and the kernel workloads, not", *names);
     }
 }
 
@@ -207,6 +210,9 @@ int main(int argc, char **argv)
     if (!names[0])
         bad_usage("expected a workload, such as", "replay");
 
+    /* Every implementation then has small pages, whatever it or its allocator advises. Children inherit it.
+     */
+    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     bool passed = true;
     if (strcmp(names[0], "trace") == 0) {
         if (!names[1] || names[2] || !options.capacity)

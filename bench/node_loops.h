@@ -10,14 +10,14 @@ typedef const canon_device *device_merge(const canon_device *scope, const canon_
 /* Gets or builds, reads the value, and releases it. A build counts itself in the lane, and gives `value`. */
 typedef uintptr_t cache_fetch(struct lane *lane, const canon_key *key, uintptr_t value);
 
-/* Only the fields that a request has are set, as a host that reuses one zeroed key would. */
-static INLINE void describe(canon_key *key, const struct node *node, const canon_device *device)
+/* Keys are zeroed and filled on each call, as a host's would be. */
+static INLINE canon_key describe(const struct node *node, const canon_device *device)
 {
-    key->name = node->op;
-    key->attrs = node->attrs;
-    key->attr_count = node->attr_count;
-    key->target.spec = device;
-    key->bytes = node->bytes;
+    return (canon_key){.name = node->op,
+                       .attrs = node->attrs,
+                       .attr_count = node->attr_count,
+                       .target.spec = device,
+                       .bytes = node->bytes};
 }
 
 static INLINE canon_key numbered_key(const uint64_t *number)
@@ -25,40 +25,37 @@ static INLINE canon_key numbered_key(const uint64_t *number)
     return (canon_key){.name = {"kernel", 6}, .bytes = {(const char *)number, sizeof *number}};
 }
 
-static INLINE bool answers_rightly(enum operation operation, const struct node *node, canon_key *key,
-                                   struct lane *lane, device_find *find, device_merge *merge,
-                                   cache_fetch *fetch)
+static INLINE bool answers_rightly(enum operation operation, const struct node *node, struct lane *lane,
+                                   device_find *find, device_merge *merge, cache_fetch *fetch)
 {
     if (operation == OP_DEVICE)
         return find(node->device) == node->spec;
     if (operation == OP_MERGE)
         return merge(node->scope, node->spec) == node->placed;
-    if (operation == OP_REPLAY_PREPARED)
-        key->interned = node->prepared;
-    else
-        describe(key, node, operation == OP_REPLAY ? merge(node->scope, find(node->device)) : node->placed);
-    return fetch(lane, key, node->number) == node->number;
+    const canon_device *device =
+        operation == OP_REPLAY ? merge(node->scope, find(node->device)) : node->placed;
+    canon_key key =
+        operation == OP_REPLAY_PREPARED ? (canon_key){.interned = node->prepared} : describe(node, device);
+    return fetch(lane, &key, node->number) == node->number;
 }
 
 static INLINE void loop_nodes(enum operation operation, const struct task *task, struct lane *lane,
                               size_t count, device_find *find, device_merge *merge, cache_fetch *fetch)
 {
-    canon_key key = {0};
     uint64_t wrong = 0;
     size_t position = lane->position;
     for (; count; count--)
-        wrong += !answers_rightly(operation, &task->nodes[next_place(task, &position)], &key, lane, find,
-                                  merge, fetch);
+        wrong +=
+            !answers_rightly(operation, &task->nodes[next_place(task, &position)], lane, find, merge, fetch);
     lane->position = position;
     lane->wrong += wrong;
 }
 
 static INLINE void loop_evict(const struct task *task, struct lane *lane, size_t count, cache_fetch *fetch)
 {
-    uint64_t rank = 0;
-    canon_key key = numbered_key(&rank);
     for (; count; count--) {
-        rank = task->ranks[next_place(task, &lane->position)];
+        uint64_t rank = task->ranks[next_place(task, &lane->position)];
+        canon_key key = numbered_key(&rank);
         lane->wrong += fetch(lane, &key, rank) != rank;
     }
 }

@@ -12,6 +12,7 @@ struct row {
 };
 
 void report_begin(bool as_tsv);
+bool report_is_tsv(void);
 void report_row(const struct row *row);
 
 /* A line among the table's rows; beside TSV, a message. */

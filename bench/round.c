@@ -4,17 +4,22 @@
 #include <math.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <time.h>
 
 #include "buckets.h"
 #include "common.h"
+#include "kernel_loops.h"
 #include "loops.h"
+#include "trace/marks.h"
 
 enum {
     BATCH = 1024, /* operations between looks at the clock */
-    MARKED_OPERATIONS = 1000,
+    MARKED_OPERATIONS = 2048,
+    MARKED_EVICTING = 16384, /* enough to take in the work that misses do in batches */
+    MEASURED_SIZES = 32,
     WARM_PASSES = 4
 };
 
@@ -24,6 +29,7 @@ extern int mallctl(const char *name, void *out, size_t *out_size, void *in, size
 struct worker {
     struct lane lane;
     pthread_t thread;
+    sem_t turn;
     uint64_t operations;
     double ended, worst;
     uint32_t *latencies; /* how many operations fell in each bucket of nanoseconds */
@@ -33,6 +39,8 @@ static const struct subject *subject;
 static const struct task *task;
 static unsigned thread_count;
 static struct worker workers[MAX_THREADS];
+static volatile char *marks;
+static double bytes_before_opening;
 
 /* A round ends at its deadline, unless it has a quota for each thread. */
 static struct {
@@ -78,27 +86,42 @@ static void run_one_by_one(struct worker *worker, size_t count, clockid_t clock)
     }
 }
 
-/* For a tracer of memory accesses. The threads take turns, and each turn lies between two stores to an
- * address that the tracer knows. */
+/* scripts/count-instructions has callgrind count within this function, which it finds by name. */
+static __attribute__((noinline)) void run_counted(struct worker *worker)
+{
+    subject->run(task, &worker->lane, worker->operations);
+    __asm__ volatile(""); /* keeps the call from becoming a jump */
+}
+
+/* For a tracer of memory accesses. The threads take one operation each in turn, between marks. */
 static void run_between_marks(struct worker *worker)
 {
-    void *wanted = (void *)(UINT64_C(0x6600) << 20);
-    subject->run(task, &worker->lane, MARKED_OPERATIONS);
+    struct lane *lane = &worker->lane;
+    worker->operations = (evicts(task->operation) ? MARKED_EVICTING : MARKED_OPERATIONS) / thread_count;
+    subject->run(task, lane, worker->operations);
+    run_counted(worker);
     pthread_barrier_wait(&plan.ready);
-    for (unsigned turn = 0; turn < thread_count; turn++) {
-        if (turn == worker->lane.index) {
-            volatile char *mark =
-                mmap(wanted, 1, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
-            if (mark != wanted)
-                die("cannot map the page of marks");
-            mark[0] = 1;
-            subject->run(task, &worker->lane, MARKED_OPERATIONS);
-            mark[1] = 1;
-            munmap(wanted, 1);
-        }
-        pthread_barrier_wait(&plan.ready);
+    for (uint64_t i = 0; i < worker->operations; i++) {
+        if (i > 0 || lane->index > 0)
+            sem_wait(&worker->turn);
+        uint64_t builds = lane->builds;
+        marks[MARK_BEGIN] = 1;
+        subject->run(task, lane, 1);
+        marks[lane->builds == builds ? MARK_HIT : MARK_MISS] = 1;
+        sem_post(&workers[(lane->index + 1) % thread_count].turn);
     }
-    worker->operations = MARKED_OPERATIONS;
+    /* No thread ends while others are traced, since a miss may look at every live one. */
+    pthread_barrier_wait(&plan.ready);
+}
+
+static void prepare_marks(void)
+{
+    marks = mmap((void *)MARKS_ADDRESS, MARK_COUNT, PROT_WRITE,
+                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+    if ((uintptr_t)marks != MARKS_ADDRESS)
+        die("cannot map the page of marks");
+    for (unsigned i = 0; i < thread_count; i++)
+        sem_init(&workers[i].turn, 0, 0);
 }
 
 static void run_batches(struct worker *worker)
@@ -161,35 +184,6 @@ static void run_alone(size_t count)
         subject->leave(lane);
 }
 
-void rounds_begin(const struct subject *chosen, const struct task *given, unsigned threads)
-{
-    if (threads == 0 || threads > MAX_THREADS)
-        die("cannot run %u threads", threads);
-    subject = chosen;
-    task = given;
-    thread_count = threads;
-    for (unsigned i = 0; i < threads; i++)
-        workers[i].lane = (struct lane){
-            .index = i, .count = threads, .random = hash_word(i + 1), .position = task->length / threads * i};
-    subject->open(task);
-    size_t warming = task->operation == OP_CHURN   ? task->key_count
-                     : task->operation == OP_EVICT ? 10 * task->resident
-                     : task->operation == OP_GROW  ? task->key_count
-                     : task->nodes                 ? WARM_PASSES * task->length * threads
-                                                   : task->key_count * threads;
-    run_threads(MEASURE_THROUGHPUT, 0, warming / threads);
-}
-
-static void empty_the_map(void)
-{
-    subject->close();
-    subject->open(task);
-    for (unsigned i = 0; i < thread_count; i++) {
-        workers[i].lane.position = 0;
-        workers[i].lane.inserted = 0;
-    }
-}
-
 static double allocated_bytes(void)
 {
     if (!mallctl) {
@@ -203,19 +197,97 @@ static double allocated_bytes(void)
     return (double)bytes;
 }
 
+/* The operations, of all threads together, after which a subject is in its steady state. */
+static size_t warming_operations(void)
+{
+    if (task->operation == OP_CHURN || task->operation == OP_GROW)
+        return task->key_count;
+    if (evicts(task->operation))
+        return 10 * task->resident;
+    if (task->operation == OP_KERNEL)
+        return (WARM_PASSES + 1) * task->distinct_keys * thread_count; /* a thread may start within a pass */
+    return (task->nodes ? WARM_PASSES * task->length : task->key_count) * thread_count;
+}
+
+void rounds_begin(const struct subject *chosen, const struct task *given, unsigned threads,
+                  enum measure measure)
+{
+    if (threads == 0 || threads > MAX_THREADS)
+        die("cannot run %u threads", threads);
+    subject = chosen;
+    task = given;
+    thread_count = threads;
+    for (unsigned i = 0; i < threads; i++)
+        workers[i].lane = (struct lane){
+            .index = i, .count = threads, .random = hash_word(i + 1), .position = task->length / threads * i};
+    if (measure == MEASURE_MARKS)
+        prepare_marks();
+    if (measure == MEASURE_MEMORY)
+        bytes_before_opening = allocated_bytes();
+    subject->open(task);
+    if (measure != MEASURE_MEMORY)
+        run_threads(MEASURE_THROUGHPUT, 0, warming_operations() / threads);
+}
+
+static void empty_the_map(void)
+{
+    subject->close();
+    subject->open(task);
+    for (unsigned i = 0; i < thread_count; i++) {
+        workers[i].lane.position = 0;
+        workers[i].lane.inserted = 0;
+    }
+}
+
 /* The mean over 32 sizes that are evenly spread through four doublings, as one thread fills the map. */
 static double bytes_per_entry(void)
 {
-    enum {
-        SIZES = 32
-    };
     double empty = allocated_bytes(), sum = 0;
-    for (int i = 1; i <= SIZES; i++) {
-        size_t entries = (size_t)((double)task->key_count / thread_count * exp2(4.0 * (i - SIZES) / SIZES));
+    for (int i = 1; i <= MEASURED_SIZES; i++) {
+        size_t entries = (size_t)((double)task->key_count / thread_count *
+                                  exp2(4.0 * (i - MEASURED_SIZES) / MEASURED_SIZES));
         run_alone(entries - workers[0].lane.position);
         sum += (allocated_bytes() - empty) / (double)entries;
     }
-    return sum / SIZES;
+    return sum / MEASURED_SIZES;
+}
+
+/* All that the cache has allocated, less the kernels themselves. */
+static double bytes_per_kernel(size_t entries)
+{
+    return (allocated_bytes() - bytes_before_opening) / (double)entries - (double)sizeof(struct kernel);
+}
+
+/* With every request in the cache, and the most at 32 sizes through the last doubling, since a table's share
+ * depends on how lately it grew. */
+static struct figures bytes_while_filling(void)
+{
+    double last = 0, worst = 0;
+    for (int i = 1; i <= MEASURED_SIZES; i++) {
+        size_t entries = (size_t)ceil((double)task->distinct_keys * exp2((double)i / MEASURED_SIZES - 1));
+        run_alone(entries - workers[0].lane.position);
+        last = bytes_per_kernel(entries);
+        worst = fmax(worst, last);
+    }
+    return (struct figures){{last, worst}};
+}
+
+static struct figures measure_memory(void)
+{
+    if (task->operation == OP_GROW)
+        return (struct figures){{bytes_per_entry()}};
+    if (task->operation == OP_KERNEL)
+        return bytes_while_filling();
+    run_alone(task->length);
+    return (struct figures){{bytes_per_kernel(task->resident)}};
+}
+
+static uint64_t count_builds(void)
+{
+    uint64_t builds = 0;
+    for (unsigned i = 0; i < thread_count; i++)
+        builds += workers[i].lane.builds;
+    return builds;
 }
 
 static struct figures percentiles(uint64_t operations)
@@ -237,7 +309,8 @@ struct figures rounds_next(enum measure measure, double seconds)
     if (task->operation == OP_GROW)
         empty_the_map();
     if (measure == MEASURE_MEMORY)
-        return (struct figures){{bytes_per_entry()}};
+        return measure_memory();
+    uint64_t earlier_builds = count_builds();
     run_threads(measure, seconds, task->operation == OP_GROW ? task->key_count / thread_count : 0);
 
     uint64_t operations = 0;
@@ -250,13 +323,15 @@ struct figures rounds_next(enum measure measure, double seconds)
     if (measure == MEASURE_LATENCY)
         return percentiles(operations);
     if (measure == MEASURE_THROUGHPUT)
-        return (struct figures){{(double)operations / (ended - plan.began) / 1e6}};
+        return (struct figures){{(double)operations / (ended - plan.began) / 1e6,
+                                 100 - 100 * (double)(count_builds() - earlier_builds) / (double)operations}};
     return (struct figures){{measure == MEASURE_PAUSE ? worst / 1e6 : (double)operations}};
 }
 
 struct audit rounds_end(void)
 {
-    struct audit audit = {.distinct_keys =
+    struct audit audit = {.builds = count_builds(),
+                          .distinct_keys =
                               subject->distinct_keys ? subject->distinct_keys() : task->distinct_keys};
     bool is_map = 1U << task->operation & MAP_OPERATIONS;
     if (is_map)
@@ -264,7 +339,6 @@ struct audit rounds_end(void)
     int64_t unaccounted = is_map ? (int64_t)initial_keys(task) : 0;
     for (const struct worker *worker = workers; worker < workers + thread_count; worker++) {
         audit.wrong += worker->lane.wrong;
-        audit.builds += worker->lane.builds;
         unaccounted += worker->lane.inserted;
     }
     audit.wrong += (uint64_t)llabs(unaccounted);

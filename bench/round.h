@@ -17,7 +17,8 @@ enum {
     MAX_FIGURES = 3
 };
 
-/* Of one round. Only latency has more than one. */
+/* Of one round. Throughput has the rate and the percentage of hits, latency has three percentiles, and memory
+ * has the usual and the worst. */
 struct figures {
     double values[MAX_FIGURES];
 };
@@ -27,8 +28,10 @@ struct audit {
     size_t distinct_keys;
 };
 
-/* Opens the subject and warms it up, with all threads racing for its cold keys. */
-void rounds_begin(const struct subject *chosen, const struct task *given, unsigned threads);
+/* Opens the subject and warms it up, with all threads racing for its cold keys. A measure of memory does its
+ * own filling. */
+void rounds_begin(const struct subject *chosen, const struct task *given, unsigned threads,
+                  enum measure measure);
 struct figures rounds_next(enum measure measure, double seconds);
 struct audit rounds_end(void);
 

@@ -21,10 +21,13 @@ enum operation {
     OP_INSTANTIATE,
     OP_REPLAY,
     OP_REPLAY_PREPARED,
-    OP_EVICT
+    OP_EVICT,
+    OP_KERNEL,
+    OP_KERNEL_EVICT
 };
 
 #define MAP_OPERATIONS (1U << OP_GET | 1U << OP_MIX | 1U << OP_CHURN | 1U << OP_GROW)
+#define KERNEL_OPERATIONS (1U << OP_KERNEL | 1U << OP_KERNEL_EVICT)
 
 /* A copy of an interned string's bytes. */
 struct probe {
@@ -51,7 +54,7 @@ struct task {
 
     canon_string **keys;
     size_t key_count;
-    size_t resident; /* how many keys a map starts with, or a cache may keep */
+    size_t resident; /* how many keys a map starts with, or a cache may keep; 0 for no bound */
     unsigned lookup_percent;
 
     /* What the operations go through, round and round: one of these, of `length`. */
@@ -78,8 +81,7 @@ struct lane {
 /* It has a process to itself, so it keeps its state in static variables. All but `open` and `run` may be
  * NULL. */
 struct subject {
-    const char *name;
-    unsigned operations; /* a bit for each that it has */
+    unsigned operations; /* a bit for each that it has; contest.c lists those of a peer */
     void (*open)(const struct task *task);
     void (*run)(const struct task *task, struct lane *lane, size_t count);
     void (*close)(void);              /* before another `open`; only for OP_GROW */
@@ -111,6 +113,11 @@ static INLINE uint64_t hash_word(uint64_t word)
 static INLINE uint64_t hash_text(canon_bytes text)
 {
     return XXH3_64bits(text.data, text.size);
+}
+
+static INLINE bool evicts(enum operation operation)
+{
+    return operation == OP_EVICT || operation == OP_KERNEL_EVICT;
 }
 
 /* The place of the next operation in the task's sequence. */

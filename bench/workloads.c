@@ -14,14 +14,21 @@ const struct workload workloads[] = {
     {"replay", "for a model's node: find its device, merge it, describe its key, get or build", 0, 0,
      OP_REPLAY, 0},
     {"replay-prepared", "the same node, by a key that was interned beforehand", 0, 0, OP_REPLAY_PREPARED, 0},
+    {"kernel-hot", "get or build by a 48-byte request, read the kernel, let go; one request", 1, 0, OP_KERNEL,
+     0},
+    {"kernel-1k", "the same over a thousand requests", 1000, 0, OP_KERNEL, 0},
+    {"kernel-30k", "the same over thirty thousand", 30000, 0, OP_KERNEL, 0},
+    {"kernel-evict", "the same over a Zipf(0.9) 200,000, keeping a tenth", 200000, 20000, OP_KERNEL_EVICT, 0},
     {"device", "from a device's spelling to its spec", 0, 0, OP_DEVICE, 0},
     {"merge", "fetch a scope's merge function, and apply it", 0, 0, OP_MERGE, 0},
     {"instantiate-3", "describe a key with 3 attrs, hit, release", 3, 0, OP_INSTANTIATE, 0},
     {"instantiate-8", "the same with 8 attrs", 8, 0, OP_INSTANTIATE, 0},
     {"get-1k", "map lookup among a thousand keys", 1000, 1000, OP_GET, 0},
+    {"get-30k", "the same among thirty thousand", 30000, 30000, OP_GET, 0},
     {"get-1m", "the same among a million", 1000000, 1000000, OP_GET, 0},
     {"get-hot", "the same of one key", 1, 1, OP_GET, 0},
     {"intern-1k", "find one of a thousand strings by its 40 to 120 bytes, release", 1000, 1000, OP_INTERN, 0},
+    {"intern-30k", "the same among thirty thousand", 30000, 30000, OP_INTERN, 0},
     {"intern-1m", "the same among a million", 1000000, 1000000, OP_INTERN, 0},
     {"mix-90", "90% lookups over 100,000 keys; the rest insert or remove", 100000, 50000, OP_MIX, 90},
     {"mix-50", "the same with 50% lookups", 100000, 50000, OP_MIX, 50},
@@ -40,7 +47,7 @@ extern const char bundled_model_end[] __attribute__((visibility("hidden")));
 
 enum {
     SHORTEST_SEQUENCE = 16384, /* too long for a branch predictor to learn */
-    ZIPF_DRAWS = 1 << 23,
+    DRAWS_PER_RANK = 8,        /* in a Zipf sequence, which is then far longer than a cache remembers */
     DEVICE_CASES = 4096
 };
 
@@ -75,6 +82,22 @@ static void make_sequence(struct task *task)
         canon_bytes text = canon_string_bytes(task->sequence[i]);
         task->probes[i] = (struct probe){{memcpy(texts, text.data, text.size), text.size}, task->sequence[i]};
         texts += text.size;
+    }
+}
+
+/* Each pass has every number from 1 to `count` once, in an order of its own. */
+static void make_shuffled_passes(struct task *task, size_t count)
+{
+    uint64_t random = 5;
+    task->distinct_keys = count;
+    task->length = (SHORTEST_SEQUENCE / count + 2) * count;
+    task->ranks = allocate(task->length, sizeof *task->ranks);
+    for (uint32_t *pass = task->ranks; pass < task->ranks + task->length; pass += count) {
+        for (uint32_t i = 0; i < count; i++) {
+            size_t other = random_below(&random, i + 1);
+            pass[i] = pass[other];
+            pass[other] = i + 1;
+        }
     }
 }
 
@@ -124,8 +147,7 @@ static size_t solve_nodes(struct task *task, const char *source)
             CANON_OK)
             die("%s: the device of node %td: %s", source, node - task->nodes + 1, error.message);
         require(canon_merger_apply(canon_device_merger(node->scope), node->spec, &node->placed));
-        canon_key key = {0};
-        describe(&key, node, node->placed);
+        canon_key key = describe(node, node->placed);
         if (canon_key_intern(task->context, &key, &node->prepared, &error) != CANON_OK)
             die("%s: node %td: %s", source, node - task->nodes + 1, error.message);
         node->number = number_of(&keys, node->prepared);
@@ -138,6 +160,23 @@ static size_t solve_nodes(struct task *task, const char *source)
 }
 
 static const char base_device[] = "/job:localhost/replica:0/task:0/device:CPU:0";
+
+static int compare_name_hashes(const void *a, const void *b)
+{
+    uint64_t first = hash_text(((const canon_attr *)a)->name),
+             second = hash_text(((const canon_attr *)b)->name);
+    return (first > second) - (first < second);
+}
+
+/* A host keeps attrs in a hash map, as TensorFlow's NodeDef does, and so does not have them sorted. */
+static const canon_attr *in_host_order(const canon_key *key)
+{
+    canon_attr *attrs = allocate(key->attr_count, sizeof *attrs);
+    for (size_t i = 0; i < key->attr_count; i++)
+        attrs[i] = key->attrs[i];
+    qsort(attrs, key->attr_count, sizeof *attrs, compare_name_hashes);
+    return attrs;
+}
 
 static void read_model(struct prepared *prepared, const char *path)
 {
@@ -162,7 +201,7 @@ static void read_model(struct prepared *prepared, const char *path)
             die("%s: node %zu: %s", source, i + 1, error.message);
         const canon_key *key = copy->options ? &nodes[i].key : copy; /* where `_executor` is still an attr */
         task->nodes[i] = (struct node){.op = key->name,
-                                       .attrs = key->attrs,
+                                       .attrs = in_host_order(key),
                                        .attr_count = key->attr_count,
                                        .bytes = key->bytes,
                                        .device = key->target.text,
@@ -260,8 +299,13 @@ void prepare(const struct workload *workload, const char *model, struct prepared
     case OP_REPLAY_PREPARED:
         read_model(out, model);
         break;
+    case OP_KERNEL:
+        make_shuffled_passes(task, workload->size);
+        break;
     case OP_EVICT:
-        task->length = ZIPF_DRAWS;
+    case OP_KERNEL_EVICT:
+        task->distinct_keys = workload->size;
+        task->length = DRAWS_PER_RANK * workload->size;
         task->ranks = draw_zipf(task->length, workload->size, 0.9);
         break;
     default:

@@ -123,4 +123,4 @@ static void close_mutex(void)
 }
 
 const struct subject mutex_subject = {
-    .name = "mutex", .operations = ~0U, .open = open_mutex, .run = run_mutex, .close = close_mutex};
+    .operations = ~KERNEL_OPERATIONS, .open = open_mutex, .run = run_mutex, .close = close_mutex};

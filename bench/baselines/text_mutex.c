@@ -167,8 +167,7 @@ static void open_text_mutex(const struct task *task)
     for (size_t i = 0; i < task->length; i++) {
         static char buffer[LONGEST_KEY];
         const struct node *node = &task->nodes[i];
-        canon_key key = {0};
-        describe(&key, node, node->placed);
+        canon_key key = describe(node, node->placed);
         uint64_t hash = hash_text(print_key(&key, &buffer));
         struct cell *cell = flat_find(&texts, hash, NULL, NULL);
         text_numbers[node->number] = cell->item ? (uintptr_t)cell->item : node->number;
@@ -193,8 +192,7 @@ static size_t count_texts(void)
 }
 
 /* A key that is printed beforehand is what `mutex` times as replay-prepared. */
-const struct subject text_mutex_subject = {.name = "text-mutex",
-                                           .operations = 1U << OP_REPLAY | 1U << OP_INSTANTIATE,
+const struct subject text_mutex_subject = {.operations = 1U << OP_REPLAY | 1U << OP_INSTANTIATE,
                                            .open = open_text_mutex,
                                            .run = run_text_mutex,
                                            .distinct_keys = count_texts};

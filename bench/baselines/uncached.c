@@ -112,7 +112,5 @@ static void run_uncached(const struct task *task, struct lane *lane, size_t coun
     }
 }
 
-const struct subject uncached_subject = {.name = "uncached",
-                                         .operations = 1U << OP_DEVICE | 1U << OP_MERGE,
-                                         .open = open_uncached,
-                                         .run = run_uncached};
+const struct subject uncached_subject = {
+    .operations = 1U << OP_DEVICE | 1U << OP_MERGE, .open = open_uncached, .run = run_uncached};

@@ -83,7 +83,7 @@ template <template <class> class Adapter, template <class> class Reader = Adapte
 
     static constexpr subject as_subject() noexcept
     {
-        return {"", 0, open, run, close, nullptr, nullptr, nullptr};
+        return {0, open, run, close, nullptr, nullptr, nullptr};
     }
 };
 

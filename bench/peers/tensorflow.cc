@@ -80,4 +80,4 @@ void run(const task * /*unused*/, lane *lane, size_t count)
 
 } // namespace
 
-extern "C" const subject peer_subject = {"", 0, open, run, nullptr, nullptr, nullptr, nullptr};
+extern "C" const subject peer_subject = {0, open, run, nullptr, nullptr, nullptr, nullptr};

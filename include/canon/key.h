@@ -62,7 +62,8 @@ typedef struct canon_key {
     canon_placement target;
     const canon_key_options *options;
     canon_bytes bytes; /* the host's own, such as a struct with its padding zeroed */
-    /* From canon_key_intern(). It stands for all the fields above, which must then be zero. */
+    /* From canon_key_intern(). It stands for all the fields above, which must then be zero, except that
+     * `bytes` may extend an interned key that has none. That is the same key as the one spelled out. */
     canon_string *interned;
     /* One call's arguments, from canon_args_finish(). They may extend an interned key that has none. */
     canon_bytes args;

@@ -226,9 +226,9 @@ canon_status canon_cache_put(canon_cache *cache, const canon_key *key, const can
     struct entry *entry = NULL;
     canon_status status = key_encode(cache->context, key, &encoding, NULL);
     if (status == CANON_OK) {
-        struct transcript transcript;
-        uint64_t hash = key_transcribe(key, &transcript);
-        struct claim_request request = {encoding.bytes, transcript_bytes(&transcript), hash, NULL, true};
+        struct key_request read;
+        key_read(key, &read);
+        struct claim_request request = {encoding.bytes, key_request_hint(&read), read.hash, NULL, true};
         status = claim_begin(cache, thread, &request, &entry);
     }
     key_encoding_free(cache->context, &encoding);

@@ -3,16 +3,9 @@
 #include "cache/shortcut.h"
 #include "key/key.h"
 
-struct request {
-    const canon_key *key;
-    uint64_t hash; /* 0 for a key that is refused, or that has yet to be checked */
-    struct transcript transcript;
-};
-
-static ALWAYS_INLINE bool has_transcript(const struct entry *entry, const struct transcript *transcript)
+static ALWAYS_INLINE bool has_transcript(const struct entry *entry, const struct key_request *request)
 {
-    size_t size = transcript->size;
-    return size && size == entry->transcript_size && memcmp(entry->data, transcript->words, size) == 0;
+    return key_request_matches(request, (canon_bytes){entry->data, entry->transcript_size}, entry_key(entry));
 }
 
 static ALWAYS_INLINE bool has_handle(const struct entry *entry, const canon_string *interned)
@@ -23,11 +16,10 @@ static ALWAYS_INLINE bool has_handle(const struct entry *entry, const canon_stri
 static ALWAYS_INLINE bool is_ready_for(struct link *link, const void *wanted)
 {
     const struct entry *entry = entry_of(link);
-    const struct request *request = wanted;
+    const struct key_request *request = wanted;
     return entry_is_ready(entry) &&
-           (has_transcript(entry, &request->transcript) ||
-            (key_is_prepared(request->key) && has_handle(entry, request->key->interned)) ||
-            key_matches(request->key, entry_key(entry)));
+           ((key_is_interned_alone(request->key) && has_handle(entry, request->key->interned)) ||
+            has_transcript(entry, request));
 }
 
 static ALWAYS_INLINE void mark_hit(struct entry *entry)
@@ -43,7 +35,7 @@ static ALWAYS_INLINE void count_hit(canon_cache *cache, struct thread *thread, s
     counter_raise(&cache->hits, thread, &cache->context->heap);
 }
 
-static canon_ref *try_hit(canon_cache *cache, struct thread *thread, const struct request *request)
+static canon_ref *try_hit(canon_cache *cache, struct thread *thread, const struct key_request *request)
 {
     if (UNLIKELY(request->hash == 0))
         return NULL;
@@ -54,21 +46,20 @@ static canon_ref *try_hit(canon_cache *cache, struct thread *thread, const struc
     if (!link)
         return NULL;
     count_hit(cache, thread, entry_of(link));
-    if (key_is_prepared(request->key))
+    if (key_is_interned_alone(request->key))
         shortcut_adopt(entry_of(link), request->key->interned);
     return ref;
 }
 
 /* As try_hit(), for a request that is written as its entry's was. NULL means that try_hit() must decide. */
-static ALWAYS_INLINE canon_ref *try_hit_by_transcript(canon_cache *cache, const struct request *request)
+static ALWAYS_INLINE canon_ref *try_hit_by_transcript(canon_cache *cache, const struct key_request *request)
 {
     struct thread *thread = this_thread;
     if (UNLIKELY(!thread))
         return NULL;
     section_begin(thread);
     struct link *link = set_peek(&cache->entries, request->hash);
-    bool found =
-        link && entry_is_ready(entry_of(link)) && has_transcript(entry_of(link), &request->transcript);
+    bool found = link && entry_is_ready(entry_of(link)) && has_transcript(entry_of(link), request);
     canon_ref *ref = LIKELY(found) ? ref_take(thread, &entry_of(link)->object) : NULL;
     section_end(thread);
     if (LIKELY(ref))
@@ -81,9 +72,7 @@ static ALWAYS_INLINE struct entry *find_by_handle(const canon_cache *cache, cons
 {
     if (LIKELY(shortcut_is_for(interned, cache)))
         return atomic_load(&interned->shortcut);
-    /* Relaxed: it is 0 or final. */
-    struct link *link =
-        set_peek(&cache->entries, atomic_load_explicit(&interned->key_hash, memory_order_relaxed));
+    struct link *link = set_peek(&cache->entries, key_interned_hash(interned));
     return link && entry_is_ready(entry_of(link)) && has_handle(entry_of(link), interned) ? entry_of(link)
                                                                                           : NULL;
 }
@@ -226,7 +215,7 @@ static ALWAYS_INLINE canon_status report_hit(canon_ref *ref, canon_lookup *looku
     return CANON_OK;
 }
 
-static NO_INLINE canon_status look_up_fully(canon_cache *cache, const struct request *request,
+static NO_INLINE canon_status look_up_fully(canon_cache *cache, const struct key_request *request,
                                             const struct call *call)
 {
     struct thread *thread = thread_self();
@@ -236,7 +225,7 @@ static NO_INLINE canon_status look_up_fully(canon_cache *cache, const struct req
 
     struct miss miss = {.key = request->key,
                         .hash = request->hash,
-                        .transcript = transcript_bytes(&request->transcript),
+                        .transcript = key_request_hint(request),
                         .claims = call->build || call->out_claim,
                         .build = call->build,
                         .user = call->user};
@@ -274,10 +263,9 @@ static ALWAYS_INLINE canon_status look_up(canon_cache *cache, const canon_key *k
 {
     if (!can_answer(cache, key, call.lookup, call.out_ref))
         return refuse(call.lookup, call.out_ref);
-    struct request request;
-    request.key = key;
-    request.hash = key_transcribe(key, &request.transcript);
-    canon_ref *ref = request.transcript.size ? try_hit_by_transcript(cache, &request) : NULL;
+    struct key_request request;
+    key_read(key, &request);
+    canon_ref *ref = request.hash && !key->interned ? try_hit_by_transcript(cache, &request) : NULL;
     if (LIKELY(ref))
         return report_hit(ref, call.lookup, call.out_ref);
     return look_up_fully(cache, &request,
@@ -297,7 +285,7 @@ static NO_INLINE canon_status get_or_build_interned(canon_cache *cache, const ca
                                                     canon_builder build, void *user, canon_lookup *lookup,
                                                     canon_ref **out_ref)
 {
-    bool is_usual = build && can_answer(cache, key, lookup, out_ref) && key_is_prepared(key);
+    bool is_usual = build && can_answer(cache, key, lookup, out_ref) && key_is_interned_alone(key);
     canon_ref *ref = LIKELY(is_usual) ? try_hit_by_handle(cache, key->interned) : NULL;
     return LIKELY(ref) ? report_hit(ref, lookup, out_ref)
                        : get_or_build(cache, key, build, user, lookup, out_ref);

@@ -367,13 +367,26 @@ static void put_fields(struct encoder *encoder, const canon_key *key)
                                                       .options_size = (uint32_t)options_size};
 }
 
+/* `base` has no bytes of its own, unless `bytes` is empty. */
+static void put_interned(struct encoder *encoder, canon_bytes base, canon_bytes bytes)
+{
+    struct header header = *header_of(base);
+    size_t split = bytes_offset(&header);
+    header.bytes_size += (uint32_t)bytes.size;
+    header.args_offset += (uint32_t)bytes.size;
+    put(encoder, &header, sizeof header);
+    put(encoder, base.data + sizeof header, split - sizeof header);
+    put_raw(encoder, bytes);
+    put_raw(encoder, (canon_bytes){base.data + split, base.size - split});
+}
+
 static canon_status encode_into(char *data, size_t capacity, const canon_key *key, size_t *out_size,
                                 canon_error *error)
 {
     struct encoder encoder = {.capacity = capacity, .error = error};
     encoder.data = data;
     if (key->interned)
-        put_raw(&encoder, string_bytes(key->interned));
+        put_interned(&encoder, string_bytes(key->interned), key->bytes);
     else
         put_fields(&encoder, key);
     if (admit(&encoder, key->args.data, key->args.size, 1))
@@ -405,15 +418,17 @@ static canon_status verify_string(canon_context *context, canon_string *string, 
 static canon_status check_interned(canon_context *context, const canon_key *key, canon_error *error)
 {
     if (request_has_fields(key))
-        return FAIL(error, CANON_INVALID_ARGUMENT, 0, "an interned key can have no other field but args");
-    /* Relaxed: the hash follows from the string's bytes, and publishes nothing. */
-    if (!atomic_load_explicit(&key->interned->key_hash, memory_order_relaxed)) {
+        return FAIL(error, CANON_INVALID_ARGUMENT, 0,
+                    "an interned key can have no other field but bytes and args");
+    if (!key_interned_hash(key->interned)) {
         canon_status status = verify_string(context, key->interned, error);
         if (status != CANON_OK)
             return status;
     }
     if (key->args.size && header_of(string_bytes(key->interned))->args_offset != key->interned->size)
         return FAIL(error, CANON_INVALID_ARGUMENT, 0, "the interned key has arguments already");
+    if (key->bytes.size && header_of(string_bytes(key->interned))->bytes_size)
+        return FAIL(error, CANON_INVALID_ARGUMENT, 0, "the interned key has bytes already");
     return CANON_OK;
 }
 
@@ -429,7 +444,7 @@ canon_status key_encode(canon_context *context, const canon_key *key, struct key
         status = decode_check_args(key->args, error);
     if (status != CANON_OK)
         return status;
-    if (key->interned && !key->args.size) {
+    if (key_is_interned_alone(key)) {
         out->bytes = string_bytes(key->interned);
         return CANON_OK;
     }

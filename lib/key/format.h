@@ -23,9 +23,6 @@ enum {
     ATTRS_HEAD = 8
 };
 
-typedef uint32_t unaligned_u32 __attribute__((aligned(1), may_alias));
-typedef uint64_t unaligned_u64 __attribute__((aligned(1), may_alias));
-
 struct __attribute__((packed, may_alias)) header {
     uint32_t version;
     uint32_t args_offset;
@@ -40,14 +37,10 @@ static ALWAYS_INLINE const struct header *header_of(canon_bytes encoding)
     return (const struct header *)encoding.data;
 }
 
-static ALWAYS_INLINE uint32_t load32(const void *at)
+/* Where the host's own bytes lie in an encoding, or would. */
+static ALWAYS_INLINE size_t bytes_offset(const struct header *header)
 {
-    return *(const unaligned_u32 *)at;
-}
-
-static ALWAYS_INLINE uint64_t load64(const void *at)
-{
-    return *(const unaligned_u64 *)at;
+    return sizeof *header + header->name_size + header->target_size;
 }
 
 static ALWAYS_INLINE bool kind_is_scalar(canon_kind kind)

@@ -67,7 +67,7 @@ static ALWAYS_INLINE uint64_t fold(uint64_t a, uint64_t b)
 /* The seed keeps a caller from choosing a word that makes a factor 0. */
 static ALWAYS_INLINE uint64_t mix(uint64_t hash, uint64_t word)
 {
-    return fold(hash + GOLDEN, word ^ hash_seed);
+    return fold(hash + GOLDEN, word ^ hash_secret[8]);
 }
 
 static ALWAYS_INLINE struct pen absorb(struct pen pen, uint64_t word)
@@ -172,7 +172,7 @@ static ALWAYS_INLINE struct pen absorb_value(struct walk *walk, struct pen pen, 
 /* Adds the attr's own hash to the pen's. */
 static ALWAYS_INLINE struct pen add_attr(struct walk *walk, struct pen pen, const canon_attr *attr)
 {
-    struct pen own = absorb_bytes(walk, (struct pen){pen.at, hash_seed}, attr->name, attr->value.kind);
+    struct pen own = absorb_bytes(walk, (struct pen){pen.at, hash_secret[8]}, attr->name, attr->value.kind);
     own = make_room(walk, absorb_value(walk, own, &attr->value));
     return (struct pen){own.at, pen.hash + own.hash};
 }
@@ -245,7 +245,7 @@ static struct pen absorb_inputs(struct walk *walk, struct pen pen, struct inputs
     for (size_t i = 0; i < inputs.count; i++) {
         canon_input_resource input = input_at(inputs, i);
         struct pen own =
-            absorb((struct pen){pen.at, hash_seed}, (uint64_t)input.index << 32 | (uint32_t)input.dtype);
+            absorb((struct pen){pen.at, hash_secret[8]}, (uint64_t)input.index << 32 | (uint32_t)input.dtype);
         pen.hash += absorb_shape(walk, own, input.shape).hash;
     }
     return stir(pen);
@@ -266,7 +266,7 @@ static NO_INLINE uint64_t hash_options(struct walk *walk, const canon_key *key)
 
     const canon_key_options *options = &settled.options;
     const canon_bytes texts[] = {options->state_handle, options->executor_type, options->config};
-    pen.hash = mix(hash_seed, options->library);
+    pen.hash = mix(hash_secret[8], options->library);
     pen = absorb_placements(walk, pen, options->input_devices, options->input_device_count);
     pen = absorb_placements(walk, pen, options->output_devices, options->output_device_count);
     pen =
@@ -276,54 +276,43 @@ static NO_INLINE uint64_t hash_options(struct walk *walk, const canon_key *key)
     return pen.hash - moved;
 }
 
-/* Also makes the hash non-zero, in a bit that tables do not use. */
-static ALWAYS_INLINE uint64_t finish(const struct walk *walk, uint64_t hash, uint64_t word)
-{
-    return walk->budget < 0 ? 0 : mix(hash, word) | 1;
-}
-
-static NO_INLINE uint64_t extend_with_args(uint64_t hash, canon_bytes args)
+static NO_INLINE uint64_t extend(uint64_t hash, const canon_key *key)
 {
     struct walk walk = {.budget = FULL_BUDGET};
-    uint64_t word = hash_any_bytes(&walk, args);
-    return hash ? finish(&walk, hash, word) : 0;
+    if (!afford(&walk, key->bytes.data, key->bytes.size, 1) ||
+        !afford(&walk, key->args.data, key->args.size, 1))
+        return 0;
+    return hash + key_part_for_bytes(key->bytes) + key_part_for_args(key->args);
 }
 
 static NO_INLINE uint64_t hash_interned(const canon_key *key)
 {
-    /* Relaxed: the hash follows from the string's bytes, and publishes nothing. */
-    uint64_t hash = atomic_load_explicit(&key->interned->key_hash, memory_order_relaxed);
+    uint64_t hash = key_interned_hash(key->interned);
     if (!hash || request_has_fields(key))
         return 0;
-    if (!key->args.size)
-        return hash;
-    canon_bytes encoding = string_bytes(key->interned);
-    return header_of(encoding)->args_offset == encoding.size ? extend_with_args(hash, key->args) : 0;
+    const struct header *header = header_of(string_bytes(key->interned));
+    if ((key->args.size && header->args_offset != key->interned->size) ||
+        (key->bytes.size && header->bytes_size))
+        return 0;
+    return extend(hash, key);
 }
 
-/* The parts that most keys lack. A target's text is hashed apart, so that it equals its spec. */
-static NO_INLINE struct pen absorb_rarer_fields(struct walk *walk, struct pen pen, const canon_key *key)
+static uint64_t transcribe(const canon_key *key, struct key_request *out)
 {
-    if (key->bytes.size)
-        pen = absorb_string(walk, pen, key->bytes);
-    if (!key->target.spec && key->target.text.size)
-        pen.at = absorb_bytes(walk, pen, key->target.text, CANON_KIND_PLACEHOLDER).at;
-    return make_room(walk, pen);
-}
-
-uint64_t key_transcribe(const canon_key *key, struct transcript *out)
-{
-    out->size = 0;
     if (key->interned)
         return hash_interned(key);
+    if (key_is_name_and_bytes(key))
+        return key_hash_of_name_and_bytes(key->name, key->bytes);
     if (UNLIKELY(key->attr_count > CANON_KEY_MAX_ATTRS || (!key->attrs && key->attr_count)))
         return 0;
 
-    struct walk walk = {.budget = FULL_BUDGET, .limit = out->words + TRANSCRIPT_WORDS};
-    out->words[0] = (uintptr_t)key->target.spec;
-    out->words[1] = key->attr_count;
-    struct pen pen =
-        stir(absorb_bytes(&walk, (struct pen){out->words + 2, ~hash_seed}, key->name, CANON_KIND_FUNC));
+    struct walk walk = {.budget = FULL_BUDGET, .limit = out->transcript + TRANSCRIPT_WORDS};
+    if (!afford(&walk, key->name.data, key->name.size, 1))
+        return 0;
+    out->transcript[0] = (uintptr_t)key->target.spec;
+    out->transcript[1] = key->attr_count;
+    struct pen pen = absorb_bytes(&walk, (struct pen){out->transcript + 2, 0}, key->name, CANON_KIND_FUNC);
+    pen.hash = hash_sum_bytes(key->name);
     bool has_options = key->options;
     const canon_attr *attr = key->attrs;
     for (size_t left = key->attr_count; left; left--, attr++) {
@@ -333,18 +322,28 @@ uint64_t key_transcribe(const canon_key *key, struct transcript *out)
     }
     if (UNLIKELY(has_options))
         pen.hash += hash_options(&walk, key);
-    if (UNLIKELY(key->bytes.size | key->target.text.size))
-        pen = absorb_rarer_fields(&walk, pen, key);
-    uint64_t hash = finish(&walk, pen.hash, hash_placement(&walk, &key->target));
-    if (UNLIKELY(key->args.size))
-        return extend_with_args(hash, key->args);
-    if (LIKELY(hash && !walk.incomplete))
-        out->size = (size_t)(pen.at - out->words) * sizeof *out->words;
-    return hash;
+    if (UNLIKELY(key->bytes.size))
+        pen.at = make_room(&walk, absorb_string(&walk, pen, key->bytes)).at;
+    if (UNLIKELY(!key->target.spec && key->target.text.size))
+        pen.at = make_room(&walk, absorb_bytes(&walk, pen, key->target.text, CANON_KIND_PLACEHOLDER)).at;
+    uint64_t hash = 1 + key_part_for_fields(pen.hash + hash_placement(&walk, &key->target));
+    if (walk.budget < 0)
+        return 0;
+    if (LIKELY(!key->args.size && !walk.incomplete))
+        out->transcript_size = (size_t)(pen.at - out->transcript) * sizeof *out->transcript;
+    return key->bytes.size | key->args.size ? extend(hash, key) : hash;
+}
+
+void key_read(const canon_key *key, struct key_request *out)
+{
+    out->key = key;
+    out->transcript_size = 0;
+    out->hash = transcribe(key, out);
 }
 
 uint64_t key_hash(const canon_key *key)
 {
-    struct transcript unused;
-    return key_transcribe(key, &unused);
+    struct key_request request;
+    key_read(key, &request);
+    return request.hash;
 }

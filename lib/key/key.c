@@ -1,6 +1,9 @@
 /* The public calls that work on a key's encoding. */
 #include "key/key.h"
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "key/decode.h"
 
 canon_status canon_key_intern(canon_context *context, const canon_key *key, canon_string **out_string,

@@ -8,41 +8,131 @@
 #include "key/request.h"
 #include "table/intern.h"
 
-/* For the hit path. These allocate nothing, and read the request where it lies. */
-
-/* Whether the key is an interned string and nothing else. Its hash is then the string's `key_hash`. */
-static ALWAYS_INLINE bool key_is_prepared(const canon_key *key)
-{
-    return key->interned && !(request_has_fields(key) | key->args.size);
-}
-
-/* Never 0 for a valid key, and equal for equal keys however they are written. It may be 0 for a key that
- * key_encode() refuses. It is 0 for a string from plain canon_intern() until key_encode() has accepted it. */
-uint64_t key_hash(const canon_key *key);
+/* For hits. These allocate nothing, and read the request where it lies.
+ *
+ * A key's hash is 1 plus three even parts: one for `bytes`, one for `args`, and one for all the other fields.
+ * A part that is absent is 0. So a key that extends an interned one adds to that one's hash, and each short
+ * cut below agrees with key_hash(). */
 
 enum {
     TRANSCRIPT_WORDS = 128,
     TRANSCRIPT_SLACK = 32
 };
 
-/* A request as it is written, flattened. Two with one transcript are equal, and a host tends to write a key
- * the same way each time, so comparing transcripts settles most hits. Equal requests can have different ones.
- */
-struct transcript {
-    size_t size; /* in bytes; 0 for a key that is interned or large, or has options or arguments */
-    uint64_t words[TRANSCRIPT_WORDS + TRANSCRIPT_SLACK];
+struct key_request {
+    const canon_key *key;
+    uint64_t hash; /* odd; or 0 for a key that is refused, or whose string key_encode() has yet to check */
+
+    /* Private to lib/key. The transcript is the request as it is written, flattened. Two requests with one
+     * transcript are equal, and a host tends to write a key the same way each time. */
+    size_t transcript_size; /* in bytes; 0 if there is none */
+    uint64_t transcript[TRANSCRIPT_WORDS + TRANSCRIPT_SLACK];
 };
 
-static ALWAYS_INLINE canon_bytes transcript_bytes(const struct transcript *transcript)
+/* It does not notice every fault: a key that key_encode() refuses may get a hash, but then matches nothing.
+ */
+void key_read(const canon_key *key, struct key_request *out);
+
+/* The hash that key_read() gives. Equal keys have equal hashes, however they are written. */
+uint64_t key_hash(const canon_key *key);
+
+/* What an entry keeps beside its encoding to speed up later matches: at most 65535 bytes, at any alignment.
+ * A key that is interned, or has only a name and bytes, has none. */
+static ALWAYS_INLINE canon_bytes key_request_hint(const struct key_request *request)
 {
-    return (canon_bytes){(const char *)transcript->words, transcript->size};
+    return (canon_bytes){(const char *)request->transcript, request->transcript_size};
 }
 
-/* key_hash(), in a walk that also writes the transcript. */
-uint64_t key_transcribe(const canon_key *key, struct transcript *out);
-
-/* Exact. False for a key that key_encode() refuses. Call it only after key_hash() has accepted the key. */
+/* Exact, for a key that has a hash. */
 bool key_matches(const canon_key *key, canon_bytes encoding);
+
+/* The same, and faster with the hint of the request that `encoding` was made from. `hint` may be empty. */
+static ALWAYS_INLINE bool key_request_matches(const struct key_request *request, canon_bytes hint,
+                                              canon_bytes encoding)
+{
+    if (hint.size && LIKELY(hint.size == request->transcript_size) &&
+        LIKELY(memcmp(hint.data, request->transcript, hint.size) == 0))
+        return true;
+    return key_matches(request->key, encoding);
+}
+
+/* The parts of a hash. Each has its own multiplier, so that the same bytes count differently in each. */
+
+static ALWAYS_INLINE uint64_t key_part_for_bytes(canon_bytes bytes)
+{
+    return hash_bytes(bytes) & ~UINT64_C(1);
+}
+
+static ALWAYS_INLINE uint64_t key_part_for_args(canon_bytes args)
+{
+    return hash_multiply(hash_sum_bytes(args), UINT64_C(0xc2b2ae3d27d4eb4f)) & ~UINT64_C(1);
+}
+
+/* `sum` is hash_sum_bytes() of the name, plus a term for each other field that is present. */
+static ALWAYS_INLINE uint64_t key_part_for_fields(uint64_t sum)
+{
+    return hash_multiply(sum, UINT64_C(0xd6e8feb86659fd93)) & ~UINT64_C(1);
+}
+
+/* Short cuts for a key that has only bytes, or only a name and bytes. Either may be empty. */
+
+static ALWAYS_INLINE bool key_is_name_and_bytes(const canon_key *key)
+{
+    return !((uintptr_t)key->interned | key->attr_count | (uintptr_t)key->target.spec |
+             key->target.text.size | (uintptr_t)key->options | key->args.size) &&
+           (key->name.size | key->bytes.size) <= CANON_KEY_MAX_BYTES / 4 && bytes_valid(key->name) &&
+           bytes_valid(key->bytes);
+}
+
+static ALWAYS_INLINE uint64_t key_hash_of_bytes(canon_bytes bytes)
+{
+    return hash_bytes(bytes) | 1;
+}
+
+static ALWAYS_INLINE uint64_t key_hash_of_name_and_bytes(canon_bytes name, canon_bytes bytes)
+{
+    return key_part_for_fields(hash_sum_bytes(name)) + key_hash_of_bytes(bytes);
+}
+
+/* Exact, against any encoding. */
+static ALWAYS_INLINE bool key_matches_name_and_bytes(canon_bytes name, canon_bytes bytes,
+                                                     canon_bytes encoding)
+{
+    /* Any other field would make the encoding longer. */
+    const struct header *header = header_of(encoding);
+    const char *stored = encoding.data + sizeof *header;
+    return encoding.size == sizeof *header + name.size + bytes.size + ATTRS_HEAD &&
+           header->name_size == name.size && header->bytes_size == bytes.size &&
+           same_bytes_at(stored, name.data, name.size) &&
+           same_bytes_at(stored + name.size, bytes.data, bytes.size);
+}
+
+/* Short cuts for an interned key. */
+
+static ALWAYS_INLINE bool key_is_interned_alone(const canon_key *key)
+{
+    return key->interned && !(request_has_fields(key) | key->bytes.size | key->args.size);
+}
+
+/* The hash of the key that `string` encodes; or 0 for a string from plain canon_intern(), until key_encode()
+ * has accepted it. */
+static ALWAYS_INLINE uint64_t key_interned_hash(const canon_string *string)
+{
+    /* Relaxed: the hash follows from the string's bytes, and publishes nothing. */
+    return atomic_load_explicit(&string->key_hash, memory_order_relaxed);
+}
+
+/* Compares only `bytes` and `args`. The key is interned and has a hash, and `encoding` is known to be that
+ * same string, extended by something or by nothing. */
+static ALWAYS_INLINE bool key_extension_matches(const canon_key *key, canon_bytes encoding)
+{
+    const struct header *header = header_of(encoding);
+    canon_bytes base = string_bytes(key->interned);
+    return header->bytes_size - header_of(base)->bytes_size == key->bytes.size &&
+           encoding.size - base.size - key->bytes.size == key->args.size &&
+           same_bytes_at(encoding.data + bytes_offset(header), key->bytes.data, key->bytes.size) &&
+           same_bytes_at(encoding.data + header->args_offset, key->args.data, key->args.size);
+}
 
 /* For misses. */
 
@@ -60,8 +150,8 @@ void key_encoding_free(canon_context *context, struct key_encoding *encoding);
 /* Notes in `string` that it holds the encoding of `key`. */
 static inline void key_mark_interned(canon_string *string, const canon_key *key)
 {
-    /* Relaxed: the hash follows from the string's bytes, and publishes nothing. */
-    if (!atomic_load_explicit(&string->key_hash, memory_order_relaxed))
+    /* Relaxed: see key_interned_hash(). */
+    if (!key_interned_hash(string))
         atomic_store_explicit(&string->key_hash, key_hash(key), memory_order_relaxed);
 }
 

@@ -6,30 +6,9 @@
 
 #define EACH_BYTE UINT64_C(0x0101010101010101)
 
-static ALWAYS_INLINE uint64_t differ16(const char *a, const char *b)
-{
-    return (load64(a) ^ load64(b)) | (load64(a + 8) ^ load64(b + 8));
-}
-
-/* Names and devices are too short to repay a call, which would also make every caller save registers. */
-static ALWAYS_INLINE bool same(const char *a, const char *b, size_t size)
-{
-    if (size > 16) {
-        for (size_t i = 0; i < size - 16; i += 16)
-            if (differ16(a + i, b + i))
-                return false;
-        return !differ16(a + size - 16, b + size - 16);
-    }
-    if (size >= 8)
-        return !((load64(a) ^ load64(b)) | (load64(a + size - 8) ^ load64(b + size - 8)));
-    if (size >= 4)
-        return !((load32(a) ^ load32(b)) | (load32(a + size - 4) ^ load32(b + size - 4)));
-    return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
-}
-
 static ALWAYS_INLINE const char *match_raw(const char *at, canon_bytes bytes)
 {
-    return same(at, bytes.data, bytes.size) ? at + bytes.size : NULL;
+    return same_bytes_at(at, bytes.data, bytes.size) ? at + bytes.size : NULL;
 }
 
 static ALWAYS_INLINE const char *match_sized(const char *at, canon_bytes bytes)
@@ -237,9 +216,15 @@ static NO_INLINE bool match_options_and_attrs(const char *at, size_t options_siz
 
 static NO_INLINE bool match_interned(const canon_key *key, canon_bytes encoding)
 {
-    canon_bytes own = string_bytes(key->interned);
-    return encoding.size == own.size + key->args.size && memcmp(encoding.data, own.data, own.size) == 0 &&
-           (!key->args.size || memcmp(encoding.data + own.size, key->args.data, key->args.size) == 0);
+    canon_bytes base = string_bytes(key->interned);
+    const struct header *header = header_of(encoding), *own = header_of(base);
+    if (header->name_size != own->name_size || header->target_size != own->target_size ||
+        header->options_size != own->options_size ||
+        header->args_offset != own->args_offset + key->bytes.size || !key_extension_matches(key, encoding))
+        return false;
+    size_t split = bytes_offset(own);
+    return same_bytes_at(encoding.data + sizeof *own, base.data + sizeof *own, split - sizeof *own) &&
+           memcmp(encoding.data + split + key->bytes.size, base.data + split, base.size - split) == 0;
 }
 
 bool key_matches(const canon_key *key, canon_bytes encoding)
@@ -254,15 +239,15 @@ bool key_matches(const canon_key *key, canon_bytes encoding)
         return false;
 
     const char *at = encoding.data + sizeof *header;
-    if (UNLIKELY(!same(at, key->name.data, key->name.size)))
+    if (UNLIKELY(!same_bytes_at(at, key->name.data, key->name.size)))
         return false;
     at += key->name.size;
-    if (UNLIKELY(!same(at, target.data, target.size)))
+    if (UNLIKELY(!same_bytes_at(at, target.data, target.size)))
         return false;
     at += target.size;
     if (key->bytes.size | key->args.size) {
-        if (!same(at, key->bytes.data, key->bytes.size) ||
-            !same(encoding.data + header->args_offset, key->args.data, key->args.size))
+        if (!same_bytes_at(at, key->bytes.data, key->bytes.size) ||
+            !same_bytes_at(encoding.data + header->args_offset, key->args.data, key->args.size))
             return false;
         at += key->bytes.size;
     }

@@ -46,11 +46,11 @@ static inline canon_input_resource input_at(struct inputs inputs, size_t i)
     /* NOLINTEND(clang-analyzer-core.NullDereference) */
 }
 
-/* Not 0 if anything but `args` stands beside an interned string. */
+/* Not 0 if anything but `bytes` and `args` stands beside an interned string. */
 static ALWAYS_INLINE uintptr_t request_has_fields(const canon_key *key)
 {
     return key->name.size | key->attr_count | (uintptr_t)key->target.spec | key->target.text.size |
-           (uintptr_t)key->options | key->bytes.size;
+           (uintptr_t)key->options;
 }
 
 #endif

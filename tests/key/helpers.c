@@ -22,11 +22,11 @@ bool keys_are_one(canon_context *context, const canon_key *a, const canon_key *b
     assert_int_equal(key_matches(a, canon_string_bytes(second)), one);
     assert_int_equal(key_matches(b, canon_string_bytes(first)), one);
 
-    struct transcript transcripts[2];
-    key_transcribe(a, &transcripts[0]);
-    key_transcribe(b, &transcripts[1]);
-    assert_true(one || !transcripts[0].size ||
-                !same_bytes(transcript_bytes(&transcripts[0]), transcript_bytes(&transcripts[1])));
+    struct key_request requests[2];
+    key_read(a, &requests[0]);
+    key_read(b, &requests[1]);
+    assert_int_equal(
+        key_request_matches(&requests[1], key_request_hint(&requests[0]), canon_string_bytes(first)), one);
 
     canon_key *copies[2] = {NULL, NULL};
     assert_ok(canon_key_copy(context, &(canon_key){.interned = first}, &copies[0], NULL));

@@ -1,0 +1,184 @@
+/* libcanon-store: a second tier behind a cache, so that processes, restarts and machines share one build.
+ *
+ *     hit in memory -> else load from the store -> else take the key's lease, look again, build, save
+ *
+ * A store runs inside a build, so a hit never touches it. It never fails a lookup: whatever goes wrong is
+ * counted, reported to the cache's `watch`, and treated as a miss. No lock of this process is held around a
+ * callback. The child of a fork() may go on using a store, and holds none of its parent's leases.
+ *
+ * Entries are checked against damage, not against forgery. Whoever can write to a store can make its users
+ * load anything. base.h has the rules that every call follows, and docs/store.md is the manual. */
+#ifndef CANON_STORE_H
+#define CANON_STORE_H
+
+#include <canon/cache.h>
+#include <canon/event.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct canon_store canon_store;
+
+/* Collects bytes. It is valid for the callback that gets it. */
+typedef struct canon_store_sink canon_store_sink;
+
+/* Appends a copy of `size` bytes. After a failure nothing of the sink is used, whatever the callback returns.
+ *
+ * Errors: CANON_LIMIT past the store's `max_entry_bytes`. */
+CANON_API canon_status canon_store_write(canon_store_sink *sink, const void *data, size_t size);
+
+/* A place of the host's own for entries, which are opaque bytes that the store checks. Any thread may call
+ * these functions, and several at once. Each must return within a deadline of its own. To fail, it returns a
+ * status that is not named here, usually CANON_IO_ERROR, and may fill `error`. */
+typedef struct canon_store_backend {
+    size_t size;
+    void *user;
+    /* Writes the entry to `sink`. CANON_NOT_FOUND if there is none; CANON_LIMIT if it exceeds `max_bytes`. */
+    canon_status (*load)(void *user, const canon_fingerprint *name, uint64_t max_bytes,
+                         canon_store_sink *sink, canon_error *error);
+    /* Adds or replaces the entry. CANON_BUSY if it leaves that to another process that is saving this name.
+     * A read-only layer needs neither this nor the rest. */
+    canon_status (*save)(void *user, const canon_fingerprint *name, canon_bytes entry, canon_error *error);
+    /* Removes the entry, if there is one. Without it, canon_store_invalidate() fails. */
+    canon_status (*remove)(void *user, const canon_fingerprint *name, canon_error *error);
+    /* Takes the right to build `name`, without waiting: CANON_BUSY if another has it. It must lapse if its
+     * holder dies. `release` gets `*out_lease` once, on any thread. Without the two, builds are not shared.
+     */
+    canon_status (*lease)(void *user, const canon_fingerprint *name, void **out_lease, canon_error *error);
+    void (*release)(void *user, const canon_fingerprint *name, void *lease);
+} canon_store_backend;
+
+/* One place where a store keeps entries. */
+typedef struct canon_store_layer {
+    size_t size;
+    /* The path of a folder, which is made when needed; redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]; or
+     * unix://[[USER]:PASSWORD@]/PATH[?db=DATABASE]. Default: $XDG_CACHE_HOME/canon, or ~/.cache/canon. */
+    const char *location;
+    const canon_store_backend *backend; /* in place of a location; its `user` must outlive the store */
+    uint64_t max_bytes;  /* a folder's bound; default 1 GiB; or CANON_UNLIMITED. A server has its own. */
+    uint64_t timeout_ns; /* for a server's answer, or for a folder's bookkeeping; default 1 s */
+    bool read_only;      /* load from it, and change nothing */
+    bool shared;         /* trust a folder that another user owns or may write to */
+} canon_store_layer;
+
+#define CANON_STORE_MAX_LAYERS 8
+
+typedef struct canon_store_options {
+    size_t size;
+    /* Required: all that changes what a build makes and is not in its key, such as the compiler's version and
+     * target, and the format of `dump`. Entries with another salt are never seen. At most 65,536 bytes. */
+    canon_bytes salt;
+    /* Required: writes `value` to `sink`. To keep a value out of the store, return CANON_UNSUPPORTED. Any
+     * other failure counts as an error. The lookup succeeds either way. */
+    canon_status (*dump)(void *user, const canon_key *key, void *value, canon_store_sink *sink,
+                         canon_error *error);
+    /* Required: makes `result->value` from what `dump` wrote. `bytes` are aligned to 16, and valid for the
+     * call. `result` arrives with the build's `bytes`, `cost` and `keep`, and what is left of its `ttl_ns`.
+     * To refuse, return any other status than CANON_OK: the value is then built, and the entry replaced. */
+    canon_status (*load)(void *user, const canon_key *key, canon_bytes bytes, canon_result *result,
+                         canon_error *error);
+    void *user; /* for both callbacks, which any thread may run, and several at once */
+
+    const char *location; /* short for one layer that has only this set */
+    /* Or several, the nearest first. A build is saved to all, and a load is copied to the nearer ones. */
+    const canon_store_layer *layers;
+    size_t layer_count;
+
+    uint64_t wait_ns; /* for another process's build, before building too; default 60 s; or CANON_UNLIMITED */
+    uint64_t max_entry_bytes; /* a larger entry is neither saved nor read; default 256 MiB; at most 2 GiB */
+} canon_store_options;
+
+/* Makes a store, and touches no folder or server yet. Events go to the `watch` of `cache`, which may be NULL.
+ *
+ * Ownership: the options are copied. The caller destroys `*out_store`, before the cache and the context.
+ * Errors:    CANON_UNSUPPORTED for a URL of another kind, or for a server in a build without hiredis. */
+CANON_API canon_status canon_store_create(canon_context *context, canon_cache *cache,
+                                          const canon_store_options *options, canon_store **out_store,
+                                          canon_error *error);
+
+/* Frees the store, and leaves its entries. NULL is ignored.
+ *
+ * Errors: CANON_BUSY, with nothing harmed, while a lease is outstanding. */
+CANON_API canon_status canon_store_destroy(canon_store *store);
+
+/* The host's builder, with a store in front of it. */
+typedef struct canon_stored_builder {
+    canon_store *store;
+    canon_builder build;
+    void *user;
+} canon_stored_builder;
+
+/* A canon_builder whose `user` is a canon_stored_builder. It loads the value, or else builds and saves it:
+ *
+ *     canon_stored_builder stored = {store, compile, NULL};
+ *     canon_cache_get_or_build(cache, &key, canon_store_build, &stored, NULL, &ref);
+ *
+ * Progress: as canon_store_begin(), with the store's `wait_ns`.
+ * Errors:   those of the host's builder, which are not stored. */
+CANON_API canon_status canon_store_build(void *stored_builder, const canon_key *key, canon_result *result,
+                                         canon_error *error);
+
+/* A build that the store is waiting for, and that other processes wait for too. It belongs to no thread. */
+typedef struct canon_store_lease canon_store_lease;
+
+/* The first half of canon_store_build(), for the holder of a claim. The caller has zeroed `result` and set
+ * its `size`. `wait_ns` is as in the options, and 0 means theirs.
+ *
+ *     CANON_OK         `result` has the loaded value, which the caller owns and fulfils the claim with.
+ *     CANON_NOT_FOUND  The caller builds, and gives `*out_lease`, which may be NULL, to canon_store_end().
+ *     CANON_BUSY       Only under CANON_NO_WAIT: another process is building. Ask again later, or build.
+ *
+ * Progress: reads files or asks servers, runs `load`, and waits up to `wait_ns` for another's build. */
+CANON_API canon_status canon_store_begin(canon_store *store, const canon_key *key, uint64_t wait_ns,
+                                         canon_result *result, canon_store_lease **out_lease);
+
+/* Saves `result`, unless it is NULL because the build failed, and frees the lease, so that other processes go
+ * on. The value must be alive, so call this before fulfilling the claim or while holding a reference. A NULL
+ * lease is ignored.
+ *
+ * Progress: runs `dump`, writes files or asks servers, and may evict. */
+CANON_API void canon_store_end(canon_store_lease *lease, const canon_result *result);
+
+/* Removes the key's entry from each layer that is not read-only. It changes no cache, so call
+ * canon_cache_invalidate() next. A build under way may still save its value. No entry is no error.
+ *
+ * Progress: removes files or asks servers.
+ * Errors:   the first layer's that failed, such as CANON_IO_ERROR, after all have been tried. */
+CANON_API canon_status canon_store_invalidate(canon_store *store, const canon_key *key, canon_error *error);
+
+/* Kinds of canon_event. Each has its `key`, and `bytes` is the size of the entry. */
+enum {
+    CANON_EVENT_STORE_LOADED = CANON_EVENT_STORE,       /* `duration_ns` is the build time that was saved */
+    CANON_EVENT_STORE_SAVED = CANON_EVENT_STORE + 1,    /* `duration_ns` is what the build took */
+    CANON_EVENT_STORE_WAITED = CANON_EVENT_STORE + 2,   /* for another process; CANON_TIMED_OUT if in vain */
+    CANON_EVENT_STORE_REJECTED = CANON_EVENT_STORE + 3, /* `error` says what is wrong with the entry */
+    CANON_EVENT_STORE_SKIPPED = CANON_EVENT_STORE + 4,  /* `error` says why the value is not stored */
+    CANON_EVENT_STORE_ERROR = CANON_EVENT_STORE + 5 /* with `error`; at most one a minute for each layer */
+};
+
+/* What this process has done through one store. */
+typedef struct canon_store_stats {
+    size_t size;
+    uint64_t loads;
+    uint64_t misses;     /* keys that were left to the caller to build, but for those with a token */
+    uint64_t saves;      /* builds that reached at least one layer */
+    uint64_t waits;      /* for another process's build */
+    uint64_t timeouts;   /* those of them that reached their deadline */
+    uint64_t rejections; /* entries that were damaged, foreign, newer or too large, or that `load` refused */
+    uint64_t errors;     /* failures of a layer, of `dump`, or to allocate */
+    uint64_t token_keys; /* builds that were not stored because their key holds a token */
+    uint64_t skips;      /* values that were too large or CANON_KEEP_NEVER, or that `dump` kept out */
+    uint64_t loaded_bytes, saved_bytes;
+    uint64_t build_ns_saved; /* what the loaded values once took to build */
+    uint64_t wait_ns;
+    canon_error last_error; /* the latest of `errors` */
+} canon_store_stats;
+
+/* Fills `out_stats`, whose `size` the caller has set. Takes a short lock. */
+CANON_API canon_status canon_store_get_stats(canon_store *store, canon_store_stats *out_stats);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

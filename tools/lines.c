@@ -1,5 +1,7 @@
 #include "lines.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <string.h>
 
 static const char utf8_mark[] = "\xEF\xBB\xBF";
@@ -32,39 +34,74 @@ static int read_unit(struct lines *lines)
     return lines->encoding == ENCODING_UTF16_LITTLE ? second << 8 | first : first << 8 | second;
 }
 
-static void append(struct lines *lines, int byte)
+static void append(struct lines *lines, int unit)
 {
-    if (lines->size < LONGEST_LINE)
-        lines->text[lines->size] = (char)byte;
+    if (lines->size < LONGEST_LINE && lines->encoding == ENCODING_UTF8) {
+        lines->text[lines->size] = (char)unit;
+    } else if (lines->size < LONGEST_LINE) {
+        lines->utf16[2 * lines->size] = (char)unit;
+        lines->utf16[2 * lines->size + 1] = (char)(unit >> 8);
+    }
     lines->size++;
-    if (lines->size == UTF8_MARK_SIZE && memcmp(lines->text, utf8_mark, UTF8_MARK_SIZE) == 0)
+    bool is_mark = lines->encoding == ENCODING_UTF8
+                       ? lines->size == UTF8_MARK_SIZE && memcmp(lines->text, utf8_mark, UTF8_MARK_SIZE) == 0
+                       : lines->size == 1 && unit == 0xFEFF;
+    if (is_mark)
         lines->size = 0;
 }
 
-/* As UTF-8. Surrogates are not paired: no name holds one, so they are only ever quoted in an error. */
-static void append_unit(struct lines *lines, int unit)
+/* Leaves `size` in code units. What a run of CRs means depends on what follows it: before an LF, or at the
+ * end, it is part of that one ending. */
+static bool read_line(struct lines *lines)
 {
-    if (lines->encoding == ENCODING_UTF8 || unit < 0x80) {
-        append(lines, unit);
-        return;
+    int unit = lines->unit_owed ? lines->unit_owed - 1 : read_unit(lines);
+    size_t returns = 0;
+    for (lines->unit_owed = 0; unit != EOF && unit != '\n'; unit = read_unit(lines)) {
+        if (unit == '\r') {
+            returns++;
+        } else if (returns && lines->ends != ENDS_WITH_LF) {
+            lines->ends = ENDS_WITH_CR;
+            lines->blanks_owed = returns - 1;
+            lines->unit_owed = unit + 1;
+            return true;
+        } else {
+            for (; returns; returns--)
+                append(lines, '\r');
+            append(lines, unit);
+        }
     }
-    if (unit < 0x800) {
-        append(lines, 0xC0 | unit >> 6);
-    } else {
-        append(lines, 0xE0 | unit >> 12);
-        append(lines, 0x80 | (unit >> 6 & 0x3F));
-    }
-    append(lines, 0x80 | (unit & 0x3F));
+    if (lines->ends == ENDS_UNKNOWN)
+        lines->ends = ENDS_WITH_LF;
+    return unit != EOF || (lines->size + returns != 0 && !ferror(lines->stream));
+}
+
+/* A '?' stands for all from the first thing that is no character, so that the line is refused and not the
+ * input. */
+static void convert_from_utf16(struct lines *lines)
+{
+    static iconv_t converter;
+    if (!converter)
+        converter = iconv_open("UTF-8", "UTF-16LE");
+    char *in = lines->utf16, *out = lines->text;
+    size_t left = 2 * (lines->size < LONGEST_LINE ? lines->size : LONGEST_LINE), room = LONGEST_LINE;
+    if (converter != (iconv_t)-1)
+        (void)iconv(converter, &in, &left, &out, &room);
+    bool is_too_long = lines->size > LONGEST_LINE || (left && (errno == E2BIG || !room));
+    if (left && !is_too_long)
+        *out++ = '?';
+    lines->size = is_too_long ? LONGEST_LINE + 1 : (size_t)(out - lines->text);
 }
 
 bool lines_next(struct lines *lines)
 {
     lines->size = 0;
-    int unit = read_unit(lines);
-    for (; unit != EOF && unit != '\n'; unit = read_unit(lines))
-        append_unit(lines, unit);
-    bool found = unit != EOF || (lines->size && !ferror(lines->stream));
-    while (lines->size && lines->size <= LONGEST_LINE && lines->text[lines->size - 1] == '\r')
-        lines->size--;
-    return found;
+    if (lines->blanks_owed) {
+        lines->blanks_owed--;
+        return true;
+    }
+    if (!read_line(lines))
+        return false;
+    if (lines->encoding != ENCODING_UTF8)
+        convert_from_utf16(lines);
+    return true;
 }

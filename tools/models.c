@@ -66,6 +66,11 @@ static const char *read_op_list(const char *path, char **out_data, size_t *out_s
     return fault || *out_size ? fault : "expected an OpList, but the file is empty";
 }
 
+static void warn(const char *path, const canon_error *warning)
+{
+    (void)fprintf(stderr, "canon: %s: warning: %s\n", path, warning->message);
+}
+
 static enum exit_status load_ops(struct inputs *inputs)
 {
     const char *path = inputs->invocation->values[OPTION_OPS];
@@ -77,6 +82,8 @@ static enum exit_status load_ops(struct inputs *inputs)
                                       &error) != CANON_OK)
         fault = error.message;
     free(data);
+    for (size_t i = 0; path && !fault && canon_tf_ops_warning(inputs->ops, i); i++)
+        warn(path, canon_tf_ops_warning(inputs->ops, i));
     return fault ? bad_input("%s: %s", path ? path : "the built-in ops", fault) : EXIT_OK;
 }
 
@@ -91,6 +98,8 @@ static enum exit_status with_model(const struct invocation *invocation, bool nee
     if (status == EXIT_OK &&
         canon_tf_model_read(invocation->context, inputs.path, &inputs.model, &error) != CANON_OK)
         status = bad_input("%s: %s", inputs.path, error.message);
+    for (size_t i = 0; status == EXIT_OK && canon_tf_model_warning(inputs.model, i); i++)
+        warn(inputs.path, canon_tf_model_warning(inputs.model, i));
     if (status == EXIT_OK)
         status = use(&inputs);
     canon_tf_model_destroy(inputs.model);
@@ -274,7 +283,8 @@ const struct command compact_command = {
     .usage = "MODEL -o OUT [--strip-defaults] [--add-defaults] [--names] [--dedup] [--ops OPLIST]",
     .help = "Rewrites MODEL as binary, and prints sizes and counts before and after. OUT\n"
             "appears whole or not at all, and may be MODEL. A folder gives a folder,\nunless OUT is a file "
-            "or a new name that ends in .pb.\n" MODEL_HELP "\n"
+            "or a new name that ends in .pb. A SavedModel's\nfingerprint.pb, which would be stale, is left "
+            "out.\n" MODEL_HELP "\n"
             "Options:\n"
             "  -o, --output OUT      where to write\n"
             "  --strip-defaults      remove each attr that equals its default\n"

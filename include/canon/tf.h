@@ -29,6 +29,9 @@ CANON_API canon_status canon_tf_ops_create(canon_context *context, canon_bytes o
                                            canon_tf_ops **out_ops, canon_error *error);
 CANON_API void canon_tf_ops_destroy(canon_tf_ops *ops); /* NULL is ignored */
 
+/* As canon_tf_model_warning(), for `op_list`. */
+CANON_API const canon_error *canon_tf_ops_warning(const canon_tf_ops *ops, size_t index);
+
 /* A GraphDef, or a SavedModel with any number of meta graphs. */
 typedef struct canon_tf_model canon_tf_model;
 
@@ -45,6 +48,13 @@ CANON_API canon_status canon_tf_model_parse(canon_context *context, canon_bytes 
 CANON_API canon_status canon_tf_model_read(canon_context *context, const char *path,
                                            canon_tf_model **out_model, canon_error *error);
 CANON_API void canon_tf_model_destroy(canon_tf_model *model); /* NULL is ignored */
+
+/* The warning of this index, from 0, or NULL past the last. Each gives the line of something in a text file
+ * that was read although protobuf would refuse it, such as a field given twice, or that was ignored, such as
+ * a misspelt field. Of many, only the first are kept, and the last warning says how many more there were.
+ *
+ * Ownership: the model's, until it is destroyed. */
+CANON_API const canon_error *canon_tf_model_warning(const canon_tf_model *model, size_t index);
 
 typedef struct canon_tf_counts {
     size_t size;
@@ -97,7 +107,7 @@ CANON_API canon_status canon_tf_model_serialize(canon_tf_model *model, canon_byt
 
 /* Several run in this order. */
 typedef enum canon_tf_pass {
-    CANON_TF_STRIP_DEFAULTS = 1, /* removes each attr that equals its default */
+    CANON_TF_STRIP_DEFAULTS = 1, /* removes each attr that equals its default, and says so in a SavedModel */
     CANON_TF_ADD_DEFAULTS = 2,   /* adds each missing attr that has a default */
     CANON_TF_DEDUP = 4,          /* keeps one of each set of equal functions, and redirects the calls */
     CANON_TF_COMPRESS_NAMES = 8  /* gives the shortest names to what is inside functions */
@@ -114,9 +124,11 @@ CANON_API canon_status canon_tf_model_rewrite(canon_tf_model *model, const canon
  *
  * A model that was read from a folder gives a folder, with a copy of the other files, unless `path` is a file
  * or a new name that ends in ".pb". A folder that exists is replaced only if the new one has all its files.
- * `path` may be the path read.
+ * `path` may be the path read. A fingerprint.pb would describe the old model, so none is left beside a
+ * saved_model.pb that is written. Once the call succeeds, the files and their names are on the disk.
  *
- * Errors: as canon_tf_model_serialize(); CANON_IO_ERROR; CANON_EXISTS for a folder with other files. */
+ * Errors: as canon_tf_model_serialize(); CANON_EXISTS for a folder with other files; CANON_IO_ERROR, whose
+ * message says so in the one case that leaves the output in place: its folder could not be synced. */
 CANON_API canon_status canon_tf_model_write(canon_tf_model *model, const char *path, canon_error *error);
 
 #ifdef __cplusplus

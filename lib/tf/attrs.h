@@ -4,7 +4,7 @@
 
 #include "wire.h"
 
-/* In name order, as wire_unpack() leaves them. */
+/* In name order, as unpack_message() leaves them. */
 struct attrs {
     Tf__Attr **items;
     size_t count;

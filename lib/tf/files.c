@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <ftw.h>
 #include <limits.h>
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,23 +15,26 @@
 #include <unistd.h>
 
 static const char model_name[] = "saved_model.pb", text_model_name[] = "saved_model.pbtxt";
+/* It has a checksum of the model beside it. TensorFlow does not check that, and loads a folder without it. */
+static const char fingerprint_name[] = "fingerprint.pb";
 
 enum {
     CHUNK = 1 << 16,
     DEEPEST_FOLDER = 32
 };
 
-static const char *text_of(int code, char (*words)[128])
-{
-    return strerror_r(code, *words, sizeof *words);
-}
-
+/* strerror() is not safe among threads, and the C libraries disagree on strerror_r(). */
 static void check(struct job *job, int code, const char *action)
 {
-    char words[128];
-    if (code)
-        job_fail(job, code == ENOMEM ? CANON_NO_MEMORY : CANON_IO_ERROR, 0, "cannot %s: %s", action,
-                 text_of(code, &words));
+    if (!code)
+        return;
+    char words[128] = "out of memory";
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (plain) {
+        (void)snprintf(words, sizeof words, "%s", strerror_l(code, plain));
+        freelocale(plain);
+    }
+    job_fail(job, code == ENOMEM ? CANON_NO_MEMORY : CANON_IO_ERROR, 0, "cannot %s: %s", action, words);
 }
 
 static const char *path_in(struct job *job, const char *folder, const char *name)
@@ -54,6 +58,13 @@ static const char *real_path(struct job *job, const char *path, const char *acti
     const char *parent = join(job, (canon_bytes){path, start}, canon_text("."), (canon_bytes){0}).data;
     check(job, realpath(parent, real) ? 0 : errno, action);
     return join(job, canon_text(real), canon_text("/"), (canon_bytes){path + start, end - start}).data;
+}
+
+/* For a path from real_path(). */
+static const char *parent_of(struct job *job, const char *real)
+{
+    size_t size = (size_t)(strrchr(real, '/') - real);
+    return join(job, (canon_bytes){real, size ? size : 1}, (canon_bytes){0}, (canon_bytes){0}).data;
 }
 
 static bool is_folder(const char *path)
@@ -123,6 +134,15 @@ static int finish_file(int file, int code)
     return close(file) != 0 && !code ? errno : code;
 }
 
+/* A name is on the disk only once its folder is. One that may be written but not read cannot be synced. */
+static int sync_folder(const char *path)
+{
+    int folder = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    return folder >= 0 ? finish_file(folder, 0) : errno == EACCES ? 0 : errno;
+}
+
+static const char sync_action[] = "sync its folder, so the output is in place but may not survive a crash";
+
 /* `like` may be NULL. */
 static int create_file(const char *path, canon_bytes bytes, const struct stat *like)
 {
@@ -134,35 +154,76 @@ static int create_file(const char *path, canon_bytes bytes, const struct stat *l
     return finish_file(file, write_all(file, bytes));
 }
 
-static const char *temporary_beside(struct job *job, const char *real)
+static const char *unused_name_in(struct job *job, const char *folder, const char *ending)
 {
     char name[64];
-    canon_bytes folder = {real, (size_t)(strrchr(real, '/') - real)};
     const char *path = NULL;
     do {
-        (void)snprintf(name, sizeof name, "/.canon-%ld-%u.partial", (long)getpid(),
-                       (unsigned)canon_token_new());
-        path = join(job, folder, canon_text(name), (canon_bytes){0}).data;
+        (void)snprintf(name, sizeof name, ".canon-%ld-%u.%s", (long)getpid(), (unsigned)canon_token_new(),
+                       ending);
+        path = path_in(job, folder, name);
     } while (access(path, F_OK) == 0);
     return path;
 }
 
-/* `real` is not followed if it is a link. */
-static void replace_file(struct job *job, const char *real, canon_bytes bytes)
+/* A file that goes when another is replaced. It is moved aside first, so that no kill leaves it beside the
+ * new file, and is put back if that cannot be replaced. */
+struct outdated {
+    const char *folder; /* NULL if there is no such file */
+    const char *path, *aside;
+};
+
+static struct outdated fingerprint_in(struct job *job, const char *folder)
 {
+    const char *path = path_in(job, folder, fingerprint_name);
+    struct stat status;
+    if (lstat(path, &status) != 0 || S_ISDIR(status.st_mode))
+        return (struct outdated){0};
+    return (struct outdated){folder, path, unused_name_in(job, folder, "old")};
+}
+
+static int set_aside(const struct outdated *file)
+{
+    return !file->folder ? 0 : rename(file->path, file->aside) != 0 ? errno : sync_folder(file->folder);
+}
+
+static void remove_or_put_back(const struct outdated *file, bool is_replaced)
+{
+    if (file->folder)
+        (void)(is_replaced ? unlink(file->aside) : rename(file->aside, file->path));
+}
+
+/* `real` is not followed if it is a link. `linked_from` is NULL, or another folder in which it is the model.
+ */
+static void replace_file(struct job *job, const char *real, canon_bytes bytes, const char *linked_from)
+{
+    const char *folder = parent_of(job, real), *temporary = unused_name_in(job, folder, "partial");
+    bool is_model = strcmp(strrchr(real, '/') + 1, model_name) == 0;
+    struct outdated here = is_model ? fingerprint_in(job, folder) : (struct outdated){0};
+    struct outdated there = linked_from && strcmp(linked_from, folder) != 0 ? fingerprint_in(job, linked_from)
+                                                                            : (struct outdated){0};
     struct stat old;
-    const char *temporary = temporary_beside(job, real);
     int code = create_file(temporary, bytes, stat(real, &old) == 0 ? &old : NULL);
+    code = code ? code : set_aside(&here);
+    code = code ? code : set_aside(&there);
     if (!code && rename(temporary, real) != 0)
         code = errno;
     if (code)
         unlink(temporary);
+    remove_or_put_back(&here, !code);
+    remove_or_put_back(&there, !code);
     check(job, code, "write");
+    check(job, sync_folder(folder), sync_action);
 }
 
 static bool ends_with(const char *path, const char *ending)
 {
     return strlen(path) >= strlen(ending) && strcmp(path + strlen(path) - strlen(ending), ending) == 0;
+}
+
+static bool is_named(struct job *job, const char *path, const char *name)
+{
+    return ends_with(path_in(job, "", path), path_in(job, "", name));
 }
 
 static void write_file(struct job *job, const char *path, canon_bytes bytes)
@@ -175,10 +236,15 @@ static void write_file(struct job *job, const char *path, canon_bytes bytes)
         return;
     }
     check(job, ends_with(path, "/") ? EISDIR : 0, "write");
-    if (ends_with(path_in(job, "", path), path_in(job, "", text_model_name)))
+    if (is_named(job, path, text_model_name))
         job_fail(job, CANON_IO_ERROR, 0,
                  "the output is binary, and TensorFlow would read it as text; call it %s", model_name);
-    replace_file(job, real_path(job, path, "write"), bytes);
+    const char *named_in = NULL;
+    if (is_named(job, path, model_name)) {
+        canon_bytes folder = {path, strlen(path) - strlen(model_name)};
+        named_in = real_path(job, join(job, folder, canon_text("."), (canon_bytes){0}).data, "write");
+    }
+    replace_file(job, real_path(job, path, "write"), bytes, named_in);
 }
 
 static int copy_file(const char *from, const char *to, char *chunk, mode_t mode)
@@ -233,7 +299,13 @@ struct folder_write {
     const char *source, *temporary, *target;
     canon_bytes model;
     char *chunk;
+    const char *aside; /* where the old target waits, if the two cannot be exchanged */
 };
+
+static bool is_fingerprint(const char *path, const char *name, unsigned depth)
+{
+    return depth == 0 && strcmp(name, fingerprint_name) == 0 && !is_folder(path);
+}
 
 /* Follows links, so that the copy stands on its own. */
 static void copy_folder(struct job *job, const struct folder_write *write, const char *from, const char *to,
@@ -245,12 +317,15 @@ static void copy_folder(struct job *job, const struct folder_write *write, const
         if (depth == 0 && (strcmp(name, model_name) == 0 || strcmp(name, text_model_name) == 0))
             continue;
         const char *source = path_in(job, from, name), *copy = path_in(job, to, name);
+        if (is_fingerprint(source, name, depth))
+            continue;
         const char *action = join(job, canon_text("copy "), canon_text(source), (canon_bytes){0}).data;
         struct stat status;
         check(job, stat(source, &status) ? errno : 0, action);
         if (S_ISDIR(status.st_mode)) {
             check(job, mkdir(copy, (status.st_mode & 0777) | S_IRWXU) ? errno : 0, action);
             copy_folder(job, write, source, copy, depth + 1);
+            check(job, sync_folder(copy), action);
         } else {
             check(job,
                   S_ISREG(status.st_mode) ? copy_file(source, copy, write->chunk, status.st_mode) : ENOTSUP,
@@ -265,11 +340,40 @@ static void require_nothing_lost(struct job *job, const char *old, const char *r
     for (size_t at = 0; at < names.size; at += strlen(names.data + at) + 1) {
         const char *item = path_in(job, old, names.data + at);
         const char *counterpart = path_in(job, replacement, names.data + at);
+        if (is_fingerprint(item, names.data + at, depth))
+            continue;
         if (access(counterpart, F_OK) != 0 || is_folder(item) != is_folder(counterpart))
             job_fail(job, CANON_EXISTS, 0, "the folder exists, and replacing it would lose %s", item);
         if (is_folder(item))
             require_nothing_lost(job, item, counterpart, depth + 1);
     }
+}
+
+/* In one step. Only Linux has the call, and only on some file systems: NFS, for one, refuses it. */
+static bool try_exchange(const char *first, const char *second)
+{
+#ifdef HAS_RENAMEAT2
+    return renameat2(AT_FDCWD, first, AT_FDCWD, second, RENAME_EXCHANGE) == 0;
+#else
+    (void)first;
+    (void)second;
+    return false;
+#endif
+}
+
+/* Between the two steps the target is missing, and both folders are whole under their other names. */
+static void replace_in_two_steps(struct job *job, const struct folder_write *write)
+{
+    check(job, rename(write->target, write->aside) ? errno : 0, "replace the folder");
+    if (rename(write->temporary, write->target) == 0)
+        return;
+    int code = errno;
+    if (rename(write->aside, write->target) != 0)
+        check(job, code,
+              join(job, canon_text("replace the folder, which is now at "), canon_text(write->aside),
+                   (canon_bytes){0})
+                  .data);
+    check(job, code, "replace the folder");
 }
 
 static void build_and_swap(struct job *job, void *argument)
@@ -281,12 +385,13 @@ static void build_and_swap(struct job *job, void *argument)
     old.st_mode = has_mode ? old.st_mode | S_IWUSR : 0;
     check(job, create_file(path_in(job, write->temporary, model_name), write->model, has_mode ? &old : NULL),
           "write");
+    check(job, sync_folder(write->temporary), "write");
     if (rename(write->temporary, write->target) == 0)
         return;
     check(job, errno == ENOTEMPTY || errno == EEXIST ? 0 : errno, "write a folder there");
     require_nothing_lost(job, write->target, write->temporary, 0);
-    check(job, renameat2(AT_FDCWD, write->temporary, AT_FDCWD, write->target, RENAME_EXCHANGE) ? errno : 0,
-          "replace the folder");
+    if (!try_exchange(write->temporary, write->target))
+        replace_in_two_steps(job, write);
 }
 
 static int remove_item(const char *path, const struct stat *status, int kind, struct FTW *place)
@@ -307,21 +412,30 @@ static void write_folder(struct job *job, const char *path, const char *source_f
 {
     const char *target = real_path(job, path, "write");
     if (strcmp(target, source_folder) == 0) {
-        replace_file(job, path_in(job, target, model_name), model);
+        replace_file(job, path_in(job, target, model_name), model, NULL);
         return;
     }
     if (is_inside(target, source_folder) || is_inside(source_folder, target))
         job_fail(job, CANON_IO_ERROR, 0,
                  "cannot write a model's folder inside or around the one that it copies");
-    struct folder_write write = {source_folder, temporary_beside(job, target), target, model,
-                                 NEW(job, char, CHUNK)};
+    const char *parent = parent_of(job, target);
+    struct folder_write write = {.source = source_folder,
+                                 .temporary = unused_name_in(job, parent, "partial"),
+                                 .target = target,
+                                 .model = model,
+                                 .chunk = NEW(job, char, CHUNK),
+                                 .aside = unused_name_in(job, parent, "old")};
     struct stat like;
     check(job, stat(target, &like) == 0 || stat(source_folder, &like) == 0 ? 0 : errno, "write");
     check(job, mkdir(write.temporary, (like.st_mode & 0777) | S_IRWXU) ? errno : 0, "write");
     canon_status status = job_run(job->arena, build_and_swap, &write, &job->error);
+    /* The new name must be on the disk before the old folder's files go. */
+    int unsynced = status == CANON_OK ? sync_folder(parent) : 0;
     /* By now it is gone, or holds a failed copy or the folder that was replaced. */
     (void)nftw(write.temporary, remove_item, DEEPEST_FOLDER, FTW_DEPTH | FTW_PHYS);
     job_check(job, status);
+    (void)nftw(write.aside, remove_item, DEEPEST_FOLDER, FTW_DEPTH | FTW_PHYS);
+    check(job, unsynced, sync_action);
 }
 
 void write_model_file(struct job *job, const char *path, const char *source_folder, canon_bytes model)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "resources.h"
+
 struct function {
     struct buffer callees; /* of size_t */
     struct form form;
@@ -21,6 +23,7 @@ struct library {
     struct function *functions;
     struct fingerprints result;
     size_t *walk;
+    const bool *holders; /* of resources */
 };
 
 static canon_bytes digest_bytes(const struct function *function)
@@ -125,7 +128,8 @@ static void fingerprint_cycle(struct library *library, const size_t *members, si
 {
     struct job *job = library->graph->job;
     for (size_t i = 0; i < count; i++)
-        library->functions[members[i]].form = form_of(library->graph, library->result.identities, members[i]);
+        library->functions[members[i]].form =
+            form_of(library->graph, library->result.identities, library->holders, members[i]);
     struct buffer best = {0};
     bool symmetric = describe_best(library, members, count, &best);
 
@@ -215,15 +219,15 @@ static void find_callees(struct library *library)
     }
 }
 
-struct fingerprints fingerprint_functions(struct graph *graph)
+struct fingerprints fingerprint_functions(const struct graph *graph)
 {
-    graph_find_resource_keys(graph);
     struct job *job = graph->job;
     size_t count = graph->function_count;
     struct library library = {graph,
                               NEW(job, struct function, count),
                               {NEW(job, struct identity, count), NEW(job, struct membership, count)},
-                              NEW(job, size_t, count)};
+                              NEW(job, size_t, count),
+                              resources_find_holders(graph)};
     find_callees(&library);
     struct search search = {.path = NEW(job, size_t, count), .open = NEW(job, size_t, count)};
     for (size_t i = 0; i < count; i++)

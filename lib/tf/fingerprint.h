@@ -17,6 +17,6 @@ struct fingerprints {
     struct membership *memberships;
 };
 
-struct fingerprints fingerprint_functions(struct graph *graph);
+struct fingerprints fingerprint_functions(const struct graph *graph);
 
 #endif

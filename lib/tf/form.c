@@ -7,6 +7,7 @@
 
 #include "body.h"
 #include "numbering.h"
+#include "resources.h"
 
 enum {
     FORM_VERSION = 1,
@@ -24,6 +25,7 @@ struct former {
     struct job *job;
     struct body body;
     const struct identity *identities;
+    const bool *holders;
     struct part *part; /* the one being described */
 };
 
@@ -135,7 +137,7 @@ static void describe_node(struct former *former, Tf__Node *node)
             if (starts_with(bytes_of(node->input[i]), "^") == control)
                 add_edge(former, control ? EDGE_CONTROL : EDGE_DATA, bytes_of(node->input[i]));
     Tf__Node rest = *node;
-    if (!graph_name_is_resource_key(graph, node))
+    if (!resources_keyed_by_name(graph, former->holders, node))
         rest.name.len = 0;
     rest.op = field_of(stand_in(former, bytes_of(node->op)));
     rest.device = field_of(settle_device(former->job, bytes_of(node->device)));
@@ -290,10 +292,11 @@ static void write_edges(struct job *job, struct buffer *form, const struct verte
     }
 }
 
-struct form form_of(const struct graph *graph, const struct identity *identities, size_t function)
+struct form form_of(const struct graph *graph, const struct identity *identities, const bool *holders,
+                    size_t function)
 {
     struct job *job = graph->job;
-    struct former former = {job, body_open(graph, function), identities, NULL};
+    struct former former = {job, body_open(graph, function), identities, holders, NULL};
     size_t count = FIRST_MEMBER + former.body.member_count, fixed = FIRST_MEMBER + former.body.argument_count;
     struct part *parts = former.part = NEW(job, struct part, count);
     describe_function(&former, &identities[function]);

@@ -19,7 +19,9 @@ struct form {
     size_t recursive_call_count;
 };
 
-struct form form_of(const struct graph *graph, const struct identity *identities, size_t function);
+/* `holders` is from resources_find_holders(). */
+struct form form_of(const struct graph *graph, const struct identity *identities, const bool *holders,
+                    size_t function);
 
 canon_fingerprint digest_of(struct job *job, canon_bytes bytes);
 

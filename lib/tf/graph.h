@@ -14,7 +14,6 @@ struct graph {
     struct index by_name;
     struct index saved_ops; /* the meta graph's own list, which has its custom ops */
     struct index gradients; /* the registered ones, by the type that a node gives */
-    bool *holds_key;        /* of each function, once graph_find_resource_keys() has run */
     struct index *results;  /* of each function, by the names that they had when they were indexed */
 };
 
@@ -44,13 +43,6 @@ static inline size_t graph_find_function(const struct graph *graph, canon_bytes 
 
 /* NULL for an unregistered op, and for a library function. */
 const Tf__Op *graph_op_of(const struct graph *graph, const Tf__Node *node);
-
-/* For the call below. */
-void graph_find_resource_keys(struct graph *graph);
-
-/* Whether the node's name decides which resource it uses, so that another name could change results. Inlining
- * puts a call's name before those of its callee's nodes, so that holds for a call of such a function too. */
-bool graph_name_is_resource_key(const struct graph *graph, Tf__Node *node);
 
 /* The name of the gradient function that the library registers for `node`, or NULL. */
 ProtobufCBinaryData *graph_gradient_of(const struct graph *graph, const Tf__Node *node);

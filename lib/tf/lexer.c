@@ -1,12 +1,17 @@
 #include "lexer.h"
 
+#include <errno.h>
+#include <iconv.h>
 #include <locale.h>
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 enum {
     SNIFFED_BYTES = 1024,
-    LONGEST_NUMBER = 800,
+    SHORT_NUMBER = 64,
+    LONGEST_CAUSE = 200,
     NOT_A_DIGIT = 99
 };
 
@@ -25,14 +30,6 @@ static unsigned digit_value(char c)
 static bool is_utf16(canon_bytes bytes)
 {
     return starts_with(bytes, "\xff\xfe") || starts_with(bytes, "\xfe\xff");
-}
-
-bool looks_like_text(canon_bytes bytes)
-{
-    for (size_t i = 0; i < bytes.size && i < SNIFFED_BYTES; i++)
-        if ((uint8_t)bytes.data[i] < ' ' && !is_space(bytes.data[i]))
-            return is_utf16(bytes);
-    return true;
 }
 
 static void add_utf8(struct job *job, struct buffer *out, uint32_t point)
@@ -54,25 +51,30 @@ static uint32_t join_surrogates(uint32_t high, uint32_t low)
     return 0x10000 + ((high & 0x3ff) << 10 | (low & 0x3ff));
 }
 
-static uint32_t utf16_unit(canon_bytes text, size_t at)
+static canon_bytes from_utf16(struct job *job, canon_bytes text)
 {
-    const uint8_t *bytes = (const uint8_t *)text.data;
-    size_t high = bytes[0] == 0xff;
-    return at + 1 < text.size ? (uint32_t)bytes[at + high] << 8 | bytes[at + 1 - high] : 0;
-}
-
-static canon_bytes as_utf8(struct job *job, canon_bytes text)
-{
-    if (!is_utf16(text))
-        return bytes_from(text, starts_with(text, "\xef\xbb\xbf") ? 3 : 0);
-    struct buffer converted = {0};
-    for (size_t at = 2; at < text.size; at += 2) {
-        uint32_t point = utf16_unit(text, at);
-        if (is_surrogate_pair(point, utf16_unit(text, at + 2)))
-            point = join_surrogates(point, utf16_unit(text, at += 2));
-        add_utf8(job, &converted, point);
+    bool is_little = starts_with(text, "\xff");
+    struct buffer out = {0};
+    buffer_reserve(job, &out, text.size / 2 * 3); /* the most, so that nothing fails while iconv is open */
+    iconv_t converter = iconv_open("UTF-8", is_little ? "UTF-16LE" : "UTF-16BE");
+    if (converter == (iconv_t)-1)
+        job_fail(job, errno == ENOMEM ? CANON_NO_MEMORY : CANON_UNSUPPORTED, 0,
+                 "the text is UTF-16, which this system's iconv cannot convert");
+    char *in = (char *)(uintptr_t)text.data + 2;
+    for (size_t left = text.size - 2;; in += 2, left -= 2) {
+        char *end = out.data + out.size;
+        size_t room = out.capacity - out.size;
+        (void)iconv(converter, &in, &left, &end, &room);
+        out.size = (size_t)(end - out.data);
+        if (left < 2) {
+            buffer_add(job, &out, "", left); /* half a unit is a NUL, which only a comment may hold */
+            break;
+        }
+        /* It stopped at half of a surrogate pair, which gives the bytes that its \u escape does. */
+        add_utf8(job, &out, (uint32_t)(uint8_t)in[is_little] << 8 | (uint8_t)in[!is_little]);
     }
-    return buffer_bytes(&converted);
+    iconv_close(converter);
+    return buffer_bytes(&out);
 }
 
 static char char_at(const struct lexer *lexer, size_t at)
@@ -80,32 +82,73 @@ static char char_at(const struct lexer *lexer, size_t at)
     return (char)(at < lexer->text.size ? lexer->text.data[at] : '\0');
 }
 
+static void skip_comment(struct lexer *lexer)
+{
+    bool after_return = false, hides_text = false;
+    size_t start = lexer->at;
+    for (; lexer->at < lexer->text.size && lexer_peek(lexer) != '\n'; lexer->at++) {
+        hides_text |= after_return && !is_space(lexer_peek(lexer));
+        after_return |= lexer_peek(lexer) == '\r';
+    }
+    if (hides_text)
+        lexer_warn(lexer, start,
+                   "a comment runs on past a carriage return, since line ends need a line feed");
+}
+
 static void skip_blanks(struct lexer *lexer)
 {
-    for (bool in_comment = false; lexer->at < lexer->text.size; lexer->at++) {
-        char c = lexer->text.data[lexer->at];
-        in_comment = c == '#' || (in_comment && c != '\n');
-        if (!in_comment && !is_space(c))
-            return;
+    for (char c = 0; (c = lexer_peek(lexer)) == '#' || is_space(c);) {
+        if (c == '#')
+            skip_comment(lexer);
+        else
+            lexer->at++;
     }
 }
 
-struct lexer lexer_start(struct job *job, canon_bytes text)
+struct lexer lexer_start(struct job *job, canon_bytes text, struct warnings *warnings)
 {
-    struct lexer lexer = {job, as_utf8(job, text), 0};
+    struct lexer lexer = {.job = job, .warnings = warnings};
+    lexer.text =
+        is_utf16(text) ? from_utf16(job, text) : bytes_from(text, starts_with(text, "\xef\xbb\xbf") ? 3 : 0);
     skip_blanks(&lexer);
     return lexer;
 }
 
-size_t lexer_line(const struct lexer *lexer, size_t offset)
+bool looks_like_text(struct job *job, canon_bytes bytes)
 {
-    size_t line = 1;
-    for (size_t i = 0; i < offset && i < lexer->text.size; i++)
-        line += lexer->text.data[i] == '\n';
-    return line;
+    bool has_control = false;
+    for (size_t i = 0; i < bytes.size && i < SNIFFED_BYTES; i++)
+        has_control |= (uint8_t)bytes.data[i] < ' ' && !is_space(bytes.data[i]);
+    if (!has_control || is_utf16(bytes))
+        return true;
+    /* Comments and strings may have control characters. No binary file begins with a field's name. */
+    struct warnings ignored = {0};
+    struct lexer lexer = lexer_start(job, bytes, &ignored);
+    return lexer_word(&lexer).size > 1 && lexer_peek(&lexer) && strchr(":{<", lexer_peek(&lexer));
 }
 
-void lexer_expected(const struct lexer *lexer, size_t offset, const char *what)
+size_t lexer_line(struct lexer *lexer, size_t offset)
+{
+    for (; lexer->counted_to < offset; lexer->counted_to++)
+        lexer->lines_before += char_at(lexer, lexer->counted_to) == '\n';
+    while (lexer->counted_to > offset)
+        lexer->lines_before -= char_at(lexer, --lexer->counted_to) == '\n';
+    return lexer->lines_before + 1;
+}
+
+void lexer_warn(struct lexer *lexer, size_t offset, const char *format, ...)
+{
+    char cause[LONGEST_CAUSE];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    for (char *c = cause; *c; c++)
+        *c = (char)((uint8_t)*c < ' ' ? '?' : *c);
+    warnings_add(lexer->job, lexer->warnings, offset, lexer_line(lexer, offset), cause);
+}
+
+void lexer_expected(struct lexer *lexer, size_t offset, const char *what)
 {
     size_t line = lexer_line(lexer, offset);
     if (offset >= lexer->text.size)
@@ -183,16 +226,22 @@ static void take_escape(struct lexer *lexer, struct buffer *out)
     static const char letters[] = "abfnrtv\\'\"?", meanings[] = "\a\b\f\n\r\t\v\\'\"?";
     char c = lexer_peek(lexer);
     const char *letter = c ? strchr(letters, c) : NULL;
+    size_t start = lexer->at;
     if (c == 'u' || c == 'U') {
-        add_utf8(lexer->job, out, take_code_point(lexer));
+        uint32_t point = take_code_point(lexer);
+        if (point >= 0xd800 && point <= 0xdfff)
+            lexer_warn(lexer, start, "an escape is half of a surrogate pair, which is no character");
+        add_utf8(lexer->job, out, point);
         return;
     }
     bool is_hex = c == 'x' || c == 'X';
     lexer->at += letter || is_hex;
-    uint8_t byte = letter   ? (uint8_t)meanings[letter - letters]
-                   : is_hex ? (uint8_t)take_digits(lexer, 16, 1, 2)
-                            : (uint8_t)take_digits(lexer, 8, 1, 3);
-    buffer_add(lexer->job, out, &byte, 1);
+    uint32_t byte = letter   ? (uint8_t)meanings[letter - letters]
+                    : is_hex ? take_digits(lexer, 16, 1, 2)
+                             : take_digits(lexer, 8, 1, 3);
+    if (byte > UINT8_MAX)
+        lexer_warn(lexer, start, "an octal escape does not fit a byte; its low 8 bits count");
+    buffer_add(lexer->job, out, &(uint8_t){(uint8_t)byte}, 1);
 }
 
 void lexer_strings(struct lexer *lexer, struct buffer *out)
@@ -235,9 +284,10 @@ double lexer_real(struct lexer *lexer)
     size_t start = lexer->at;
     bool negative = lexer_accept(lexer, '-');
     canon_bytes word = lexer_word(lexer);
-    if (word.size == 0 || word.size > LONGEST_NUMBER)
+    if (word.size == 0)
         lexer_expected(lexer, start, "a number");
-    char digits[LONGEST_NUMBER + 1], *end = NULL;
+    char room[SHORT_NUMBER], *end = NULL;
+    char *digits = word.size < sizeof room ? room : NEW(lexer->job, char, word.size + 1);
     memcpy(digits, word.data, word.size);
     digits[word.size] = '\0';
 
@@ -249,5 +299,9 @@ double lexer_real(struct lexer *lexer)
     freelocale(plain);
     if (end == digits || (*end && ((*end | ' ') != 'f' || end[1])))
         lexer_expected(lexer, start, "a number");
+    /* strtod() also reads hexadecimal, leading zeros, and the "inf" of "inff". */
+    bool has_prefix = digits[0] == '0' && (digit_value(digits[1]) < 10 || (digits[1] | ' ') == 'x');
+    if (has_prefix || (*end && digits[0] > '9'))
+        lexer_warn(lexer, start, "protobuf refuses the number `%.40s`, which is not plain decimal", digits);
     return negative ? -number : number;
 }

@@ -3,20 +3,27 @@
 #define CANON_TF_LEXER_H
 
 #include "index.h"
+#include "warnings.h"
 
 struct lexer {
     struct job *job;
     canon_bytes text;
     size_t at; /* always at a token, or at the end */
+    struct warnings *warnings;
+    size_t counted_to, lines_before; /* lexer_line() goes on from its last answer */
 };
 
-struct lexer lexer_start(struct job *job, canon_bytes text);
+/* `text` is UTF-8, or UTF-16 with a byte-order mark. */
+struct lexer lexer_start(struct job *job, canon_bytes text, struct warnings *warnings);
 
 /* The line of `offset`, from 1. */
-size_t lexer_line(const struct lexer *lexer, size_t offset);
+size_t lexer_line(struct lexer *lexer, size_t offset);
 
 /* Fails with CANON_MALFORMED, the line, and what is there instead. */
-_Noreturn void lexer_expected(const struct lexer *lexer, size_t offset, const char *what);
+_Noreturn void lexer_expected(struct lexer *lexer, size_t offset, const char *what);
+
+void lexer_warn(struct lexer *lexer, size_t offset, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
 
 /* The next character, or 0 at the end. */
 char lexer_peek(const struct lexer *lexer);
@@ -32,7 +39,7 @@ void lexer_strings(struct lexer *lexer, struct buffer *out);
 uint64_t lexer_integer(struct lexer *lexer, uint64_t most_negative, uint64_t most);
 double lexer_real(struct lexer *lexer);
 
-/* Whether the start of `bytes` could be text, in UTF-8 or with a UTF-16 byte-order mark. */
-bool looks_like_text(canon_bytes bytes);
+/* Whether `bytes` were meant as text. This only chooses the error for a file that is read neither way. */
+bool looks_like_text(struct job *job, canon_bytes bytes);
 
 #endif

@@ -5,12 +5,14 @@
 #include "fingerprint.h"
 #include "passes.h"
 #include "recognize.h"
+#include "unpack.h"
 
 struct canon_tf_model {
     struct arena arena; /* the document, and what has been handed out */
-    struct arena own;   /* this struct and the folder's name */
+    struct arena own;   /* this struct, the folder's name and the warnings, which outlast a rewrite */
     struct document document;
     const char *folder; /* that it was read from, or NULL */
+    struct warnings warnings;
     size_t bytes;
 };
 
@@ -59,6 +61,12 @@ static void parse(struct job *job, void *argument)
     call->model->document = recognize_model(job, call->bytes);
 }
 
+static void keep_warnings(struct job *job, void *argument)
+{
+    canon_tf_model *model = ((struct call *)argument)->model;
+    model->warnings = warnings_copy(job, &model->document.warnings);
+}
+
 static void load(struct job *job, void *argument)
 {
     struct call *call = argument;
@@ -73,6 +81,7 @@ static void load(struct job *job, void *argument)
         arena_free(&own);
     job_check(job, status);
     run_in(job, &call->model->arena, parse, call);
+    run_in(job, &call->model->own, keep_warnings, call);
 }
 
 static canon_status create(canon_context *context, struct call call, canon_tf_model **out_model,
@@ -108,6 +117,11 @@ void canon_tf_model_destroy(canon_tf_model *model)
         return;
     arena_free(&model->arena);
     arena_free(&model->own);
+}
+
+const canon_error *canon_tf_model_warning(const canon_tf_model *model, size_t index)
+{
+    return warnings_at(&model->warnings, index);
 }
 
 static uint64_t count_attrs(Tf__Node **nodes, size_t count)
@@ -150,8 +164,7 @@ canon_status canon_tf_model_get_counts(const canon_tf_model *model, canon_tf_cou
 
 static Tf__Attr *copy_attr(struct job *job, const Tf__Attr *attr)
 {
-    const char *lost = NULL;
-    return wire_unpack(job, &tf__attr__descriptor, wire_pack(job, &attr->base), &lost);
+    return unpack_message(job, &tf__attr__descriptor, wire_pack(job, &attr->base));
 }
 
 /* Defaults are copied, so that the registry may go before the model does. */
@@ -292,11 +305,19 @@ static void settle_defaults(const struct graph *graph, Tf__Node **nodes, size_t 
     }
 }
 
+static void mark_as_stripped(struct job *job, Tf__MetaGraph *meta_graph)
+{
+    if (!meta_graph->meta_info_def) {
+        meta_graph->meta_info_def = NEW(job, Tf__MetaInfo, 1);
+        tf__meta_info__init(meta_graph->meta_info_def);
+    }
+    meta_graph->meta_info_def->stripped_default_attrs = true;
+}
+
 static void unpack_same_kind(struct job *job, void *argument)
 {
     struct call *call = argument;
-    call->document.root =
-        wire_unpack(job, call->model->document.root->descriptor, call->bytes, &call->document.lost);
+    call->document.root = unpack_message(job, call->model->document.root->descriptor, call->bytes);
 }
 
 /* The passes run on a copy, and the model takes their result only when nothing more can fail. */
@@ -316,6 +337,8 @@ static void rewrite(struct job *job, void *argument)
             dedup_functions(&graph);
         if (call->passes & CANON_TF_COMPRESS_NAMES)
             compress_names(&graph);
+        if (call->passes & CANON_TF_STRIP_DEFAULTS && graph.meta_graph)
+            mark_as_stripped(job, graph.meta_graph);
     }
     call->bytes = pack_whole(job, &call->document);
 

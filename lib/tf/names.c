@@ -5,9 +5,11 @@
 
 #include "body.h"
 #include "passes.h"
+#include "resources.h"
 
 struct renaming {
     struct body body;
+    const bool *holders;   /* of resources, by function */
     struct index reserved; /* names that stay, or that name nothing and must go on doing so */
     uint64_t counter;
     canon_bytes *members, *results, *control_results;
@@ -64,7 +66,7 @@ static void reserve_kept_names(struct renaming *renaming)
     const struct body *body = &renaming->body;
     body_each_mention(body, reserve_if_dangling, renaming);
     for (size_t i = body->argument_count; i < body->member_count; i++) {
-        if (graph_name_is_resource_key(body->graph, body_node(body, i))) {
+        if (resources_keyed_by_name(body->graph, renaming->holders, body_node(body, i))) {
             renaming->members[i] = bytes_of(body_node(body, i)->name);
             reserve(renaming, renaming->members[i]);
         }
@@ -159,10 +161,10 @@ static void rename_captured_tensors(const struct graph *graph, struct renaming *
 
 void compress_names(struct graph *graph)
 {
-    graph_find_resource_keys(graph);
+    const bool *holders = resources_find_holders(graph);
     struct renaming *renamings = NEW(graph->job, struct renaming, graph->function_count);
     for (size_t i = 0; i < graph->function_count; i++) {
-        renamings[i] = (struct renaming){.body = body_open(graph, i), .all = renamings};
+        renamings[i] = (struct renaming){.body = body_open(graph, i), .holders = holders, .all = renamings};
         choose_names(&renamings[i]);
     }
     rename_captured_tensors(graph, renamings);

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "recognize.h"
+#include "unpack.h"
 
 /* The OpList of TensorFlow 2.19.1, from scripts/make-ops. Functions are fingerprinted without their defaults,
  * so a later list keeps stored fingerprints only if it changes no default of this one, and adds none to an
@@ -18,6 +19,7 @@ struct canon_tf_ops {
     struct arena arena; /* which holds this too */
     struct index by_name;
     const Tf__Op **items;
+    struct warnings warnings;
 };
 
 static int compare_attr_defs(const void *a, const void *b)
@@ -51,17 +53,18 @@ static void create(struct job *job, void *argument)
 {
     static const Tf__OpList no_ops = TF__OP_LIST__INIT;
     struct creation *creation = argument;
-    const char *lost = NULL;
     canon_bytes packed = {built_in_ops, (uintptr_t)built_in_ops_end - (uintptr_t)built_in_ops};
-    const Tf__OpList *custom =
-        creation->op_list.size ? (const void *)recognize_op_list(job, creation->op_list).root : &no_ops;
-    const Tf__OpList *built_in = wire_unpack(job, &tf__op_list__descriptor, packed, &lost);
+    struct document document =
+        creation->op_list.size ? recognize_op_list(job, creation->op_list) : (struct document){0};
+    const Tf__OpList *custom = document.root ? (const void *)document.root : &no_ops;
+    const Tf__OpList *built_in = unpack_message(job, &tf__op_list__descriptor, packed);
 
     canon_tf_ops *ops = NEW(job, canon_tf_ops, 1);
     ops->items = NEW(job, const Tf__Op *, custom->n_op + built_in->n_op);
     add_ops(job, ops, custom);
     add_ops(job, ops, built_in);
     index_sort(&ops->by_name);
+    ops->warnings = document.warnings;
     ops->arena = *job->arena;
     creation->ops = ops;
 }
@@ -86,6 +89,11 @@ void canon_tf_ops_destroy(canon_tf_ops *ops)
 {
     if (ops)
         arena_free(&ops->arena);
+}
+
+const canon_error *canon_tf_ops_warning(const canon_tf_ops *ops, size_t index)
+{
+    return warnings_at(&ops->warnings, index);
 }
 
 const Tf__Op *ops_find(const canon_tf_ops *ops, canon_bytes name)

@@ -3,15 +3,58 @@
 #include "recognize.h"
 
 #include "lexer.h"
-#include "text.h"
+#include "unpack.h"
 
 /* A message that is misread as a name has tags and lengths, which are mostly control characters. */
-static bool is_word(ProtobufCBinaryData name)
+static bool has_no_control(ProtobufCBinaryData name)
 {
     for (size_t i = 0; i < name.len; i++)
         if (name.data[i] < ' ')
             return false;
-    return name.len != 0;
+    return true;
+}
+
+static bool is_word(ProtobufCBinaryData name)
+{
+    return name.len != 0 && has_no_control(name);
+}
+
+/* Whether a field has a number that the message knows, but another kind of value. */
+static bool has_misfit(const ProtobufCMessage *message)
+{
+    for (unsigned i = 0; i < message->n_unknown_fields; i++)
+        if (protobuf_c_message_descriptor_get_field(message->descriptor, message->unknown_fields[i].tag))
+            return true;
+    return false;
+}
+
+static bool are_gradient_names(ProtobufCBinaryData first, ProtobufCBinaryData second)
+{
+    return first.len + second.len != 0 && has_no_control(first) && has_no_control(second);
+}
+
+/* For one without functions. A SavedModel's meta graph has the same field number, and reads as one too. */
+static bool makes_sense_as_library(const Tf__Library *library)
+{
+    for (size_t i = 0; i < library->n_gradient; i++)
+        if (!are_gradient_names(library->gradient[i]->function_name, library->gradient[i]->gradient_func))
+            return false;
+    for (size_t i = 0; i < library->n_registered_gradients; i++)
+        if (!are_gradient_names(library->registered_gradients[i]->gradient_func,
+                                library->registered_gradients[i]->registered_op_type))
+            return false;
+    return library->n_gradient + library->n_registered_gradients != 0 || !library->base.n_unknown_fields;
+}
+
+/* With no node or function to go by, what else it has must be a graph's. */
+static bool makes_sense_as_empty_graph(const Tf__Graph *graph)
+{
+    if (graph->versions && !graph->versions->base.n_unknown_fields && !has_misfit(&graph->base))
+        return true;
+    if (graph->library)
+        return makes_sense_as_library(graph->library) && !has_misfit(&graph->base);
+    return !graph->versions && !graph->base.n_unknown_fields &&
+           (graph->debug_info ? !graph->debug_info->base.n_unknown_fields : graph->version != 0);
 }
 
 /* One sound node or function will do, since a graph that is only parsed may have odd ones. */
@@ -22,11 +65,10 @@ static bool makes_sense_as_graph(const void *root)
     for (size_t i = 0; i < graph->n_node; i++)
         if (is_word(graph->node[i]->name) && is_word(graph->node[i]->op))
             return true;
-    for (size_t i = 0; i < functions && graph->n_node == 0; i++)
+    for (size_t i = 0; i < functions; i++)
         if (graph->library->function[i]->signature && is_word(graph->library->function[i]->signature->name))
             return true;
-    return graph->n_node + functions == 0 && graph->versions && !graph->versions->base.n_unknown_fields &&
-           !graph->base.n_unknown_fields;
+    return graph->n_node + functions == 0 && makes_sense_as_empty_graph(graph);
 }
 
 static bool makes_sense_as_meta_graph(const void *root)
@@ -41,7 +83,13 @@ static bool makes_sense_as_saved_model(const void *root)
     for (size_t i = 0; i < model->n_meta_graphs; i++)
         if (makes_sense_as_meta_graph(model->meta_graphs[i]))
             return true;
-    return false;
+    /* Its graphs may all be empty. There has only ever been one version of the schema. */
+    for (size_t i = 0; i < model->n_meta_graphs; i++) {
+        const Tf__MetaGraph *meta_graph = model->meta_graphs[i];
+        if (meta_graph->base.n_unknown_fields || (meta_graph->graph_def && meta_graph->graph_def->n_node))
+            return false;
+    }
+    return model->n_meta_graphs && model->saved_model_schema_version == 1 && !model->base.n_unknown_fields;
 }
 
 static bool makes_sense_as_op_list(const void *root)
@@ -53,11 +101,22 @@ static bool makes_sense_as_op_list(const void *root)
     return list->n_op != 0;
 }
 
+/* An ONNX model also begins with a number and has a field 7, but its number is a small one. */
+static bool makes_sense_as_fingerprint(const void *root)
+{
+    const Tf__Fingerprint *fingerprint = root;
+    uint64_t hashes = fingerprint->saved_model_checksum | fingerprint->graph_def_program_hash;
+    return !has_misfit(&fingerprint->base) &&
+           (hashes > UINT8_MAX ||
+            (fingerprint->version && !fingerprint->base.n_unknown_fields && fingerprint->version->producer));
+}
+
 enum kind {
     GRAPH,
     SAVED_MODEL,
     OP_LIST,
     META_GRAPH,
+    FINGERPRINT,
     KIND_COUNT
 };
 
@@ -70,6 +129,8 @@ static const struct {
     [SAVED_MODEL] = {"a SavedModel", &tf__saved_model__descriptor, makes_sense_as_saved_model},
     [OP_LIST] = {"an OpList", &tf__op_list__descriptor, makes_sense_as_op_list},
     [META_GRAPH] = {"a bare MetaGraphDef", &tf__meta_graph__descriptor, makes_sense_as_meta_graph},
+    [FINGERPRINT] = {"the fingerprint.pb of a SavedModel; give the folder that it is in",
+                     &tf__fingerprint__descriptor, makes_sense_as_fingerprint},
 };
 
 struct attempt {
@@ -85,34 +146,55 @@ static void read_attempt(struct job *job, void *argument)
 {
     struct attempt *attempt = argument;
     const ProtobufCMessageDescriptor *type = kinds[attempt->kind].type;
-    const char **lost = &attempt->document.lost;
-    canon_bytes wire = attempt->is_text ? text_to_wire(job, type, attempt->bytes, lost) : attempt->bytes;
-    attempt->document.root = wire_unpack(job, type, wire, lost);
+    attempt->document = attempt->is_text
+                            ? text_read(job, type, attempt->bytes)
+                            : (struct document){.root = unpack_message(job, type, attempt->bytes)};
 }
 
+/* If it fails, `out` has the attempt in the form that the bytes were meant to have. */
 static bool try_kind(struct job *job, enum kind kind, canon_bytes bytes, struct attempt *out)
 {
-    for (int is_text = 0; is_text <= looks_like_text(bytes); is_text++) {
+    struct attempt attempts[2];
+    for (int is_text = 0; is_text < 2; is_text++) {
         *out = (struct attempt){.kind = kind, .bytes = bytes, .is_text = is_text};
         out->status = job_run(job->arena, read_attempt, out, &out->error);
         if (out->status == CANON_NO_MEMORY)
             job_fail(job, out->status, 0, "%s", out->error.message);
         if (out->status == CANON_OK && kinds[kind].makes_sense(out->document.root))
             return true;
+        attempts[is_text] = *out;
     }
+    *out = attempts[looks_like_text(job, bytes)];
     return false;
 }
 
-/* It begins as a SavedModel does, with a version, but has its graph in field 7. */
+/* A kind that takes the very first field for an unknown one passes over much, and fails in the wrong place.
+ */
+static bool fault_is_telling(const struct attempt *attempt)
+{
+    canon_bytes rest = attempt->bytes;
+    struct wire_field first;
+    if (attempt->is_text || wire_take_tag(&rest, &first))
+        return true;
+    const ProtobufCFieldDescriptor *known =
+        protobuf_c_message_descriptor_get_field(kinds[attempt->kind].type, first.number);
+    return !known || wire_type_suits(first.type, known);
+}
+
+/* It begins as a SavedModel does, with a version, but has its graph in field 7. Its fields 2 to 4 are names.
+ */
 static bool is_onnx(canon_bytes bytes)
 {
     struct wire_field field;
-    if (!starts_with(bytes, "\x08"))
+    bool has_graph = false;
+    if (!starts_with(bytes, "\x08") || bytes.size < 2 || bytes.data[1] & 0x80)
         return false;
-    while (bytes.size && !wire_take_field(&bytes, &field))
-        if (field.number == 7 && field.type == WIRE_SIZED)
-            return true;
-    return false;
+    while (bytes.size && !wire_take_field(&bytes, 0, &field)) {
+        if (field.number >= 2 && field.number <= 4 && field.type != WIRE_SIZED)
+            return false;
+        has_graph |= field.number == 7 && field.type == WIRE_SIZED;
+    }
+    return has_graph;
 }
 
 static const char *foreign_format(canon_bytes bytes)
@@ -142,6 +224,7 @@ static struct document recognize(struct job *job, canon_bytes bytes, unsigned wa
     if (bytes.size == 0)
         job_fail(job, CANON_MALFORMED, 0, "expected %s, but the file is empty", expected);
     const char *found = NULL;
+    const canon_error *hint = NULL;
     struct attempt attempt, furthest = {.status = CANON_OK};
     for (enum kind kind = GRAPH; kind < KIND_COUNT && !found; kind++) {
         bool is_wanted = wanted >> kind & 1;
@@ -149,7 +232,9 @@ static struct document recognize(struct job *job, canon_bytes bytes, unsigned wa
             if (is_wanted)
                 return attempt.document;
             found = kinds[kind].name;
-        } else if (is_wanted && attempt.status != CANON_OK &&
+        } else if (is_wanted && attempt.status == CANON_OK) {
+            hint = hint ? hint : warnings_at(&attempt.document.warnings, 0);
+        } else if (is_wanted && fault_is_telling(&attempt) &&
                    (furthest.status == CANON_OK || attempt.error.offset > furthest.error.offset)) {
             furthest = attempt;
         }
@@ -159,7 +244,8 @@ static struct document recognize(struct job *job, canon_bytes bytes, unsigned wa
     if (found)
         job_fail(job, CANON_MALFORMED, 0, "expected %s, but this is %s", expected, found);
     if (furthest.status == CANON_OK)
-        job_fail(job, CANON_MALFORMED, 0, "expected %s, but found none in the file", expected);
+        job_fail(job, CANON_MALFORMED, 0, "expected %s, but found none in the file%s%s", expected,
+                 hint ? ": " : "", hint ? hint->message : "");
     if (furthest.status == CANON_LIMIT)
         job_fail(job, CANON_LIMIT, furthest.error.offset, "%s", furthest.error.message);
     job_fail(job, furthest.status, furthest.error.offset,

@@ -2,12 +2,7 @@
 #ifndef CANON_TF_RECOGNIZE_H
 #define CANON_TF_RECOGNIZE_H
 
-#include "wire.h"
-
-struct document {
-    ProtobufCMessage *root;
-    const char *lost; /* as in wire_unpack() */
-};
+#include "text.h"
 
 /* Each reads binary or text. On other bytes it fails, and says what it expected and what they seem to be. */
 struct document recognize_model(struct job *job, canon_bytes bytes); /* a Tf__Graph or a Tf__SavedModel */

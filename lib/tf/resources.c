@@ -1,5 +1,4 @@
-/* Which nodes' names are the keys of resources. */
-#include "graph.h"
+#include "resources.h"
 
 /* A file's own list of ops is trusted for this alone: it can only keep more names. */
 static const Tf__Op *op_of(const struct graph *graph, const Tf__Node *node)
@@ -42,6 +41,7 @@ struct search {
     const struct graph *graph;
     struct buffer *callers; /* of each function */
     size_t caller;
+    const bool *holders;
     bool calls_a_holder;
 };
 
@@ -53,41 +53,42 @@ static void note_caller(void *user, ProtobufCBinaryData *name)
         buffer_add(search->graph->job, &search->callers[callee], &search->caller, sizeof search->caller);
 }
 
-void graph_find_resource_keys(struct graph *graph)
+const bool *resources_find_holders(const struct graph *graph)
 {
     struct search search = {.graph = graph, .callers = NEW(graph->job, struct buffer, graph->function_count)};
     size_t *holders = NEW(graph->job, size_t, graph->function_count), count = 0;
-    graph->holds_key = NEW(graph->job, bool, graph->function_count);
+    bool *holds_key = NEW(graph->job, bool, graph->function_count);
     for (; search.caller < graph->function_count; search.caller++) {
         const Tf__Function *function = graph->functions[search.caller];
         for (size_t i = 0; i < function->n_node_def; i++) {
-            graph->holds_key[search.caller] |= names_own_resource(graph, function->node_def[i]);
+            holds_key[search.caller] |= names_own_resource(graph, function->node_def[i]);
             graph_each_callee(graph, &function->node_def[i]->base, note_caller, &search);
         }
-        if (graph->holds_key[search.caller])
+        if (holds_key[search.caller])
             holders[count++] = search.caller;
     }
     for (size_t done = 0; done < count; done++) {
         const struct buffer *callers = &search.callers[holders[done]];
         for (size_t i = 0; i < callers->size / sizeof(size_t); i++) {
             size_t caller = ((const size_t *)(const void *)callers->data)[i];
-            if (!graph->holds_key[caller])
+            if (!holds_key[caller])
                 holders[count++] = caller;
-            graph->holds_key[caller] = true;
+            holds_key[caller] = true;
         }
     }
+    return holds_key;
 }
 
 static void note_holder(void *user, ProtobufCBinaryData *name)
 {
     struct search *search = user;
     size_t callee = graph_find_function(search->graph, bytes_of(*name));
-    search->calls_a_holder |= callee != NONE && search->graph->holds_key[callee];
+    search->calls_a_holder |= callee != NONE && search->holders[callee];
 }
 
-bool graph_name_is_resource_key(const struct graph *graph, Tf__Node *node)
+bool resources_keyed_by_name(const struct graph *graph, const bool *holders, Tf__Node *node)
 {
-    struct search search = {.graph = graph};
+    struct search search = {.graph = graph, .holders = holders};
     graph_each_callee(graph, &node->base, note_holder, &search);
     return search.calls_a_holder || names_own_resource(graph, node);
 }

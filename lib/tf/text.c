@@ -4,10 +4,12 @@
 #include <string.h>
 
 #include "lexer.h"
+#include "unpack.h"
 
 enum {
     LENGTH_BYTES = 5, /* a length is padded to this, since it is known only after its content */
     LONGEST_NAME = 64,
+    LONGEST_QUOTE = 120,
     LONGEST_LOSS = 200
 };
 
@@ -15,7 +17,7 @@ struct converter {
     struct lexer lexer;
     struct buffer wire;
     unsigned depth;
-    const char **lost;
+    const char *lost;
 };
 
 static void add_number(struct converter *converter, uint64_t number)
@@ -64,8 +66,10 @@ static uint64_t read_enum(struct lexer *lexer, const ProtobufCEnumDescriptor *ty
 
 static bool read_bool(struct lexer *lexer)
 {
-    static const char *const words[] = {"false", "true", "False", "True", "f", "t", "0", "1"};
+    static const char *const words[] = {"false", "true", "False", "True", "f", "t"};
     size_t start = lexer->at;
+    if (lexer_peek(lexer) == '0' || lexer_peek(lexer) == '1')
+        return lexer_integer(lexer, 0, 1);
     canon_bytes word = lexer_word(lexer);
     for (size_t i = 0; i < sizeof words / sizeof *words; i++)
         if (equals_text(word, words[i]))
@@ -128,15 +132,31 @@ static void skip_value(struct converter *converter)
     converter->wire.size = kept;
 }
 
-static void convert_value(struct converter *converter, const ProtobufCFieldDescriptor *field)
+/* Whether protobuf would take the field for set. Outside a oneof, a number or string is not if it is 0 or
+ * empty. */
+static bool sets_field(const ProtobufCFieldDescriptor *field, canon_bytes value)
+{
+    if (field->type == PROTOBUF_C_TYPE_MESSAGE || field->flags & PROTOBUF_C_FIELD_FLAG_ONEOF)
+        return true;
+    if (field->type == PROTOBUF_C_TYPE_BYTES)
+        return value.size > LENGTH_BYTES;
+    for (size_t i = 0; i < value.size; i++)
+        if (value.data[i])
+            return true;
+    return false;
+}
+
+/* Returns what sets_field() says. */
+static bool convert_value(struct converter *converter, const ProtobufCFieldDescriptor *field)
 {
     struct lexer *lexer = &converter->lexer;
     if (!field) {
         skip_value(converter);
-        return;
+        return false;
     }
     enum wire_type type = wire_type_of(field->type);
     add_number(converter, field->id << 3 | type);
+    size_t after_tag = converter->wire.size;
     if (type == WIRE_VARINT) {
         add_number(converter, read_varint(lexer, field));
     } else if (field->type == PROTOBUF_C_TYPE_FLOAT) {
@@ -153,6 +173,7 @@ static void convert_value(struct converter *converter, const ProtobufCFieldDescr
             lexer_strings(lexer, &converter->wire);
         end_sized(converter, start);
     }
+    return sets_field(field, bytes_from(buffer_bytes(&converter->wire), after_tag));
 }
 
 /* Also an extension, or the type of an Any, as in `[host/package.Type]`. */
@@ -173,13 +194,37 @@ static canon_bytes read_field_name(struct lexer *lexer, char closer)
     return name;
 }
 
-static void note_loss(struct converter *converter, canon_bytes name)
+static void note_unknown_field(struct converter *converter, canon_bytes name)
 {
     struct lexer *lexer = &converter->lexer;
+    size_t offset = (size_t)(name.data - lexer->text.data);
+    lexer_warn(lexer, offset, "the unknown field `%.*s` is ignored",
+               name.size < LONGEST_QUOTE ? (int)name.size : LONGEST_QUOTE, name.data);
+    if (converter->lost)
+        return;
     char *words = NEW(lexer->job, char, LONGEST_LOSS);
     (void)snprintf(words, LONGEST_LOSS, "the unknown field `%s` on line %zu", printable(lexer->job, name),
-                   lexer_line(lexer, (size_t)(name.data - lexer->text.data)));
-    *converter->lost = words;
+                   lexer_line(lexer, offset));
+    converter->lost = words;
+}
+
+/* `set` has a bit for each field of `type` that holds a value. Those that `field` replaces are cleared. */
+static void note_replaced(struct lexer *lexer, size_t offset, const ProtobufCMessageDescriptor *type,
+                          const ProtobufCFieldDescriptor *field, uint64_t *set)
+{
+    for (unsigned i = 0; i < type->n_fields; i++) {
+        const ProtobufCFieldDescriptor *other = &type->fields[i];
+        /* The alternatives of a oneof share their place in the struct. */
+        if (!(*set >> i & 1) || other->offset != field->offset)
+            continue;
+        *set &= ~(UINT64_C(1) << i);
+        if (other != field)
+            lexer_warn(lexer, offset, "protobuf refuses `%s` beside `%s`; the last counts", field->name,
+                       other->name);
+        else
+            lexer_warn(lexer, offset, "protobuf refuses a second `%s`; %s", field->name,
+                       field->type == PROTOBUF_C_TYPE_MESSAGE ? "the two are merged" : "the last counts");
+    }
 }
 
 /* Text spells out the message in an Any. The one kind that TensorFlow itself stores so is an asset. */
@@ -200,47 +245,73 @@ static bool convert_if_asset(struct converter *converter, const ProtobufCMessage
     canon_bytes padded = bytes_from(buffer_bytes(&converter->wire), start);
     Tf__Any any = TF__ANY__INIT;
     any.type_url = field_of((canon_bytes){name.data + 1, name.size - 2});
-    any.value = field_of(wire_pack(job, wire_unpack(job, asset, padded, converter->lost)));
+    any.value = field_of(wire_pack(job, unpack_message(job, asset, padded)));
     canon_bytes fields = wire_pack(job, &any.base);
     converter->wire.size = start;
     buffer_add(job, &converter->wire, fields.data, fields.size);
     return true;
 }
 
+/* After the opening bracket. */
+static void convert_list(struct converter *converter, const ProtobufCFieldDescriptor *field)
+{
+    struct lexer *lexer = &converter->lexer;
+    if (lexer_accept(lexer, ']'))
+        return;
+    do
+        convert_value(converter, field);
+    while (lexer_accept(lexer, ','));
+    if (!lexer_accept(lexer, ']'))
+        lexer_expected(lexer, lexer->at, "`,` or `]`");
+}
+
+/* After its name. `set` is as for note_replaced(). */
+static void convert_field(struct converter *converter, const ProtobufCMessageDescriptor *type,
+                          canon_bytes word, uint64_t *set)
+{
+    struct lexer *lexer = &converter->lexer;
+    size_t offset = (size_t)(word.data - lexer->text.data);
+    struct name name = name_of(word);
+    const ProtobufCFieldDescriptor *field =
+        type ? protobuf_c_message_descriptor_get_field_by_name(type, name.text) : NULL;
+    if (type && !field)
+        note_unknown_field(converter, word);
+    if (!lexer_accept(lexer, ':')) {
+        if (!strchr("{<[", lexer_peek(lexer)))
+            lexer_expected(lexer, lexer->at, "`:` or `{`");
+        if (field && field->type != PROTOBUF_C_TYPE_MESSAGE)
+            lexer_warn(lexer, offset, "protobuf refuses `%s` without a colon after it", field->name);
+    }
+
+    if (field && field->label != PROTOBUF_C_LABEL_REPEATED) {
+        note_replaced(lexer, offset, type, field, set);
+        *set |= (uint64_t)convert_value(converter, field) << (field - type->fields);
+    } else if (lexer_accept(lexer, '[')) {
+        convert_list(converter, field);
+    } else {
+        convert_value(converter, field);
+    }
+}
+
 /* A `closer` of 0 is the end of the text. */
 static void convert_fields(struct converter *converter, const ProtobufCMessageDescriptor *type, char closer)
 {
     struct lexer *lexer = &converter->lexer;
-    while (closer ? !lexer_accept(lexer, closer) : lexer->at < lexer->text.size) {
+    for (uint64_t set = 0; closer ? !lexer_accept(lexer, closer) : lexer->at < lexer->text.size;) {
         canon_bytes word = read_field_name(lexer, closer);
-        if (convert_if_asset(converter, type, word))
-            continue;
-        struct name name = name_of(word);
-        const ProtobufCFieldDescriptor *field =
-            type ? protobuf_c_message_descriptor_get_field_by_name(type, name.text) : NULL;
-        if (!field && !*converter->lost)
-            note_loss(converter, word);
-        if (!lexer_accept(lexer, ':') && !strchr("{<[", lexer_peek(lexer)))
-            lexer_expected(lexer, lexer->at, "`:` or `{`");
-
-        if ((field && field->label != PROTOBUF_C_LABEL_REPEATED) || !lexer_accept(lexer, '[')) {
-            convert_value(converter, field);
-        } else if (!lexer_accept(lexer, ']')) {
-            do
-                convert_value(converter, field);
-            while (lexer_accept(lexer, ','));
-            if (!lexer_accept(lexer, ']'))
-                lexer_expected(lexer, lexer->at, "`,` or `]`");
-        }
+        if (!convert_if_asset(converter, type, word))
+            convert_field(converter, type, word, &set);
         if (!lexer_accept(lexer, ','))
             lexer_accept(lexer, ';');
     }
 }
 
-canon_bytes text_to_wire(struct job *job, const ProtobufCMessageDescriptor *type, canon_bytes text,
-                         const char **lost)
+struct document text_read(struct job *job, const ProtobufCMessageDescriptor *type, canon_bytes text)
 {
-    struct converter converter = {.lexer = lexer_start(job, text), .lost = lost};
+    struct warnings warnings = {0};
+    struct converter converter = {.lexer = lexer_start(job, text, &warnings)};
     convert_fields(&converter, type, '\0');
-    return buffer_bytes(&converter.wire);
+    warnings_finish(job, &warnings);
+    return (struct document){unpack_message(job, type, buffer_bytes(&converter.wire)), converter.lost,
+                             warnings};
 }

@@ -1,5 +1,4 @@
-/* Protobuf's binary form. protobuf-c does the packing and unpacking, but recurses without a limit and does
- * not say what is wrong, so bytes are checked here first. */
+/* Protobuf's binary form, and messages as protobuf-c lays them out. */
 #ifndef CANON_TF_WIRE_H
 #define CANON_TF_WIRE_H
 
@@ -11,10 +10,15 @@ enum wire_type {
     WIRE_VARINT = 0,
     WIRE_FIXED64 = 1,
     WIRE_SIZED = 2,
+    WIRE_GROUP = 3,
+    WIRE_GROUP_END = 4,
     WIRE_FIXED32 = 5
 };
 
 enum wire_type wire_type_of(ProtobufCType type);
+
+/* Whether a value of `field` may be written so. Protobuf takes one that is not for an unknown field. */
+bool wire_type_suits(enum wire_type type, const ProtobufCFieldDescriptor *field);
 
 /* Reads a varint from the front of `rest`. False if it is cut off or too long. */
 bool wire_take_number(canon_bytes *rest, uint64_t *out_number);
@@ -22,17 +26,15 @@ bool wire_take_number(canon_bytes *rest, uint64_t *out_number);
 struct wire_field {
     uint32_t number;
     enum wire_type type;
-    canon_bytes content; /* for WIRE_SIZED */
+    canon_bytes encoded; /* all that follows the tag */
+    canon_bytes content; /* the same, without the length of a WIRE_SIZED field */
 };
 
-/* Reads a field from the front of `rest`. Returns NULL, or what is wrong with it. */
-const char *wire_take_field(canon_bytes *rest, struct wire_field *out_field);
-
-/* The message, in the job's arena, with each list of attrs in name order and only the last of a repeated
- * name. If a field would not survive being written, and `*lost` is NULL, that gets words for it. Fails with
- * CANON_MALFORMED or CANON_LIMIT. */
-void *wire_unpack(struct job *job, const ProtobufCMessageDescriptor *type, canon_bytes bytes,
-                  const char **lost);
+/* Each reads from the front of `rest`, and returns NULL or what is wrong. That is `wire_too_deep` if groups
+ * nest more than `levels_left` deep. */
+const char *wire_take_tag(canon_bytes *rest, struct wire_field *out_field);
+const char *wire_take_field(canon_bytes *rest, unsigned levels_left, struct wire_field *out_field);
+extern const char wire_too_deep[];
 
 canon_bytes wire_pack(struct job *job, const ProtobufCMessage *message);
 

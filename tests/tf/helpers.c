@@ -93,3 +93,22 @@ struct digits fingerprint_of(struct bench *bench, canon_tf_model *model, const c
         snprintf(digits.text + 2 * j, 3, "%02x", functions[i].fingerprint.bytes[j]);
     return digits;
 }
+
+const canon_tf_node *nodes_of(canon_tf_model *model, const canon_tf_ops *ops)
+{
+    const canon_tf_node *nodes = NULL;
+    size_t count = 0;
+    assert_ok(canon_tf_model_nodes(model, ops, &nodes, &count, NULL));
+    assert_int_equal(count, counts_of(model).nodes + counts_of(model).body_nodes);
+    return nodes;
+}
+
+void assert_unreadable(struct bench *bench, canon_bytes bytes, canon_status status, const char *words)
+{
+    canon_tf_model *model = NULL;
+    canon_error error;
+    assert_int_equal(canon_tf_model_parse(bench->context, bytes, &model, &error), status);
+    assert_null(model);
+    assert_contains(error.message, words);
+    assert_null(strchr(error.message, '\n'));
+}

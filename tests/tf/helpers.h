@@ -39,6 +39,9 @@ canon_tf_model *load(struct bench *bench, const char *path);
 /* Returns `model`. */
 canon_tf_model *rewrite(struct bench *bench, canon_tf_model *model, unsigned passes);
 
+void assert_unreadable(struct bench *bench, canon_bytes bytes, canon_status status, const char *words);
+
+const canon_tf_node *nodes_of(canon_tf_model *model, const canon_tf_ops *ops);
 canon_bytes serialized(canon_tf_model *model);
 canon_tf_counts counts_of(const canon_tf_model *model);
 

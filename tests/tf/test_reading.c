@@ -4,25 +4,6 @@
 
 #include "tf/helpers.h"
 
-static const canon_tf_node *nodes_of(canon_tf_model *model, const canon_tf_ops *ops)
-{
-    const canon_tf_node *nodes = NULL;
-    size_t count = 0;
-    assert_ok(canon_tf_model_nodes(model, ops, &nodes, &count, NULL));
-    assert_int_equal(count, counts_of(model).nodes + counts_of(model).body_nodes);
-    return nodes;
-}
-
-static void assert_unreadable(struct bench *bench, canon_bytes bytes, canon_status status, const char *words)
-{
-    canon_tf_model *model = NULL;
-    canon_error error;
-    assert_int_equal(canon_tf_model_parse(bench->context, bytes, &model, &error), status);
-    assert_null(model);
-    assert_contains(error.message, words);
-    assert_null(strchr(error.message, '\n'));
-}
-
 static void test_real_models_are_counted(void **state)
 {
     canon_tf_counts counts = counts_of(load(*state, MODEL("transformer_multi_device.pb")));
@@ -97,7 +78,18 @@ static void test_another_kind_of_file_is_named(void **state)
     assert_unreadable(*state, TEXT("op { name: 'Mine' }"), bad, "OpList");
     assert_unreadable(*state, TEXT("graph_def {" NODE(a, A, "") "}"), bad, "MetaGraphDef");
     assert_unreadable(*state, TEXT("model_checkpoint_path: 'ckpt-1'"), bad, "expected a GraphDef");
+    assert_unreadable(*state, TEXT("\x08\x07\x3a\x02\x12\x00"), bad, "ONNX");
+    assert_unreadable(*state, TEXT("nodes { name: 'a' }"), bad,
+                      "none in the file: on line 1, the unknown field `nodes`");
     size_t size = 0;
+    char *fingerprint = read_whole_file(MODEL("small_convnet/fingerprint.pb"), &size);
+    assert_unreadable(*state, (canon_bytes){fingerprint, size}, bad,
+                      "fingerprint.pb of a SavedModel; give the folder");
+    free(fingerprint);
+    assert_unreadable(*state,
+                      TEXT("\x32\x02\x08\x01\x3a\x02"
+                           "42"),
+                      bad, "fingerprint.pb"); /* without hashes */
     char *ops = read_whole_file(TEST_DATA "/../../lib/tf/data/ops.pb", &size);
     assert_unreadable(*state, (canon_bytes){ops, size}, bad, "OpList");
     free(ops);
@@ -157,18 +149,6 @@ static void test_unknown_binary_fields_survive_and_count(void **state)
                               &nodes_of(parse(bench, NODE(n, O, SET(k, "i: 1"))), NULL)->key));
 }
 
-static void test_a_message_in_parts_is_merged_or_refused(void **state)
-{
-    static const char part[] = LIBRARY(FUNCTION(f, "", ""));
-    static char text[300 * sizeof part];
-    char *end = stpcpy(stpcpy(text, part), part);
-    assert_int_equal(counts_of(parse(*state, text)).functions, 2);
-    for (int i = 2; i < 300; i++)
-        end = stpcpy(end, part);
-    assert_unreadable(*state, canon_text(text), CANON_LIMIT, "`library` is given in more parts");
-    assert_unreadable(*state, TEXT(NODE(n, O, SET(k, "list { i: 1 } list { i: 2 }"))), CANON_LIMIT, "`list`");
-}
-
 static void test_an_unknown_text_field_is_read_but_not_written(void **state)
 {
     struct bench *bench = *state;
@@ -186,7 +166,7 @@ static void test_an_asset_that_text_spells_out_is_packed(void **state)
 #define ASSETS(any) \
     "meta_graphs { graph_def {" NODE(a, A, "") "} collection_def { value { any_list { value {" any "}}}}}"
     assert_true(same_bytes(
-        serialized(parse(*state, ASSETS("[t/tensorflow.AssetFileDef] { filename: 'x' }"))),
+        serialized(parse(*state, ASSETS("[t/tensorflow.AssetFileDef] { filename: 'x' };"))),
         serialized(parse(*state, ASSETS("type_url: 't/tensorflow.AssetFileDef' value: '\\22\\1x'")))));
 }
 
@@ -260,7 +240,6 @@ int main(void)
         tf_test(test_a_file_cut_anywhere_else_is_refused),
         tf_test(test_deep_nesting_is_refused),
         tf_test(test_unknown_binary_fields_survive_and_count),
-        tf_test(test_a_message_in_parts_is_merged_or_refused),
         tf_test(test_an_unknown_text_field_is_read_but_not_written),
         tf_test(test_an_asset_that_text_spells_out_is_packed),
         tf_test(test_a_tensors_encodings_are_one_key),

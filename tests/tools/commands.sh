@@ -50,8 +50,17 @@ test_lines_are_read_as_editors_save_them() {
     printf '/device:GPU:0\n\n/job:a\n' >expected
     printf '\xef\xbb\xbfgpu:0\r\n\r\njob:a' | canon device | cmp - expected
     printf 'gpu:0\r\n\r\njob:a\r\n' | iconv -t UTF-16 | canon device | cmp - expected
+    printf 'gpu:0\r\rjob:a\r' | canon device | cmp - expected
+    printf '\xef\xbb\xbfgpu:0\r\rjob:a' | iconv -f UTF-8 -t UTF-16BE | canon device | cmp - expected
+    printf 'gpu:0\r\r\njob:a\rb\n' >stray
+    expect 1 '^error: .*x0D' canon device <stray
+    [[ $(wc -l <out) == 2 ]]
+    printf '\xff\xfe\x00\xd8\n\x00/\x00\n\x00/' >broken
+    expect 1 error canon device <broken
+    [[ $(cut -c 1-5 out | paste -s -d ,) == error,,error ]]
     head -c 3000000 /dev/zero | tr '\0' / >long
     expect 1 'longer than' canon device <long
+    iconv -t UTF-16 long | expect 1 'longer than' canon device
 }
 
 test_keys() {
@@ -61,6 +70,17 @@ test_keys() {
     printf 'node { name: "n" op: "Sum" attr { key: "s" value { s: "%0300d" } } }' 0 >long.pbtxt
     expect 0 '^n.Sum\[s="0{255}\.\.\.\]$' canon keys long.pbtxt
     expect 0 'keep_dims=false,s="0{300}"' canon keys long.pbtxt --full --defaults
+}
+
+test_doubtful_text_is_read_with_a_warning() {
+    printf 'node { name: "a" op: "b"\ndevise: "/cpu:0" }' >misspelt.pbtxt
+    echo 'op { name: "b" name: "c" }' >ops.pbtxt
+    expect 0 '^canon: misspelt.pbtxt: warning: on line 2, .*devise' canon keys misspelt.pbtxt --ops ops.pbtxt
+    grep -q '^canon: ops.pbtxt: warning: on line 1' err
+    [[ $(<out) == $'a\tb[]' ]]
+    echo 'library {}' >empty.pbtxt
+    canon keys empty.pbtxt >out 2>&1
+    [[ ! -s out ]]
 }
 
 test_a_bad_file_gets_one_line_with_its_name() {
@@ -114,7 +134,7 @@ test_a_folder_gives_a_folder() {
     mkdir model/assets
     echo words >model/assets/vocabulary.txt
     canon compact model -o copy/ >out
-    diff -r --exclude saved_model.pb model copy
+    [[ $(diff -r --exclude saved_model.pb model copy) == 'Only in model: fingerprint.pb' ]]
     canon compact model -o copy >out
     canon compact model -o only.pb >out
     canon compact model -o model >out
@@ -172,6 +192,8 @@ test_the_benchmarks_print_their_table() {
     [[ $(grep -c 'Mops/s$' out) == 12 ]]
     printf '\xef\xbb\xbf1\r\n2\r\n\r\n1\n3\n2' >trace
     expect 0 $'^trace\tlru\t1\t20.00\t' canon-bench trace trace --capacity 2 --format tsv
+    tr -s '\r\n' '\r' <trace >old-mac
+    expect 0 $'^trace\tlru\t1\t20.00\t' canon-bench trace old-mac --capacity 2 --format tsv
     echo x >>trace
     expect 1 'trace: line 6' canon-bench trace trace --capacity 2
 }

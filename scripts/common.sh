@@ -76,6 +76,14 @@ build_canon() {
         cmake --build "$build_dir" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" ${1:+--target "$@"} >&2
 }
 
+# Builds the libraries alone, unoptimized and with debug information, for the checks that read them. Sets $build_dir.
+build_debug_libraries() {
+    build_dir=$root/build-ci/debug
+    CC=gcc CXX=g++ cmake -S "$root" -B "$build_dir" --log-level=WARNING -DCMAKE_BUILD_TYPE=Debug \
+        -DCMAKE_C_FLAGS_DEBUG=-gdwarf-4 -DCANON_BUILD_PROGRAMS=OFF -DCANON_BUILD_TESTS=OFF -DCANON_INSTALL=OFF >&2
+    build_canon
+}
+
 # The sanitizers' runtimes crash at random under the wide address randomization of recent kernels.
 without_random_addresses() {
     if setarch --addr-no-randomize true 2>/dev/null; then

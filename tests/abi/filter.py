@@ -1,7 +1,7 @@
 """Filters the XML of abidw, from standard input to standard output, for scripts/check-abi.
 
     filter.py public             keeps the exported functions and the types that a host can see
-    filter.py ungrown BASELINE   cuts each struct that begins with `size` back to its size in BASELINE
+    filter.py ungrown BASELINE   cuts each struct that begins with `size` back to its fields in BASELINE
 
 abidiff's suppressions can do neither: they tell public headers from private ones by file name alone, and
 they excuse every change in and below a struct that has grown.
@@ -47,16 +47,17 @@ def keep_public(corpus: ElementTree.Element) -> None:
 
 
 def undo_growth(corpus: ElementTree.Element, baseline: ElementTree.Element) -> None:
-    recorded_bits = {
-        struct.get("name"): int(struct.attrib["size-in-bits"])
+    recorded = {
+        struct.get("name"): struct
         for struct in baseline.iter("class-decl")
         if struct.find("data-member[@layout-offset-in-bits='0']/var-decl[@name='size']") is not None
     }
     for struct in corpus.iter("class-decl"):
-        bits = recorded_bits.get(struct.get("name"))
-        if bits and int(struct.get("size-in-bits", 0)) > bits:
-            struct[:] = [member for member in struct if int(member.attrib["layout-offset-in-bits"]) < bits]
-            struct.set("size-in-bits", str(bits))
+        old = recorded.get(struct.get("name"))
+        if old is not None and len(struct) > len(old):
+            # The first new field may lie in the old padding, which hosts have zeroed.
+            del struct[len(old):]
+            struct.set("size-in-bits", old.attrib["size-in-bits"])
 
 
 def main(arguments: list[str]) -> None:

@@ -1,12 +1,15 @@
 file(GLOB sources CONFIGURE_DEPENDS base/*.c reclaim/*.c table/*.c device/*.c key/*.c args/*.c text/*.c cache/*.c
      context.c)
+set(dependencies canon_dep::ck Threads::Threads ${CMAKE_DL_LIBS})
 
 function(canon_core_library name type)
     add_library(${name} ${type} ${sources})
     target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
     target_compile_definitions(${name} PRIVATE CANON_VERSION_TEXT="${PROJECT_VERSION}"
                                $<$<BOOL:${CANON_DYNAMIC_TLS}>:CANON_DYNAMIC_TLS>)
-    target_link_libraries(${name} PRIVATE canon_dep::ck canon_dep::xxhash Threads::Threads)
+    # Assertions.
+    target_compile_definitions(${name} PRIVATE $<$<OR:$<CONFIG:Debug>,$<BOOL:${CANON_SANITIZE}>>:CANON_CHECKS>)
+    target_link_libraries(${name} PRIVATE canon_dep::xxhash ${dependencies})
 endfunction()
 
 canon_core_library(canon SHARED)
@@ -17,7 +20,7 @@ target_link_options(canon PRIVATE ${canon_nodelete} ${canon_shared_link_options}
 
 canon_add_static_library(canon_static canon)
 add_library(canon::canon_static ALIAS canon_static)
-target_link_libraries(canon_static PRIVATE canon_dep::ck Threads::Threads)
+target_link_libraries(canon_static PRIVATE ${dependencies})
 target_link_options(canon_static INTERFACE ${canon_nodelete})
 
 # For a host that runs ThreadSanitizer, which must see the library's atomics. It is static so that it also takes
@@ -31,7 +34,7 @@ if(CANON_COMPILER_HAS_TSAN AND CANON_HAS_GLIBC AND NOT CANON_SANITIZE MATCHES ad
     set_target_properties(canon_tsan PROPERTIES OUTPUT_NAME canon-tsan)
     target_compile_options(canon_tsan_objects PRIVATE -fsanitize=thread -fno-omit-frame-pointer -g1)
     target_compile_definitions(canon_tsan_objects PRIVATE CANON_SANITIZED CANON_THREAD_SANITIZER)
-    target_link_libraries(canon_tsan PRIVATE canon_dep::ck Threads::Threads)
+    target_link_libraries(canon_tsan PRIVATE ${dependencies})
     target_link_options(canon_tsan INTERFACE -fsanitize=thread ${canon_nodelete})
 endif()
 

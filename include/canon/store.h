@@ -178,6 +178,63 @@ typedef struct canon_store_stats {
 /* Fills `out_stats`, whose `size` the caller has set. Takes a short lock. */
 CANON_API canon_status canon_store_get_stats(canon_store *store, canon_store_stats *out_stats);
 
+/* The rest is for tools that look after a folder, such as `canon store`. */
+
+typedef struct canon_store_usage {
+    size_t size;
+    uint64_t entries;
+    uint64_t bytes;     /* as they count towards the bound */
+    uint64_t max_bytes; /* the bound of the last process that saved; 0 if that is not known */
+    uint64_t leftovers; /* files of saves whose process died */
+    uint64_t removed_entries, removed_bytes;
+} canon_store_usage;
+
+/* It and all that it points to are valid for the callback. */
+typedef struct canon_store_entry {
+    size_t size;
+    const char *path; /* within the folder */
+    uint64_t bytes;
+    uint64_t used_ns; /* when it was last saved or loaded, since 1970 */
+    /* CANON_MALFORMED if it is damaged, CANON_UNSUPPORTED if it is newer, or why it could not be read. */
+    canon_status status;
+    const canon_error *error; /* unless CANON_OK */
+    /* These are set if it was read, with CANON_OK. */
+    const canon_key *key;
+    canon_bytes salt;
+    uint64_t build_ns;
+} canon_store_entry;
+
+typedef enum canon_store_depth {
+    CANON_STORE_READ_NOTHING = 0,
+    CANON_STORE_READ_KEYS = 1,
+    CANON_STORE_READ_ALL = 2 /* and compare the checksum */
+} canon_store_depth;
+
+typedef enum canon_store_verdict {
+    CANON_STORE_KEEP = 0,
+    CANON_STORE_REMOVE = 1, /* unless it has been used or saved since the survey began */
+    CANON_STORE_STOP = 2
+} canon_store_verdict;
+
+typedef struct canon_store_survey {
+    size_t size;
+    canon_store_depth depth;
+    bool tidy; /* first remove the leftovers, and correct the folder's record of its size */
+    /* Gets each entry, the least recently used first, and the usage as it stands. It may be NULL. */
+    canon_store_verdict (*visit)(void *user, const canon_store_entry *entry, const canon_store_usage *usage);
+    void *user;
+} canon_store_survey;
+
+/* Goes through the entries of every salt in `folder`, or in the default folder for NULL. It is safe beside
+ * running processes, counts as no use of an entry, and touches only the store's own files. `out_usage` may be
+ * NULL; otherwise the caller has set its `size`. What was removed before a failure stays removed.
+ *
+ * Progress: reads the folder, and waits up to 5 s for each of its locks.
+ * Errors:   CANON_NOT_FOUND if there is no such folder; CANON_IO_ERROR; CANON_TIMED_OUT. */
+CANON_API canon_status canon_store_survey_folder(canon_context *context, const char *folder,
+                                                 const canon_store_survey *options,
+                                                 canon_store_usage *out_usage, canon_error *error);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,0 +1,47 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+set(store_dependencies Threads::Threads)
+
+check_c_compiler_flag("-Werror -mavx512f" CANON_COMPILER_HAS_AVX512)
+if(CANON_COMPILER_HAS_AVX512 AND CANON_HAS_GLIBC)
+    list(APPEND sources x86/avx2.c x86/avx512.c)
+    set_source_files_properties(x86/avx2.c PROPERTIES COMPILE_OPTIONS -mavx2)
+    set_source_files_properties(x86/avx512.c PROPERTIES COMPILE_OPTIONS -mavx512f)
+    add_compile_definitions(CANON_HAS_WIDE_CHECKSUMS)
+endif()
+
+# A build for another C library or CPU may see the header of this machine's hiredis, and cannot link it.
+if(CANON_STORE_SERVER AND NOT canon_borrows_packages)
+    find_path(CANON_hiredis_INCLUDE_DIR hiredis/hiredis.h)
+    find_library(CANON_hiredis_LIBRARY hiredis)
+endif()
+if(CANON_STORE_SERVER AND CANON_hiredis_INCLUDE_DIR AND CANON_hiredis_LIBRARY)
+    canon_find(hiredis hiredis/hiredis.h libhiredis-dev hiredis)
+    file(GLOB server_sources CONFIGURE_DEPENDS server/*.c)
+    list(APPEND sources ${server_sources})
+    list(APPEND store_dependencies canon_dep::hiredis)
+    add_compile_definitions(CANON_HAS_HIREDIS)
+    set(CANON_HAS_HIREDIS ON CACHE INTERNAL "")
+else()
+    message(STATUS "libcanon-store is built without hiredis, so it takes folders and no servers")
+    set(CANON_HAS_HIREDIS OFF CACHE INTERNAL "")
+endif()
+
+function(canon_store_library name type core)
+    add_library(${name} ${type} ${sources})
+    target_link_libraries(${name} PUBLIC ${core} PRIVATE canon_dep::xxhash ${store_dependencies})
+endfunction()
+
+canon_store_library(canon_store SHARED canon)
+add_library(canon::store ALIAS canon_store)
+set_target_properties(canon_store PROPERTIES OUTPUT_NAME canon-store VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR})
+target_link_options(canon_store PRIVATE ${canon_shared_link_options})
+
+canon_add_static_library(canon_store_static canon_store)
+add_library(canon::store_static ALIAS canon_store_static)
+target_link_libraries(canon_store_static PUBLIC canon_static PRIVATE ${store_dependencies})
+
+if(CANON_BUILD_TESTS)
+    canon_store_library(canon_store_testing STATIC canon_testing)
+    set_target_properties(canon_store_testing PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endif()

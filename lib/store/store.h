@@ -1,0 +1,37 @@
+/* A store: its options, its layers and its statistics. */
+#ifndef CANON_LIB_STORE_STORE_H
+#define CANON_LIB_STORE_STORE_H
+
+#include "layer.h"
+
+struct canon_store {
+    canon_context *context;
+    canon_cache *cache;
+    canon_allocator allocator;
+    canon_store_options options; /* with the defaults filled in, and its own copy of the salt */
+    canon_fingerprint salt_checksum;
+    size_t layer_count;
+    struct store_layer layers[CANON_STORE_MAX_LAYERS];
+
+    /* Guarded by the process lock. */
+    canon_store_stats stats;
+    uint64_t quiet_until; /* as in a layer, for the errors of none */
+    size_t leases;
+};
+
+/* Adds `amount` to one of `store->stats`. */
+void store_count(uint64_t *counter, uint64_t amount);
+
+/* Passes an event, whose size need not be set, to the cache's watcher. */
+void store_report(const canon_store *store, canon_event event);
+
+/* Counts a failure of `layer`, or of the store itself for NULL, and reports it unless one was reported
+ * lately. It adds the place to `error`. */
+void store_report_error(canon_store *store, struct store_layer *layer, const canon_key *key,
+                        canon_status status, canon_error *error);
+
+/* Errors: CANON_UNSUPPORTED if the key holds a token. */
+canon_status store_name_key(const canon_store *store, const canon_key *key, canon_fingerprint *out_name,
+                            canon_error *error);
+
+#endif

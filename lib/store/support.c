@@ -1,0 +1,136 @@
+#include "support.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+#include <time.h>
+
+#define SHORTEST_PAUSE (MILLISECOND / 10)
+#define LONGEST_PAUSE (25 * MILLISECOND)
+
+canon_status store_fail(canon_error *error, canon_status status, const char *format, ...)
+{
+    if (!error)
+        return status;
+    error->offset = 0;
+    error->code = 0;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(error->message, sizeof error->message, format, arguments);
+    va_end(arguments);
+    return status;
+}
+
+canon_status store_fail_errno(canon_error *error, const char *action)
+{
+    /* Both glibc and musl have %m, while their strerror_r() differ. */
+    const char *format = "cannot %s: %m";
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral"
+#pragma GCC diagnostic ignored "-Wformat"
+    return store_fail(error, CANON_IO_ERROR, format, action);
+#pragma GCC diagnostic pop
+}
+
+void store_locate_error(canon_error *error, canon_status status, const char *place)
+{
+    canon_error cause = *error;
+    cause.message[sizeof cause.message - 1] = '\0';
+    store_fail(error, status, "%.250s: %s", place,
+               *cause.message ? cause.message : canon_status_text(status));
+    error->code = cause.code;
+}
+
+static uint64_t read_clock(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return (uint64_t)now.tv_sec * SECOND + (uint64_t)now.tv_nsec;
+}
+
+uint64_t store_monotonic_ns(void)
+{
+    return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t store_wall_ns(void)
+{
+    return read_clock(CLOCK_REALTIME);
+}
+
+uint64_t store_deadline(uint64_t ns)
+{
+    uint64_t now = store_monotonic_ns();
+    return ns > UINT64_MAX - now ? UINT64_MAX : now + ns;
+}
+
+bool store_pause(uint64_t began, uint64_t deadline)
+{
+    uint64_t now = store_monotonic_ns();
+    if (now >= deadline)
+        return false;
+    uint64_t pause = SHORTEST_PAUSE + (now - began) / 8;
+    if (pause > LONGEST_PAUSE)
+        pause = LONGEST_PAUSE;
+    if (pause > deadline - now)
+        pause = deadline - now;
+    nanosleep(&(struct timespec){.tv_nsec = (long)pause}, NULL);
+    return true;
+}
+
+void *store_allocate(const canon_allocator *allocator, size_t size)
+{
+    void *memory = allocator->allocate(allocator->user, size, _Alignof(max_align_t));
+    return memory ? memset(memory, 0, size) : NULL;
+}
+
+void store_free(const canon_allocator *allocator, void *memory, size_t size)
+{
+    if (memory)
+        allocator->free(allocator->user, memory, size, _Alignof(max_align_t));
+}
+
+/* 0 for a size that no struct has. */
+static size_t size_of(const void *theirs)
+{
+    size_t size = theirs ? *(const size_t *)theirs : 0;
+    return size >= sizeof size && size <= 4096 ? size : 0;
+}
+
+bool store_read_sized(void *ours, size_t our_size, const void *theirs)
+{
+    size_t size = size_of(theirs);
+    while (size > our_size && !((const char *)theirs)[size - 1])
+        size--;
+    if (!size || size > our_size)
+        return false;
+    memcpy(memset(ours, 0, our_size), theirs, size);
+    return true;
+}
+
+bool store_write_sized(void *theirs, const void *ours, size_t our_size)
+{
+    size_t size = size_of(theirs);
+    if (!size)
+        return false;
+    memcpy(memset(theirs, 0, size), ours, size < our_size ? size : our_size);
+    *(size_t *)theirs = size;
+    return true;
+}
+
+void store_print_name(const canon_fingerprint *name, char out[NAME_DIGITS + 1])
+{
+    for (size_t i = 0; i < NAME_DIGITS; i++)
+        out[i] = "0123456789abcdef"[name->bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    out[NAME_DIGITS] = '\0';
+}
+
+bool store_is_url(const char *location)
+{
+    static const char *const schemes[] = {"redis:", "rediss:", "valkey:", "valkeys:", "unix:"};
+    for (size_t i = 0; i < sizeof schemes / sizeof *schemes; i++)
+        if (strncasecmp(location, schemes[i], strlen(schemes[i])) == 0)
+            return true;
+    return strstr(location, "://") != NULL;
+}

@@ -1,0 +1,50 @@
+/* What every file of the store needs: errors, clocks, memory, and structs that carry their size. */
+#ifndef CANON_LIB_STORE_SUPPORT_H
+#define CANON_LIB_STORE_SUPPORT_H
+
+#include <canon/store.h>
+
+#define MILLISECOND UINT64_C(1000000)
+#define SECOND (1000 * MILLISECOND)
+
+enum {
+    NAME_DIGITS = 2 * sizeof(canon_fingerprint)
+};
+
+/* Fills `error`, which may be NULL, and returns `status`. */
+__attribute__((format(printf, 3, 4))) canon_status store_fail(canon_error *error, canon_status status,
+                                                              const char *format, ...);
+
+/* CANON_IO_ERROR, with the message "cannot ACTION: " and the text of errno. */
+canon_status store_fail_errno(canon_error *error, const char *action);
+
+/* Puts "PLACE: " before the message, or before the text of `status` if there is none. */
+void store_locate_error(canon_error *error, canon_status status, const char *place);
+
+uint64_t store_monotonic_ns(void);
+uint64_t store_wall_ns(void);
+
+/* The monotonic time `ns` from now, which stops at UINT64_MAX. */
+uint64_t store_deadline(uint64_t ns);
+
+/* One pause of a wait that began at `began`. It is an eighth of the time waited so far, within limits, so a
+ * short wait ends promptly and a long one is cheap. Returns false, at once, if `deadline` has passed. */
+bool store_pause(uint64_t began, uint64_t deadline);
+
+/* Zeroed memory, or NULL. Freeing NULL is ignored. */
+void *store_allocate(const canon_allocator *allocator, size_t size);
+void store_free(const canon_allocator *allocator, void *memory, size_t size);
+
+/* Copies the caller's struct, which may be older or newer, into ours. False if it is NULL, has no size, or
+ * sets a field that this release does not know. */
+bool store_read_sized(void *ours, size_t our_size, const void *theirs);
+
+/* Copies what fits of our struct, and zeroes the rest of the caller's. False if it is NULL or has no size. */
+bool store_write_sized(void *theirs, const void *ours, size_t our_size);
+
+void store_print_name(const canon_fingerprint *name, char out[NAME_DIGITS + 1]);
+
+/* True for a mistyped URL too, which must not become the name of a folder with its password in it. */
+bool store_is_url(const char *location);
+
+#endif

@@ -36,6 +36,11 @@ if(NOT xxhash_version VERSION_GREATER_EQUAL 0.8.1)
     message(FATAL_ERROR "canon needs xxHash 0.8.1 or later, but ${CANON_xxhash_INCLUDE_DIR}/xxhash.h is "
                         "version '${xxhash_version}'. Set CANON_xxhash_INCLUDE_DIR to the folder of a newer one.")
 endif()
+# At -Og, GCC 12 fails on the functions that xxHash forces inline.
+string(TOUPPER "CMAKE_C_FLAGS_${CMAKE_BUILD_TYPE}" type_flags)
+if("${CMAKE_C_FLAGS} ${${type_flags}}" MATCHES -Og)
+    target_compile_definitions(canon_dep::xxhash INTERFACE XXH_NO_INLINE_HINTS=1)
+endif()
 
 if(CANON_BUILD_TESTS)
     canon_find(cmocka cmocka.h libcmocka-dev cmocka)

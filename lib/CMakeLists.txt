@@ -7,8 +7,11 @@ function(canon_core_library name type)
     target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
     target_compile_definitions(${name} PRIVATE CANON_VERSION_TEXT="${PROJECT_VERSION}"
                                $<$<BOOL:${CANON_DYNAMIC_TLS}>:CANON_DYNAMIC_TLS>)
-    # Assertions.
-    target_compile_definitions(${name} PRIVATE $<$<OR:$<CONFIG:Debug>,$<BOOL:${CANON_SANITIZE}>>:CANON_CHECKS>)
+    if(CANON_SANITIZE)
+        target_compile_definitions(${name} PRIVATE CANON_CHECKS) # assertions
+    else()
+        target_compile_definitions(${name} PRIVATE $<$<CONFIG:Debug>:CANON_CHECKS>)
+    endif()
     target_link_libraries(${name} PRIVATE canon_dep::xxhash ${dependencies})
 endfunction()
 

@@ -22,7 +22,7 @@
 #define TABLE_OPERATIONS (MAP_OPERATIONS | 1U << OP_INTERN)
 
 enum {
-    PATIENCE_MS = 60000, /* for one round of a peer */
+    PATIENCE_MS = 30000, /* for one round of a peer */
     FEWEST_ROUNDS = 3,
     MOST_ROUNDS = 1 << 16
 };
@@ -137,7 +137,7 @@ static _Noreturn void serve(const struct contest *contest, const struct runner *
 
 static void await(struct runner *runner, void *reply, size_t size)
 {
-    int patience = is_peer(runner->implementation) ? PATIENCE_MS : 10 * PATIENCE_MS;
+    int patience = is_peer(runner->implementation) ? PATIENCE_MS : 20 * PATIENCE_MS;
     if (poll(&(struct pollfd){runner->socket, POLLIN, 0}, 1, patience) == 0)
         runner->failure = "stalled";
     else if (recv(runner->socket, reply, size, 0) != (ssize_t)size)

@@ -150,7 +150,7 @@ static bool in_child(const struct options *options, const struct workload *workl
     if (child != 0)
         return child > 0 && waitpid(child, &status, 0) == child && status == 0;
     struct prepared prepared;
-    prepare(workload, options->model, &prepared);
+    prepare(workload, options->model, options->contest.measure == MEASURE_MEMORY, &prepared);
     if (!only_prepare && *prepared.description)
         report_note("%s", prepared.description);
     bool passed = only_prepare || contest_run(&options->contest, workload, &prepared.task);

@@ -200,7 +200,7 @@ static double allocated_bytes(void)
 /* The operations, of all threads together, after which a subject is in its steady state. */
 static size_t warming_operations(void)
 {
-    if (task->operation == OP_CHURN || task->operation == OP_GROW)
+    if (task->operation == OP_CHURN)
         return task->key_count;
     if (evicts(task->operation))
         return 10 * task->resident;
@@ -225,7 +225,8 @@ void rounds_begin(const struct subject *chosen, const struct task *given, unsign
     if (measure == MEASURE_MEMORY)
         bytes_before_opening = allocated_bytes();
     subject->open(task);
-    if (measure != MEASURE_MEMORY)
+    /* Each round of growing starts afresh, and the median passes over a cold first one. */
+    if (measure != MEASURE_MEMORY && task->operation != OP_GROW)
         run_threads(MEASURE_THROUGHPUT, 0, warming_operations() / threads);
 }
 

@@ -274,13 +274,29 @@ static void make_request(struct task *task, size_t attr_count)
     solve_nodes(task, "the request");
 }
 
-void prepare(const struct workload *workload, const char *model, struct prepared *out)
+static void *allocate_for_canon(void *user, size_t size, size_t alignment)
+{
+    (void)user;
+    void *memory = NULL;
+    return posix_memalign(&memory, alignment < sizeof memory ? sizeof memory : alignment, size) == 0 ? memory
+                                                                                                     : NULL;
+}
+
+static void free_for_canon(void *user, void *memory, size_t size, size_t alignment)
+{
+    (void)user, (void)size, (void)alignment;
+    free(memory);
+}
+
+void prepare(const struct workload *workload, const char *model, bool only_malloc, struct prepared *out)
 {
     struct task *task = &out->task;
     *out = (struct prepared){.task = {.operation = workload->operation,
                                       .resident = workload->resident,
                                       .lookup_percent = workload->lookup_percent}};
-    require(canon_context_create(NULL, &task->context));
+    canon_context_options options = {.size = sizeof options,
+                                     .allocator = {allocate_for_canon, free_for_canon, NULL}};
+    require(canon_context_create(only_malloc ? &options : NULL, &task->context));
     if (task->operation <= OP_INTERN)
         make_keys(task, workload->size);
     switch (task->operation) {

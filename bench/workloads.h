@@ -21,8 +21,10 @@ struct prepared {
     char description[256]; /* may be empty */
 };
 
-/* What it allocates lasts as long as the process. `model` may be NULL, for the bundled one. */
-void prepare(const struct workload *workload, const char *model, struct prepared *out);
+/* What it allocates lasts as long as the process. `model` may be NULL, for the bundled one. With
+ * `only_malloc`, canon maps no memory for itself, and so the allocator's statistics cover all that it uses.
+ */
+void prepare(const struct workload *workload, const char *model, bool only_malloc, struct prepared *out);
 
 /* `count` draws from 1 to `ranks`, the first the likeliest. */
 uint32_t *draw_zipf(size_t count, size_t ranks, double exponent);

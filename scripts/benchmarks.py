@@ -12,6 +12,7 @@ from typing import NoReturn
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = Path(os.environ.get("CANON_BUILD_DIR", ROOT / "build")).resolve()
 BENCH = BUILD / "bin" / "canon-bench"
+FIGURES = ROOT / "docs" / "performance"
 HEADER = "workload\timpl\tthreads\tmedian\tmin\tmax\tunit"
 
 
@@ -27,14 +28,14 @@ def run(command: Sequence[str | Path], **variables: str) -> str:
     return done.stdout
 
 
-def build(target: str) -> None:
-    """Installs Valgrind and whatever else is missing, and builds the target."""
-    steps = 'source "$0" && require_packages "${build_packages[@]}" valgrind pkg-config && build_canon "$1"'
-    run(["bash", "-c", steps, ROOT / "scripts" / "common.sh", target], CANON_BUILD_DIR=str(BUILD))
+def build(*targets: str) -> None:
+    """Installs Valgrind and whatever else is missing, and builds the targets."""
+    steps = 'source "$0" && require_packages "${build_packages[@]}" valgrind pkg-config && build_canon "$@"'
+    run(["bash", "-c", steps, ROOT / "scripts" / "common.sh", *targets], CANON_BUILD_DIR=str(BUILD))
 
 
-def print_row(workload: str, implementation: str, threads: int, value: float, unit: str) -> None:
-    print(workload, implementation, threads, *[f"{value:.2f}"] * 3, unit, sep="\t", flush=True)
+def row(workload: str, implementation: str, threads: int, value: float, unit: str) -> str:
+    return "\t".join([workload, implementation, str(threads), *[f"{value:.2f}"] * 3, unit])
 
 
 def marked_command(workload: str, implementation: str, threads: int) -> list[str]:
@@ -57,7 +58,9 @@ def trace(command: Sequence[str], planted: bool = False) -> Iterator[Operation]:
     folder = BUILD / "lib" / "trace"
     preload = {"LD_PRELOAD": str(folder / "planted.so")} if planted else {}
     with tempfile.NamedTemporaryFile("r") as log:
-        run(["valgrind", "-q", "--tool=tracer", f"--log-file={log.name}", *command], VALGRIND_LIB=str(folder), **preload)
+        run(
+            ["valgrind", "-q", "--tool=tracer", f"--log-file={log.name}", *command], VALGRIND_LIB=str(folder), **preload
+        )
         operation = None
         for record in log:
             letter = record[0]

@@ -12,6 +12,7 @@
 enum {
     MOST_LANES = 256,
     RETIRES_PER_POLL = 256,
+    FIRST_CAPACITY = 64,
     BLOCK_HEAD = 64
 };
 
@@ -110,13 +111,25 @@ static INLINE bool insert(struct lane *lane, canon_string *key)
     return added; /* NOLINT(clang-analyzer-unix.Malloc): the set has it */
 }
 
+/* Under the lock. ck_hs never clears tombstones by itself, and an insert may probe on to the next empty slot.
+ * So under churn it ends up reading most of the table for each insert, unless its user rebuilds it. */
+static void rebuild_if_littered(void)
+{
+    struct ck_hs_stat stat;
+    ck_hs_stat(&set, &stat);
+    if (stat.tombstones > stat.n_entries + FIRST_CAPACITY && !ck_hs_rebuild(&set))
+        abort();
+}
+
 static INLINE bool erase(struct lane *lane, canon_string *key)
 {
     (void)lane;
     pthread_mutex_lock(&writing);
     struct item *item = ck_hs_remove(&set, hash_word((uintptr_t)key), &(struct item){.key = key});
-    if (item)
+    if (item) {
         retire(item);
+        rebuild_if_littered();
+    }
     pthread_mutex_unlock(&writing);
     return item;
 }
@@ -131,7 +144,7 @@ static void open_ck(const struct task *task)
     by_text = task->operation == OP_INTERN;
     unsigned removes = task->operation == OP_MIX || task->operation == OP_CHURN ? CK_HS_MODE_DELETE : 0;
     if (!ck_hs_init(&set, CK_HS_MODE_SPMC | CK_HS_MODE_OBJECT | removes, hash_item,
-                    by_text ? same_text : same_key, &allocator, 64, 0))
+                    by_text ? same_text : same_key, &allocator, FIRST_CAPACITY, 0))
         abort();
     for (size_t i = 0; i < initial_keys(task); i++)
         insert(NULL, task->keys[i]);

@@ -40,7 +40,7 @@ static void log_record(HWord letter, unsigned long number)
 static void on_instruction(HWord letter, HWord unused)
 {
     (void)unused;
-    if (traced == VG_INVALID_THREADID || traced != VG_(get_running_tid)())
+    if (traced != VG_(get_running_tid)())
         return;
     instructions++;
     if (letter)
@@ -94,15 +94,27 @@ static void add_call(IRSB *block, void (*helper)(HWord, HWord), HWord letter, IR
     addStmtToIRSB(block, IRStmt_Dirty(call));
 }
 
-static void add_calls_for(IRSB *block, const IRStmt *statement)
+/* Whether an operation is under way as the block starts. Most blocks run outside one, and can skip their
+ * calls. */
+static IRExpr *add_test_of_tracing(IRSB *block)
+{
+    IRTemp thread = newIRTemp(block->tyenv, Ity_I32), tracing = newIRTemp(block->tyenv, Ity_I1);
+    addStmtToIRSB(block, IRStmt_WrTmp(thread, IRExpr_Load(Iend_LE, Ity_I32, mkIRExpr_HWord((HWord)&traced))));
+    IRExpr *none = IRExpr_Const(IRConst_U32(VG_INVALID_THREADID));
+    addStmtToIRSB(block, IRStmt_WrTmp(tracing, IRExpr_Binop(Iop_CmpNE32, IRExpr_RdTmp(thread), none)));
+    return IRExpr_RdTmp(tracing);
+}
+
+static void add_calls_for(IRSB *block, const IRStmt *statement, IRExpr *tracing)
 {
     switch (statement->tag) {
     case Ist_IMark:
-        add_call(block, on_instruction, letter_of_call(statement->Ist.IMark.addr), mkIRExpr_HWord(0), NULL);
+        add_call(block, on_instruction, letter_of_call(statement->Ist.IMark.addr), mkIRExpr_HWord(0),
+                 tracing);
         break;
     case Ist_WrTmp:
         if (statement->Ist.WrTmp.data->tag == Iex_Load)
-            add_call(block, on_access, 'L', statement->Ist.WrTmp.data->Iex.Load.addr, NULL);
+            add_call(block, on_access, 'L', statement->Ist.WrTmp.data->Iex.Load.addr, tracing);
         break;
     case Ist_LoadG:
         add_call(block, on_access, 'L', statement->Ist.LoadG.details->addr,
@@ -137,9 +149,10 @@ static IRSB *instrument(VgCallbackClosure *closure, IRSB *original, const VexGue
 {
     (void)closure, (void)layout, (void)extents, (void)host, (void)guest_word, (void)host_word;
     IRSB *block = deepCopyIRSBExceptStmts(original);
+    IRExpr *tracing = add_test_of_tracing(block);
     for (Int i = 0; i < original->stmts_used; i++) {
         addStmtToIRSB(block, original->stmts[i]);
-        add_calls_for(block, original->stmts[i]);
+        add_calls_for(block, original->stmts[i], tracing);
     }
     return block;
 }

@@ -1,2 +1,5 @@
 include_directories("${PROJECT_SOURCE_DIR}/bench")
 canon_add_tests()
+if(TARGET canon-bench)
+    add_test(NAME bench_kernels COMMAND "${CMAKE_CURRENT_SOURCE_DIR}/kernels.sh" $<TARGET_FILE:canon-bench>)
+endif()

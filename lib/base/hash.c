@@ -13,7 +13,21 @@ void hash_set_seed(uint64_t seed)
         hash_secret[i] = XXH64(&i, sizeof i, seed);
 }
 
-uint64_t hash_long_bytes(const char *data, size_t size)
+static NO_INLINE uint64_t hash_with_xxhash(const char *data, size_t size)
 {
     return XXH3_64bits_withSecret(data, size, hash_secret, sizeof hash_secret);
+}
+
+static ALWAYS_INLINE uint64_t hash_32_bytes(const char *data, size_t lane)
+{
+    return hash_16_bytes(data, 0, lane, NULL, false) + hash_16_bytes(data, 16, lane + 1, NULL, false);
+}
+
+uint64_t hash_long_bytes(const char *data, size_t size)
+{
+    if (size > 128)
+        return hash_with_xxhash(data, size);
+    uint64_t sum =
+        size + hash_32_bytes(data, 0) + hash_32_bytes(data + 32, 2) + hash_32_bytes(data + size - 32, 4);
+    return size > 96 ? sum + hash_32_bytes(data + 64, 6) : sum;
 }

@@ -1,7 +1,7 @@
 /* Hashing and comparing runs of bytes. Hashes are seeded once per process.
  *
  * Most keys and names are short, and a call would cost as much as the work. So up to 64 bytes are read
- * inline, in pieces that overlap where the size is not a multiple of theirs. Longer runs go to xxHash. */
+ * inline, in pieces that overlap where the size is not a multiple of theirs. Past 128, xxHash is faster. */
 #ifndef CANON_LIB_HASH_H
 #define CANON_LIB_HASH_H
 
@@ -21,9 +21,15 @@ extern HIDDEN uint64_t hash_secret[HASH_SECRET_WORDS];
 
 void hash_set_seed(uint64_t seed);
 
+typedef uint16_t unaligned_u16 __attribute__((aligned(1), may_alias));
 typedef uint32_t unaligned_u32 __attribute__((aligned(1), may_alias));
 typedef uint64_t unaligned_u64 __attribute__((aligned(1), may_alias));
 typedef uint64_t unaligned_pair __attribute__((vector_size(16), aligned(1), may_alias));
+
+static ALWAYS_INLINE uint16_t load16(const void *at)
+{
+    return *(const unaligned_u16 *)at;
+}
 
 static ALWAYS_INLINE uint32_t load32(const void *at)
 {
@@ -35,61 +41,93 @@ static ALWAYS_INLINE uint64_t load64(const void *at)
     return *(const unaligned_u64 *)at;
 }
 
-/* One to eight bytes as a word. Runs of one size give the same word only if they are equal. */
-static ALWAYS_INLINE uint64_t load_short(const char *data, size_t size)
-{
-    if (size >= 4)
-        return load32(data) | (uint64_t)load32(data + size - 4) << 32;
-    return (uint8_t)data[0] | (uint64_t)(uint8_t)data[size / 2] << 8 |
-           (uint64_t)(uint8_t)data[size - 1] << 16;
-}
-
 /* The two halves of a product, combined. It is 0 if a factor is. */
 static ALWAYS_INLINE uint64_t hash_multiply(uint64_t a, uint64_t b)
 {
+#ifdef __x86_64__
+    /* GCC moves a 128-bit product from register to register, and sometimes through the stack. */
+    uint64_t high;
+    __asm__("mulq %2\n\txorq %%rdx, %%rax" : "+a"(a), "=d"(high) : "rm"(b) : "cc");
+    return a;
+#else
     __extension__ unsigned __int128 product = (unsigned __int128)a * b;
     return (uint64_t)product ^ (uint64_t)(product >> 64);
+#endif
 }
 
-/* Each `lane` is a different function. The secret keeps a caller from choosing a word that makes a factor 0.
- */
-static ALWAYS_INLINE uint64_t hash_words(uint64_t a, uint64_t b, size_t lane)
+/* Reads `width` bytes, at most eight, and perhaps copies them to the same offset in `copy`. */
+static ALWAYS_INLINE uint64_t load_piece(const char *data, size_t offset, size_t width, char *copy,
+                                         bool copies)
 {
-    return hash_multiply(a ^ hash_secret[2 * lane], b ^ hash_secret[2 * lane + 1]);
+    uint64_t word = width == 8   ? load64(data + offset)
+                    : width == 4 ? load32(data + offset)
+                    : width == 2 ? load16(data + offset)
+                                 : (uint8_t)data[offset];
+    if (copies)
+        memcpy(copy + offset, &word, width);
+    return word;
 }
 
-static ALWAYS_INLINE uint64_t hash_16_bytes(const char *data, size_t lane)
+/* The first and the last `width` bytes, which cover them all. The secret keeps a caller from choosing bytes
+ * that make a factor 0, and the size picks a word of it, so that "aa" is not "aaa". */
+static ALWAYS_INLINE uint64_t hash_ends(const char *data, size_t size, size_t width, char *copy, bool copies)
 {
-    return hash_words(load64(data), load64(data + 8), lane);
+    uint64_t first = load_piece(data, 0, width, copy, copies);
+    uint64_t last = width == 1 ? 0 : load_piece(data, size - width, width, copy, copies);
+    return hash_multiply(first ^ hash_secret[size], last ^ hash_secret[0]);
 }
 
+/* Each `lane` is a different function, so that pieces which trade places change the sum. */
+static ALWAYS_INLINE uint64_t hash_16_bytes(const char *data, size_t offset, size_t lane, char *copy,
+                                            bool copies)
+{
+    uint64_t first = load_piece(data, offset, 8, copy, copies);
+    uint64_t second = load_piece(data, offset + 8, 8, copy, copies);
+    return hash_multiply(first ^ hash_secret[2 * lane], second ^ hash_secret[2 * lane + 1]);
+}
+
+/* For more than LONGEST_INLINE bytes. */
 uint64_t hash_long_bytes(const char *data, size_t size) __attribute__((pure));
 
-/* Distinct bytes give distinct sums, but similar bytes give similar ones: a table needs them multiplied once
- * more. No bytes give 0. */
-static ALWAYS_INLINE uint64_t hash_sum_bytes(canon_bytes bytes)
+/* hash_sum_bytes(), which, if `copies` is the constant true, also copies the bytes while it has them. */
+static ALWAYS_INLINE uint64_t hash_sum_and_copy(const char *data, size_t size, char *copy, bool copies)
 {
-    const char *data = bytes.data;
-    size_t size = bytes.size;
     if (size <= 16) {
-        if (size > 8)
-            return size + hash_words(load64(data), load64(data + size - 8), 0);
-        return LIKELY(size) ? size + hash_words(load_short(data, size), 0, 0) : 0;
+        if (size >= 8)
+            return hash_ends(data, size, 8, copy, copies);
+        if (size >= 4)
+            return hash_ends(data, size, 4, copy, copies);
+        if (size >= 2)
+            return hash_ends(data, size, 2, copy, copies);
+        return LIKELY(size) ? hash_ends(data, size, 1, copy, copies) : 0;
     }
     if (UNLIKELY(size > LONGEST_INLINE))
-        return hash_long_bytes(data, size);
-    uint64_t sum = size + hash_16_bytes(data, 0) + hash_16_bytes(data + size - 16, 1);
+        return hash_long_bytes(copies ? memcpy(copy, data, size) : data, size);
+    uint64_t sum =
+        size + hash_16_bytes(data, 0, 0, copy, copies) + hash_16_bytes(data, size - 16, 1, copy, copies);
     if (size > 32) {
-        sum += hash_16_bytes(data + 16, 2);
+        sum += hash_16_bytes(data, 16, 2, copy, copies);
         if (size > 48)
-            sum += hash_16_bytes(data + 32, 3);
+            sum += hash_16_bytes(data, 32, 3, copy, copies);
     }
     return sum;
 }
 
+/* Distinct bytes give distinct sums, but similar bytes can give sums with a pattern: a table needs them
+ * finished. No bytes give 0. */
+static ALWAYS_INLINE uint64_t hash_sum_bytes(canon_bytes bytes)
+{
+    return hash_sum_and_copy(bytes.data, bytes.size, NULL, false);
+}
+
+static ALWAYS_INLINE uint64_t hash_finish(uint64_t sum)
+{
+    return hash_multiply(sum, UINT64_C(0x9e3779b97f4a7c15));
+}
+
 static ALWAYS_INLINE uint64_t hash_bytes(canon_bytes bytes)
 {
-    return hash_multiply(hash_sum_bytes(bytes), UINT64_C(0x9e3779b97f4a7c15));
+    return hash_finish(hash_sum_bytes(bytes));
 }
 
 #define DIFFERENCE_AT(offset) \

@@ -42,7 +42,7 @@ static NO_INLINE bool fail_limit(struct encoder *encoder, size_t limit, const ch
 }
 
 /* Whether `count` more things of `width` bytes may be read from `array`. */
-static ALWAYS_INLINE bool admit(struct encoder *encoder, const void *array, size_t count, size_t width)
+static ALWAYS_INLINE bool may_read(struct encoder *encoder, const void *array, size_t count, size_t width)
 {
     if (UNLIKELY(!array && count))
         return fail(encoder, CANON_INVALID_ARGUMENT, "a string or array has a size but no data");
@@ -76,9 +76,18 @@ static ALWAYS_INLINE void put64(struct encoder *encoder, uint64_t number)
     put(encoder, &number, 8);
 }
 
+static ALWAYS_INLINE void put_head(struct encoder *encoder, canon_kind kind, uint64_t word)
+{
+    char *to = reserve(encoder, VALUE_HEAD);
+    if (to) {
+        *to = (char)kind;
+        memcpy(to + 1, &word, sizeof word);
+    }
+}
+
 static ALWAYS_INLINE void put_raw(struct encoder *encoder, canon_bytes bytes)
 {
-    if (bytes.size && admit(encoder, bytes.data, bytes.size, 1))
+    if (bytes.size && may_read(encoder, bytes.data, bytes.size, 1))
         put(encoder, bytes.data, bytes.size);
 }
 
@@ -93,7 +102,7 @@ static void put_shape(struct encoder *encoder, canon_shape shape)
     put64(encoder, (uint64_t)shape.rank);
     if (shape.rank < CANON_UNKNOWN_RANK)
         fail(encoder, CANON_INVALID_ARGUMENT, "a shape's rank is below -1");
-    else if (shape.rank > 0 && admit(encoder, shape.dims, (size_t)shape.rank, 8))
+    else if (shape.rank > 0 && may_read(encoder, shape.dims, (size_t)shape.rank, 8))
         put(encoder, shape.dims, (size_t)shape.rank * 8);
 }
 
@@ -104,7 +113,7 @@ static void put_tensor(struct encoder *encoder, const canon_tensor *tensor)
         fail(encoder, CANON_INVALID_ARGUMENT, "a tensor is NULL, lacks an array, or has a rank below -1");
         return;
     }
-    if (!admit(encoder, tensor, given, 1))
+    if (!may_read(encoder, tensor, given, 1))
         return;
     struct tensor_extent extent;
     const char *fault = tensor_trim(tensor, &extent);
@@ -123,24 +132,36 @@ static void put_tensor(struct encoder *encoder, const canon_tensor *tensor)
         encoder->trimmed += untrimmed_end - encoder->size;
 }
 
-static bool admit_values(struct encoder *encoder, const void *array, size_t count)
+static bool may_read_values(struct encoder *encoder, const void *array, size_t count)
 {
     if (count > CANON_KEY_MAX_VALUES - encoder->values)
         return fail_limit(encoder, CANON_KEY_MAX_VALUES, "values in a key");
     encoder->values += count;
-    return admit(encoder, array, count, VALUE_HEAD);
+    return may_read(encoder, array, count, VALUE_HEAD);
 }
 
-static void put_value(struct encoder *encoder, const canon_value *value);
+static void put_compound(struct encoder *encoder, const canon_value *value);
 
-static int compare_attrs(const void *items, uint32_t a, uint32_t b)
+static ALWAYS_INLINE void put_value(struct encoder *encoder, const canon_value *value)
+{
+    if (!kind_is_scalar(value->kind))
+        put_compound(encoder, value);
+    else if (LIKELY(scalar_valid(value->kind, scalar_word(value))))
+        put_head(encoder, value->kind, scalar_word(value));
+    else
+        fail(encoder, CANON_INVALID_ARGUMENT,
+             value->kind == CANON_KIND_TOKEN ? "a token is 0" : "a bool is neither 0 nor 1");
+}
+
+/* As bytes_compare(). Names differ early, and a call would make the sort save its registers. */
+static ALWAYS_INLINE int compare_attrs(const void *items, uint32_t a, uint32_t b)
 {
     const canon_attr *attrs = items;
-    canon_bytes first = attrs[a].name;
-    canon_bytes second = attrs[b].name;
-    if (first.size && second.size && first.data[0] != second.data[0])
-        return (uint8_t)first.data[0] - (uint8_t)second.data[0];
-    return bytes_compare(first, second);
+    canon_bytes first = attrs[a].name, second = attrs[b].name;
+    for (size_t i = 0; i < first.size && i < second.size; i++)
+        if (first.data[i] != second.data[i])
+            return (uint8_t)first.data[i] - (uint8_t)second.data[i];
+    return (first.size > second.size) - (first.size < second.size);
 }
 
 /* The place in `attrs` of the i-th that is not `skipped`. */
@@ -149,32 +170,32 @@ static uint32_t number_skipping(const canon_attr *attrs, size_t i, const canon_a
     return (uint32_t)(skipped && &attrs[i] >= skipped ? i + 1 : i);
 }
 
+static NO_INLINE void fail_repeated(struct encoder *encoder, canon_bytes name)
+{
+    char cause[160];
+    (void)snprintf(cause, sizeof cause, "attr %s is given twice", name_excerpt(name).text);
+    fail(encoder, CANON_INVALID_ARGUMENT, cause);
+}
+
 /* Sorts within the directory, whose slots later turn from numbers into offsets. */
-static void sort_attrs(struct encoder *encoder, unaligned_u32 *slots, const canon_attr *attrs, size_t count,
-                       const canon_attr *skipped)
+static NO_INLINE void sort_attrs(struct encoder *encoder, unaligned_u32 *slots, const canon_attr *attrs,
+                                 size_t count, const canon_attr *skipped)
 {
     for (size_t i = 0; i < count; i++)
         slots[i] = number_skipping(attrs, i, skipped);
-    sort_order(slots, count, compare_attrs, attrs);
-    for (size_t i = 1; i < count; i++) {
-        if (compare_attrs(attrs, slots[i - 1], slots[i]) == 0) {
-            char cause[160];
-            (void)snprintf(cause, sizeof cause, "attr %s is given twice",
-                           name_excerpt(attrs[slots[i]].name).text);
-            fail(encoder, CANON_INVALID_ARGUMENT, cause);
-            return;
-        }
-    }
+    uint32_t repeated = sort_order(slots, count, compare_attrs, attrs);
+    if (repeated != SORT_ALL_DIFFER)
+        fail_repeated(encoder, attrs[repeated].name);
 }
 
-static bool admit_attrs(struct encoder *encoder, const canon_attr *attrs, size_t count)
+static bool may_read_attrs(struct encoder *encoder, const canon_attr *attrs, size_t count)
 {
     if (count > CANON_KEY_MAX_ATTRS)
         return fail_limit(encoder, CANON_KEY_MAX_ATTRS, "attrs of one function");
-    if (!admit_values(encoder, attrs, count))
+    if (!may_read_values(encoder, attrs, count))
         return false;
     for (size_t i = 0; i < count; i++)
-        if (!admit(encoder, attrs[i].name.data, attrs[i].name.size, 1))
+        if (!may_read(encoder, attrs[i].name.data, attrs[i].name.size, 1))
             return false;
     return true;
 }
@@ -186,7 +207,7 @@ static void end_list(struct encoder *encoder, size_t start)
         *(unaligned_u32 *)(encoder->data + start) = (uint32_t)(encoder->size - start);
 }
 
-/* For admitted attrs. `skipped` is one of them, or NULL. */
+/* For attrs that may be read. `skipped` is one of them, or NULL. */
 static void put_attrs(struct encoder *encoder, const canon_attr *attrs, size_t count,
                       const canon_attr *skipped)
 {
@@ -216,7 +237,7 @@ static void put_attrs(struct encoder *encoder, const canon_attr *attrs, size_t c
 static void put_list(struct encoder *encoder, canon_list list)
 {
     put64(encoder, list.count);
-    if (admit_values(encoder, list.items, list.count))
+    if (may_read_values(encoder, list.items, list.count))
         for (size_t i = 0; i < list.count && encoder->status == CANON_OK; i++)
             put_value(encoder, &list.items[i]);
 }
@@ -229,12 +250,13 @@ static void put_func(struct encoder *encoder, const canon_func *func)
     }
     put64(encoder, func->name.size);
     put_raw(encoder, func->name);
-    if (admit_attrs(encoder, func->attrs, func->attr_count))
+    if (may_read_attrs(encoder, func->attrs, func->attr_count))
         put_attrs(encoder, func->attrs, func->attr_count, NULL);
 }
 
 static NO_INLINE void put_compound(struct encoder *encoder, const canon_value *value)
 {
+    put(encoder, &(uint8_t){(uint8_t)value->kind}, 1);
     switch (value->kind) {
     case CANON_KIND_STRING:
     case CANON_KIND_PLACEHOLDER:
@@ -262,22 +284,10 @@ static NO_INLINE void put_compound(struct encoder *encoder, const canon_value *v
     }
 }
 
-static inline void put_value(struct encoder *encoder, const canon_value *value)
-{
-    put(encoder, &(uint8_t){(uint8_t)value->kind}, 1);
-    if (!kind_is_scalar(value->kind))
-        put_compound(encoder, value);
-    else if (scalar_valid(value->kind, scalar_word(value)))
-        put64(encoder, scalar_word(value));
-    else
-        fail(encoder, CANON_INVALID_ARGUMENT,
-             value->kind == CANON_KIND_TOKEN ? "a token is 0" : "a bool is neither 0 nor 1");
-}
-
 static void put_placements(struct encoder *encoder, const canon_placement *placements, size_t count)
 {
     put32(encoder, count);
-    if (admit(encoder, placements, count, 4))
+    if (may_read(encoder, placements, count, 4))
         for (size_t i = 0; i < count && encoder->status == CANON_OK; i++)
             put_sized(encoder, placement_text(&placements[i]));
 }
@@ -291,15 +301,12 @@ static int compare_inputs(const void *items, uint32_t a, uint32_t b)
 
 static void sort_inputs(struct encoder *encoder, unaligned_u32 *slots, struct inputs inputs)
 {
-    sort_numbers(slots, inputs.count, compare_inputs, &inputs);
-    for (size_t i = 1; i < inputs.count; i++) {
-        if (compare_inputs(&inputs, slots[i - 1], slots[i]) == 0) {
-            char cause[64];
-            (void)snprintf(cause, sizeof cause, "input %s %u is given twice",
-                           inputs.shapes ? "shape" : "resource", (unsigned)input_at(inputs, slots[i]).index);
-            fail(encoder, CANON_INVALID_ARGUMENT, cause);
-            return;
-        }
+    uint32_t repeated = sort_numbers(slots, inputs.count, compare_inputs, &inputs);
+    if (repeated != SORT_ALL_DIFFER) {
+        char cause[64];
+        (void)snprintf(cause, sizeof cause, "input %s %u is given twice",
+                       inputs.shapes ? "shape" : "resource", (unsigned)input_at(inputs, repeated).index);
+        fail(encoder, CANON_INVALID_ARGUMENT, cause);
     }
 }
 
@@ -340,7 +347,8 @@ static void put_options(struct encoder *encoder, const canon_key_options *option
 
 static void put_fields(struct encoder *encoder, const canon_key *key)
 {
-    if (!admit_attrs(encoder, key->attrs, key->attr_count))
+    encoder->size = sizeof(struct header);
+    if (!may_read_attrs(encoder, key->attrs, key->attr_count))
         return;
     struct settled_options settled;
     const char *fault = request_settle_options(key, &settled);
@@ -349,7 +357,6 @@ static void put_fields(struct encoder *encoder, const canon_key *key)
         return;
     }
     canon_bytes target = placement_text(&key->target);
-    encoder->size = sizeof(struct header);
     put_raw(encoder, key->name);
     put_raw(encoder, target);
     put_raw(encoder, key->bytes);
@@ -389,7 +396,7 @@ static canon_status encode_into(char *data, size_t capacity, const canon_key *ke
         put_interned(&encoder, string_bytes(key->interned), key->bytes);
     else
         put_fields(&encoder, key);
-    if (admit(&encoder, key->args.data, key->args.size, 1))
+    if (may_read(&encoder, key->args.data, key->args.size, 1))
         put(&encoder, key->args.data, key->args.size);
     *out_size = encoder.size;
     return encoder.status;
@@ -432,13 +439,14 @@ static canon_status check_interned(canon_context *context, const canon_key *key,
     return CANON_OK;
 }
 
-canon_status key_encode(canon_context *context, const canon_key *key, struct key_encoding *out,
-                        canon_error *error)
+static NO_INLINE canon_status encode_any_key(canon_context *context, const canon_key *key,
+                                             struct key_encoding *out, canon_error *error)
 {
     out->bytes = (canon_bytes){0};
-    out->allocated = 0;
     if (!key)
         return FAIL(error, CANON_INVALID_ARGUMENT, 0, "the key is NULL");
+    if (key->args.size > KEY_LONGEST_RUN)
+        return FAIL(error, CANON_LIMIT, 0, "more than %u bytes in a key", CANON_KEY_MAX_BYTES);
     canon_status status = key->interned ? check_interned(context, key, error) : CANON_OK;
     if (status == CANON_OK && key->args.size)
         status = decode_check_args(key->args, error);
@@ -462,6 +470,18 @@ canon_status key_encode(canon_context *context, const canon_key *key, struct key
     }
     out->bytes.size = status == CANON_OK ? size : 0;
     return status;
+}
+
+canon_status key_encode(canon_context *context, const canon_key *key, struct key_encoding *out,
+                        canon_error *error)
+{
+    out->allocated = 0;
+    if (!key || !key_is_name_and_bytes(key) ||
+        key_size_of_name_and_bytes(key->name, key->bytes) > sizeof out->small)
+        return encode_any_key(context, key, out, error);
+    out->bytes = (canon_bytes){out->small, key_size_of_name_and_bytes(key->name, key->bytes)};
+    key_write_name_and_bytes(key->name, key->bytes, out->small);
+    return CANON_OK;
 }
 
 void key_encoding_free(canon_context *context, struct key_encoding *encoding)

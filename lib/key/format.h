@@ -32,6 +32,9 @@ struct __attribute__((packed, may_alias)) header {
     uint32_t options_size; /* 0 if they are all zero */
 };
 
+/* No string or array of more bytes than this fits in a key, so a lookup refuses it unread. */
+#define KEY_LONGEST_RUN (CANON_KEY_MAX_BYTES - sizeof(struct header) - ATTRS_HEAD)
+
 static ALWAYS_INLINE const struct header *header_of(canon_bytes encoding)
 {
     return (const struct header *)encoding.data;

@@ -40,6 +40,9 @@ canon_status canon_key_copy(canon_context *context, const canon_key *key, canon_
 
 const canon_value *canon_key_attr(const canon_key *key, canon_bytes name)
 {
+    if (!key || !key->attrs || key->attr_count > CANON_KEY_MAX_VALUES || name.size > KEY_LONGEST_RUN ||
+        !bytes_valid(name))
+        return NULL;
     for (size_t i = 0; i < key->attr_count; i++)
         if (bytes_equal(key->attrs[i].name, name))
             return &key->attrs[i].value;

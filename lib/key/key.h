@@ -15,8 +15,8 @@
  * cut below agrees with key_hash(). */
 
 enum {
-    TRANSCRIPT_WORDS = 128,
-    TRANSCRIPT_SLACK = 32
+    TRANSCRIPT_SIZE = 1024,
+    TRANSCRIPT_SLACK = 1280
 };
 
 struct key_request {
@@ -25,13 +25,28 @@ struct key_request {
 
     /* Private to lib/key. The transcript is the request as it is written, flattened. Two requests with one
      * transcript are equal, and a host tends to write a key the same way each time. */
-    size_t transcript_size; /* in bytes; 0 if there is none */
-    uint64_t transcript[TRANSCRIPT_WORDS + TRANSCRIPT_SLACK];
+    size_t transcript_size; /* 0 if there is none */
+    int32_t budget;         /* these two are the state of the walk in read.c */
+    uint32_t findings;
+    _Alignas(16) char transcript[TRANSCRIPT_SIZE + TRANSCRIPT_SLACK];
 };
+
+/* The two halves of key_read(). */
+uint64_t key_hash_of_interned(const canon_key *key);
+void key_read_fields(const canon_key *key, struct key_request *request);
 
 /* It does not notice every fault: a key that key_encode() refuses may get a hash, but then matches nothing.
  */
-void key_read(const canon_key *key, struct key_request *out);
+static ALWAYS_INLINE void key_read(const canon_key *key, struct key_request *out)
+{
+    out->key = key;
+    if (key->interned) {
+        out->transcript_size = 0;
+        out->hash = key_hash_of_interned(key);
+    } else {
+        key_read_fields(key, out);
+    }
+}
 
 /* The hash that key_read() gives. Equal keys have equal hashes, however they are written. */
 uint64_t key_hash(const canon_key *key);
@@ -40,7 +55,7 @@ uint64_t key_hash(const canon_key *key);
  * A key that is interned, or has only a name and bytes, has none. */
 static ALWAYS_INLINE canon_bytes key_request_hint(const struct key_request *request)
 {
-    return (canon_bytes){(const char *)request->transcript, request->transcript_size};
+    return (canon_bytes){request->transcript, request->transcript_size};
 }
 
 /* Exact, for a key that has a hash. */
@@ -56,16 +71,17 @@ static ALWAYS_INLINE bool key_request_matches(const struct key_request *request,
     return key_matches(request->key, encoding);
 }
 
-/* The parts of a hash. Each has its own multiplier, so that the same bytes count differently in each. */
+/* The parts of a hash, from hash_sum_bytes(). Each has its own multiplier, so that the same bytes count
+ * differently in each. */
 
-static ALWAYS_INLINE uint64_t key_part_for_bytes(canon_bytes bytes)
+static ALWAYS_INLINE uint64_t key_part_for_bytes(uint64_t sum)
 {
-    return hash_bytes(bytes) & ~UINT64_C(1);
+    return hash_finish(sum) & ~UINT64_C(1);
 }
 
-static ALWAYS_INLINE uint64_t key_part_for_args(canon_bytes args)
+static ALWAYS_INLINE uint64_t key_part_for_args(uint64_t sum)
 {
-    return hash_multiply(hash_sum_bytes(args), UINT64_C(0xc2b2ae3d27d4eb4f)) & ~UINT64_C(1);
+    return hash_multiply(sum, UINT64_C(0xc2b2ae3d27d4eb4f)) & ~UINT64_C(1);
 }
 
 /* `sum` is hash_sum_bytes() of the name, plus a term for each other field that is present. */
@@ -94,6 +110,26 @@ static ALWAYS_INLINE uint64_t key_hash_of_name_and_bytes(canon_bytes name, canon
     return key_part_for_fields(hash_sum_bytes(name)) + key_hash_of_bytes(bytes);
 }
 
+static ALWAYS_INLINE size_t key_size_of_name_and_bytes(canon_bytes name, canon_bytes bytes)
+{
+    return sizeof(struct header) + name.size + bytes.size + ATTRS_HEAD;
+}
+
+/* Writes the encoding, which has that size. */
+static ALWAYS_INLINE void key_write_name_and_bytes(canon_bytes name, canon_bytes bytes, char *out)
+{
+    size_t size = key_size_of_name_and_bytes(name, bytes);
+    *(struct header *)out = (struct header){.version = FORMAT_VERSION,
+                                            .args_offset = (uint32_t)size,
+                                            .name_size = (uint32_t)name.size,
+                                            .bytes_size = (uint32_t)bytes.size};
+    if (name.size)
+        memcpy(out + sizeof(struct header), name.data, name.size);
+    if (bytes.size)
+        memcpy(out + sizeof(struct header) + name.size, bytes.data, bytes.size);
+    *(unaligned_u64 *)(out + size - ATTRS_HEAD) = ATTRS_HEAD; /* their size, and a count of 0 */
+}
+
 /* Exact, against any encoding. */
 static ALWAYS_INLINE bool key_matches_name_and_bytes(canon_bytes name, canon_bytes bytes,
                                                      canon_bytes encoding)
@@ -101,9 +137,8 @@ static ALWAYS_INLINE bool key_matches_name_and_bytes(canon_bytes name, canon_byt
     /* Any other field would make the encoding longer. */
     const struct header *header = header_of(encoding);
     const char *stored = encoding.data + sizeof *header;
-    return encoding.size == sizeof *header + name.size + bytes.size + ATTRS_HEAD &&
-           header->name_size == name.size && header->bytes_size == bytes.size &&
-           same_bytes_at(stored, name.data, name.size) &&
+    return encoding.size == key_size_of_name_and_bytes(name, bytes) && header->name_size == name.size &&
+           header->bytes_size == bytes.size && same_bytes_at(stored, name.data, name.size) &&
            same_bytes_at(stored + name.size, bytes.data, bytes.size);
 }
 

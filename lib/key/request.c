@@ -4,7 +4,7 @@ static const char *move_executor_attr(const canon_key *key, struct settled_optio
 {
     const canon_attr *found = NULL;
     for (size_t i = 0; i < key->attr_count; i++) {
-        if (!is_executor_name(key->attrs[i].name))
+        if (LIKELY(!is_executor_name(key->attrs[i].name)))
             continue;
         if (found)
             return "attr _executor is given twice";
@@ -22,10 +22,13 @@ static const char *move_executor_attr(const canon_key *key, struct settled_optio
 
 const char *request_settle_options(const canon_key *key, struct settled_options *out)
 {
+    static const canon_key_options no_options;
     canon_key_options *options = &out->options;
     out->moved = NULL;
     out->any = false;
-    if (key->options && key->options->size == sizeof *options)
+    if (!key->options)
+        *options = no_options;
+    else if (key->options->size == sizeof *options)
         *options = *key->options;
     else if (!sized_read(options, sizeof *options, key->options))
         return "the options have no size, or set a field that this release does not know";

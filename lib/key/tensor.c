@@ -16,14 +16,14 @@ uint64_t tensor_element_count(canon_shape shape)
     return count;
 }
 
-static bool all_zero(const char *data, size_t size)
+static bool is_zero(const char *element, size_t width)
 {
-    while (size && data[size - 1] == 0)
-        size--;
-    return size == 0;
+    if (width >= 4)
+        return width == 4 ? !load32(element) : !(load64(element) | load64(element + width - 8));
+    return !(element[0] | element[width - 1]);
 }
 
-/* `width` is a power of two that divides the size. */
+/* `width` is a power of two up to 16 that divides the size. */
 static size_t trim_content(canon_bytes content, size_t width, uint64_t count)
 {
     const char *data = content.data;
@@ -31,10 +31,10 @@ static size_t trim_content(canon_bytes content, size_t width, uint64_t count)
     /* The repeats are the bytes that equal the byte one element before. */
     while (size >= width + 8 && load64(data + size - 8) == load64(data + size - 8 - width))
         size -= 8;
-    while (size > width && data[size - 1] == data[size - 1 - width])
-        size--;
     size = (size + width - 1) & ~(width - 1);
-    return size == width && all_zero(data, size) ? 0 : size;
+    while (size > width && same_bytes_at(data + size - width, data + size - 2 * width, width))
+        size -= width;
+    return size == width && is_zero(data, width) ? 0 : size;
 }
 
 static size_t trim_strings(const canon_bytes *strings, size_t size, uint64_t count)
@@ -70,7 +70,8 @@ uint64_t tensor_given_bytes(const canon_tensor *tensor)
     if (!tensor || !shape_valid(tensor->shape) || !bytes_valid(tensor->content) ||
         (tensor->string_count && !tensor->strings))
         return TENSOR_BROKEN;
-    if ((shape_dim_count(tensor->shape) | tensor->content.size | tensor->string_count) > CANON_KEY_MAX_BYTES)
+    if (shape_dim_count(tensor->shape) > KEY_LONGEST_RUN / 8 || tensor->content.size > KEY_LONGEST_RUN ||
+        tensor->string_count > KEY_LONGEST_RUN / 4)
         return TENSOR_BROKEN - 1;
     uint64_t bytes = shape_dim_count(tensor->shape) * 8 + tensor->content.size + tensor->string_count * 4;
     for (size_t i = 0; i < tensor->string_count; i++) {

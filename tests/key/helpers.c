@@ -5,6 +5,24 @@
 #include "key/key.h"
 #include "text/differences.h"
 
+/* The short cuts that the cache takes, against the encoding of an equal key or of another. */
+static void check_short_cuts(const canon_key *key, canon_bytes encoding, bool is_equal)
+{
+    struct key_request request;
+    key_read(key, &request);
+    assert_int_equal(request.hash, key_hash(key));
+    assert_true(request.hash & 1);
+    assert_int_equal(key_request_matches(&request, (canon_bytes){0}, encoding), is_equal);
+    if (key->interned || key_is_name_and_bytes(key))
+        assert_int_equal(key_request_hint(&request).size, 0);
+    if (key_is_name_and_bytes(key)) {
+        assert_int_equal(key_hash_of_name_and_bytes(key->name, key->bytes), request.hash);
+        assert_int_equal(key_matches_name_and_bytes(key->name, key->bytes, encoding), is_equal);
+        if (key->name.size == 0)
+            assert_int_equal(key_hash_of_bytes(key->bytes), request.hash);
+    }
+}
+
 bool keys_are_one(canon_context *context, const canon_key *a, const canon_key *b)
 {
     canon_string *first = NULL, *second = NULL;
@@ -21,6 +39,9 @@ bool keys_are_one(canon_context *context, const canon_key *a, const canon_key *b
     assert_true(key_matches(a, canon_string_bytes(first)));
     assert_int_equal(key_matches(a, canon_string_bytes(second)), one);
     assert_int_equal(key_matches(b, canon_string_bytes(first)), one);
+
+    check_short_cuts(a, canon_string_bytes(second), one);
+    check_short_cuts(b, canon_string_bytes(first), one);
 
     struct key_request requests[2];
     key_read(a, &requests[0]);
@@ -47,6 +68,12 @@ bool keys_are_one(canon_context *context, const canon_key *a, const canon_key *b
     canon_string_release(first);
     canon_string_release(second);
     return one;
+}
+
+bool values_are_one(void **state, canon_value a, canon_value b)
+{
+    return keys_are_one(context_of(state), &(canon_key){ATTRS({TEXT("a"), a})},
+                        &(canon_key){ATTRS({TEXT("a"), b})});
 }
 
 const char *printed(canon_context *context, const canon_key *key)

@@ -12,6 +12,14 @@
 /* Asks in every way that the library has of comparing keys, and fails the test if they disagree. */
 bool keys_are_one(canon_context *context, const canon_key *a, const canon_key *b);
 
+/* The same, for the values of an attr. */
+bool values_are_one(void **state, canon_value a, canon_value b);
+
+static inline canon_context *context_of(void **state)
+{
+    return ((struct fixture *)*state)->context;
+}
+
 /* In the plain style. Valid until the next call. */
 const char *printed(canon_context *context, const canon_key *key);
 

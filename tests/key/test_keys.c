@@ -5,15 +5,13 @@
 
 #include "key/helpers.h"
 
-static canon_context *context_of(void **state)
+static canon_status build_from_bytes(void *user, const canon_key *key, canon_result *result,
+                                     canon_error *error)
 {
-    return ((struct fixture *)*state)->context;
-}
-
-static bool values_are_one(void **state, canon_value a, canon_value b)
-{
-    return keys_are_one(context_of(state), &(canon_key){ATTRS({TEXT("a"), a})},
-                        &(canon_key){ATTRS({TEXT("a"), b})});
+    (void)user;
+    (void)error;
+    result->value = (void *)(uintptr_t)(key->bytes.size && key->attr_count ? key->bytes.data[0] : 1);
+    return CANON_OK;
 }
 
 static void test_kind_and_bits_are_identity(void **state)
@@ -112,58 +110,106 @@ static void test_fields_are_read_back(void **state)
     canon_key_free(copy);
 }
 
-static void assert_refused(void **state, canon_key key, canon_status status, const char *words)
+static void test_an_interned_key_extended_by_bytes_is_the_key_spelled_out(void **state)
 {
-    canon_string *string = NULL;
-    canon_error error;
-    assert_int_equal(canon_key_intern(context_of(state), &key, &string, &error), status);
-    assert_contains(error.message, words);
+    canon_context *context = context_of(state);
+    canon_key node = {.name = TEXT("f"), ATTRS(ATTR("n", INT, .i = 4)), .target.text = TEXT("/gpu:0")};
+    canon_key extended = {.bytes = TEXT("shapes")}, spelled = node;
+    spelled.bytes = extended.bytes;
+    assert_ok(canon_key_intern(context, &node, &extended.interned, NULL));
+    assert_true(keys_are_one(context, &extended, &spelled));
+    assert_false(keys_are_one(context, &extended, &node));
 
     canon_cache *cache = NULL;
     canon_ref *ref = NULL;
-    assert_ok(canon_cache_create(context_of(state), NULL, &cache));
-    assert_int_equal(canon_cache_get(cache, &key, &ref), status);
+    assert_ok(canon_cache_create(context, NULL, &cache));
+    for (size_t i = 0; i < 4; i++) {
+        canon_lookup lookup = {.size = sizeof lookup};
+        assert_ok(canon_cache_get_or_build(cache, i == 2 ? &spelled : &extended, build_from_bytes, NULL,
+                                           &lookup, &ref));
+        assert_int_equal(lookup.outcome, i ? CANON_OUTCOME_HIT : CANON_OUTCOME_BUILT);
+        assert_int_equal((uintptr_t)canon_ref_value(ref), 's');
+        canon_ref_release(ref);
+    }
+    extended.bytes = TEXT("shaped");
+    assert_int_equal(canon_cache_get(cache, &extended, &ref), CANON_NOT_FOUND);
+    extended.bytes.size = 0;
+    assert_int_equal(canon_cache_get(cache, &extended, &ref), CANON_NOT_FOUND);
     assert_ok(canon_cache_destroy(cache));
+    canon_string_release(extended.interned);
 }
 
-static void test_broken_keys_are_refused_by_name(void **state)
+static void test_an_empty_interned_key_extended_by_bytes_is_those_bytes(void **state)
 {
-    const canon_status invalid = CANON_INVALID_ARGUMENT;
-    assert_refused(state, (canon_key){ATTRS(ATTR("T", INT, .i = 1), ATTR("T", INT, .i = 1))}, invalid,
-                   "T is given twice");
-    assert_refused(state, (canon_key){ATTRS(ATTR("t", TOKEN, .token = 0))}, invalid, "attr t");
-    assert_refused(state, (canon_key){ATTRS(ATTR("t", TENSOR, .tensor = NULL))}, invalid, "attr t");
-    assert_refused(state, (canon_key){ATTRS(ATTR("f", FUNC, .func = NULL))}, invalid, "attr f");
-    assert_refused(state, (canon_key){ATTRS(ATTR("s", SHAPE, .shape = {NULL, -2}))}, invalid, "attr s");
-    assert_refused(state, (canon_key){ATTRS(ATTR("k", DICT, .i = 0))}, invalid, "attr k");
-    assert_refused(state, (canon_key){.name = {NULL, 3}}, invalid, "no data");
-    assert_refused(state, (canon_key){.args = TEXT("junk")}, invalid, "canon_args_finish");
-    assert_refused(state, (canon_key){.options = &(canon_key_options){0}}, invalid, "size");
-    canon_input_shape twice[] = {{4, {0}}, {4, {0}}};
-    canon_key_options options = {.size = sizeof options, .input_shapes = twice, .input_shape_count = 2};
-    assert_refused(state, (canon_key){.options = &options}, invalid, "4 is given twice");
-
-    canon_string *junk = NULL;
-    assert_ok(canon_intern(context_of(state), TEXT("this is not the encoding of any key"), &junk));
-    assert_refused(state, (canon_key){.interned = junk}, invalid, "not the encoding");
-    assert_refused(state, (canon_key){.interned = junk, .name = TEXT("f")}, invalid, "no other field");
-    canon_string_release(junk);
+    canon_key extended = {.bytes = TEXT("own")};
+    assert_ok(canon_key_intern(context_of(state), &(canon_key){0}, &extended.interned, NULL));
+    assert_true(keys_are_one(context_of(state), &extended, &(canon_key){.bytes = TEXT("own")}));
+    assert_false(keys_are_one(context_of(state), &extended, &(canon_key){.name = TEXT("own")}));
+    canon_string_release(extended.interned);
 }
 
-static void test_nesting_and_size_past_the_limits_are_refused(void **state)
+/* Lookups read runs of bytes in pieces whose widths follow the size, so each size is a case of its own. */
+static void test_every_byte_of_every_field_counts_at_every_size(void **state)
 {
-    canon_value nested[CANON_KEY_MAX_DEPTH + 2] = {{0}};
-    for (size_t i = 1; i < COUNT(nested); i++)
-        nested[i] = VALUE(LIST, .list = {&nested[i - 1], 1});
-    assert_true(values_are_one(state, nested[CANON_KEY_MAX_DEPTH], nested[CANON_KEY_MAX_DEPTH]));
-    assert_refused(state, (canon_key){ATTRS({TEXT("a"), nested[CANON_KEY_MAX_DEPTH + 1]})}, CANON_LIMIT,
-                   "nesting");
-    nested[0] = VALUE(LIST, .list = {nested, 1});
-    assert_refused(state, (canon_key){ATTRS({TEXT("a"), nested[0]})}, CANON_LIMIT, "contains itself");
+    _Alignas(8) char first[144] = {0}, second[sizeof first] = {0};
+    for (size_t size = 1; size < sizeof first; size++) {
+        for (size_t changed = 0; changed <= size; changed += size > 66 && changed + 8 < size ? 7 : 1) {
+            canon_bytes runs[] = {{first, size}, {second, changed == size ? size + 1 : size}};
+            canon_attr attrs[2][3];
+            canon_key keys[2][7];
+            second[changed] = changed == size ? 0 : 1;
+            for (size_t i = 0; i < 2; i++) {
+                attrs[i][0] = (canon_attr){runs[i], VALUE(INT, .i = 1)};
+                attrs[i][1] = canon_attr_bytes("s", runs[i].data, runs[i].size);
+                attrs[i][2] =
+                    canon_attr_shape("s", (const void *)runs[i].data, (int64_t)(runs[i].size + 7) / 8);
+                for (size_t j = 0; j < 3; j++)
+                    keys[i][j] = (canon_key){.attrs = &attrs[i][j], .attr_count = 1};
+                keys[i][3] = (canon_key){.name = runs[i]};
+                keys[i][4] = (canon_key){.bytes = runs[i]};
+                keys[i][5] = (canon_key){.target.text = runs[i]};
+                keys[i][6] =
+                    (canon_key){.name = TEXT("f"), .attrs = attrs[0], .attr_count = 1, .bytes = runs[i]};
+            }
+            for (size_t j = 0; j < COUNT(keys[0]); j++)
+                assert_int_equal(keys_are_one(context_of(state), &keys[0][j], &keys[1][j]),
+                                 j == 2 && changed == size && size % 8);
+            second[changed] = 0;
+        }
+    }
+}
 
-    static canon_attr many[CANON_KEY_MAX_ATTRS + 1];
-    assert_refused(state, (canon_key){.attrs = many, .attr_count = COUNT(many)}, CANON_LIMIT, "attrs");
-    assert_refused(state, (canon_key){.bytes = {"", (size_t)CANON_KEY_MAX_BYTES + 1}}, CANON_LIMIT, "bytes");
+/* The counts pass those at which lookups change their method, and at which a transcript is full. */
+static void test_any_number_of_attrs_may_come_in_any_order(void **state)
+{
+    enum {
+        MOST = 130
+    };
+    static char names[MOST][33];
+    static int64_t dims[MOST][4];
+    static canon_value items[MOST];
+    canon_attr forward[MOST], backward[MOST];
+    for (size_t i = 0; i < MOST; i++) {
+        snprintf(names[i], sizeof names[i], "%032zu", i);
+        dims[i][3] = (int64_t)i;
+        items[i] = canon_value_shape(dims[i], 4);
+    }
+    for (size_t has_list = 0; has_list < 2; has_list++) {
+        for (size_t count = 1; count <= MOST; count++) {
+            for (size_t i = 0; i < count; i++)
+                forward[i] = backward[count - 1 - i] = has_list && i == 0
+                                                           ? canon_attr_list("l", items, 30)
+                                                           : canon_attr_value(names[i], items[i]);
+            canon_key a = {.attrs = forward, .attr_count = count},
+                      b = {.attrs = backward, .attr_count = count};
+            assert_true(keys_are_one(context_of(state), &a, &b));
+            for (size_t i = 0; i < count; i += count / 4 + 1) {
+                memcpy(backward, forward, count * sizeof *forward);
+                backward[i].value = canon_value_int(0);
+                assert_false(keys_are_one(context_of(state), &a, &b));
+            }
+        }
+    }
 }
 
 static void test_a_stored_encoding_is_the_same_key_in_another_context(void **state)
@@ -227,8 +273,10 @@ int main(void)
         fixture_test(test_a_large_constant_costs_memory_in_proportion),
         fixture_test(test_the_executor_option_overrides_the_attr),
         fixture_test(test_fields_are_read_back),
-        fixture_test(test_broken_keys_are_refused_by_name),
-        fixture_test(test_nesting_and_size_past_the_limits_are_refused),
+        fixture_test(test_an_interned_key_extended_by_bytes_is_the_key_spelled_out),
+        fixture_test(test_an_empty_interned_key_extended_by_bytes_is_those_bytes),
+        fixture_test(test_every_byte_of_every_field_counts_at_every_size),
+        fixture_test(test_any_number_of_attrs_may_come_in_any_order),
         fixture_test(test_a_stored_encoding_is_the_same_key_in_another_context),
         fixture_test(test_fingerprints_are_pinned),
     };

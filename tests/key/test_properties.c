@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "key/helpers.h"
+#include "key/key.h"
 
 enum {
     CHOICES = 4096,
@@ -240,6 +241,38 @@ static canon_key make_key(struct maker *maker)
     return key;
 }
 
+/* Interns `key` without its bytes, its arguments, both or neither, as the bits of `way` say, and extends that
+ * string by what was left out. */
+static canon_key as_extension(canon_context *context, canon_key key, unsigned way)
+{
+    canon_key extended = {0};
+    if (way & 1) {
+        extended.bytes = key.bytes;
+        key.bytes = (canon_bytes){0};
+    }
+    if (way & 2) {
+        extended.args = key.args;
+        key.args = (canon_bytes){0};
+    }
+    assert_ok(canon_key_intern(context, &key, &extended.interned, NULL));
+    return extended;
+}
+
+static void check_extensions(canon_context *context, canon_key a, canon_key b, bool are_equal, unsigned ways)
+{
+    canon_key first = as_extension(context, a, ways % 4), second = as_extension(context, b, ways / 4 % 4);
+    assert_true(keys_are_one(context, &first, &a));
+    assert_int_equal(keys_are_one(context, &first, &second), are_equal);
+    if (first.interned == second.interned) {
+        canon_string *whole = NULL;
+        assert_ok(canon_key_intern(context, &second, &whole, NULL));
+        assert_int_equal(key_extension_matches(&first, canon_string_bytes(whole)), are_equal);
+        canon_string_release(whole);
+    }
+    canon_string_release(first.interned);
+    canon_string_release(second.interned);
+}
+
 static void test_two_requests_have_one_key_exactly_when_they_are_equal(void **state)
 {
     static struct maker a, b;
@@ -260,6 +293,8 @@ static void test_two_requests_have_one_key_exactly_when_they_are_equal(void **st
         bool same_choices = a.used == b.used && memcmp(a.choices, b.choices, a.used) == 0;
         if (keys_are_one(a.context, &first, &second) != same_choices)
             fail_msg("round %llu: %s", (unsigned long long)round, printed(a.context, &first));
+        if (round % 4 == 0)
+            check_extensions(a.context, first, second, same_choices, random_below(&seed, 16));
         if (round % 16 == 0)
             assert_non_null(strchr(printed(a.context, &first), '['));
         equal += same_choices;

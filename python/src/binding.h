@@ -6,7 +6,14 @@
 
 struct binding {
     canon_signature *signature;
-    PyObject *parameters; /* a tuple with (name, kind) or (name, kind, default) for each */
+    PyObject *names; /* a tuple */
+    PyObject *kinds; /* bytes, each a canon_parameter_kind */
+    /* A plain function. Its defaults are read at each call that needs one, since they can change. */
+    PyObject *defaults;
+    PyObject *setting; /* returns one more value for the signature; or None */
+    PyObject *title;   /* the function's name, for errors */
+    size_t count, positional_count;
+    bool has_extras; /* *args or **kwargs */
 };
 
 /* As vectorcall passes it. */
@@ -17,9 +24,13 @@ struct call {
     bool has_instance;  /* the first value is `self`, which counts by identity */
 };
 
-/* Both return false with an exception set. The first leaves `binding` fit to be cleared either way. */
-bool binding_init(struct binding *binding, PyObject *parameters);
-bool binding_walk(const struct binding *binding, const struct call *call, struct walk *walk,
-                  const char *name);
+static inline size_t call_keyword_count(const struct call *call)
+{
+    return call->keywords ? (size_t)PyTuple_GET_SIZE(call->keywords) : 0;
+}
+
+/* Both return false with an exception set. The first needs the references set. */
+bool binding_prepare(struct binding *binding);
+bool binding_walk(const struct binding *binding, const struct call *call, struct walk *walk);
 
 #endif

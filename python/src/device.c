@@ -106,12 +106,62 @@ static PyObject *from_string(PyObject *unused, PyObject *text)
     return wrap(status, device, &error);
 }
 
-static PyObject *make_merged_spec(PyObject *self, PyObject *other)
+/* tf.DeviceSpec if TensorFlow has been imported, or else this type. A new reference. */
+static PyObject *tensorflows_class(void)
 {
-    if (!Py_IS_TYPE(other, &device_spec_type))
-        return PyErr_Format(PyExc_TypeError, "expected a DeviceSpec, not %s", Py_TYPE(other)->tp_name);
+    PyObject *module = dict_item(PyImport_GetModuleDict(), names.device_spec_module);
+    PyObject *found = module ? PyObject_GetAttrString(module, "DeviceSpecV2") : NULL;
+    Py_XDECREF(module);
+    PyErr_Clear();
+    if (found && PyType_Check(found))
+        return found;
+    Py_XDECREF(found);
+    return Py_NewRef(&device_spec_type);
+}
+
+/* TensorFlow takes only an instance of its own class for a spec, and isinstance() asks for __class__. */
+static PyObject *get_class(PyObject *self, void *unused)
+{
+    (void)self, (void)unused;
+    return tensorflows_class();
+}
+
+static bool is_tensorflows(PyObject *object)
+{
+    PyObject *class = tensorflows_class();
+    bool is = PyObject_TypeCheck(object, (PyTypeObject *)class);
+    Py_DECREF(class);
+    return is;
+}
+
+/* A new reference to a spec of this type, from one of either. */
+static PyObject *own_spec(PyObject *spec)
+{
+    if (Py_IS_TYPE(spec, &device_spec_type))
+        return Py_NewRef(spec);
+    if (!is_tensorflows(spec))
+        return PyErr_Format(PyExc_TypeError, "expected a DeviceSpec, not %s", Py_TYPE(spec)->tp_name);
+    PyObject *fields = PyTuple_New(FIELD_COUNT);
+    for (Py_ssize_t i = 0; fields && i < FIELD_COUNT; i++) {
+        PyObject *field = PyObject_GetAttrString(spec, field_names[i]);
+        if (field)
+            PyTuple_SET_ITEM(fields, i, field);
+        else
+            Py_CLEAR(fields);
+    }
+    PyObject *own = fields ? new_spec(NULL, fields, NULL) : NULL;
+    Py_XDECREF(fields);
+    return own;
+}
+
+static PyObject *make_merged_spec(PyObject *self, PyObject *given)
+{
+    PyObject *other = own_spec(given);
+    if (!other)
+        return NULL;
     const canon_device *merged = NULL;
     canon_status status = canon_merger_apply(canon_device_merger(device_of(self)), device_of(other), &merged);
+    Py_DECREF(other);
     return wrap(status, merged, NULL);
 }
 
@@ -166,11 +216,16 @@ static PyObject *show(PyObject *self)
     return text;
 }
 
+/* That of the name, as for the tf.DeviceSpec that it equals. */
 static Py_hash_t hash(PyObject *self)
 {
-    return (Py_hash_t)(canon_device_hash(device_of(self)) >> 1);
+    PyObject *name = as_text(self);
+    Py_hash_t result = name ? PyObject_Hash(name) : -1;
+    Py_XDECREF(name);
+    return result;
 }
 
+/* For a tf.DeviceSpec, Python goes on to ask that, and it compares the names. */
 static PyObject *compare(PyObject *self, PyObject *other, int operation)
 {
     if (!Py_IS_TYPE(other, &device_spec_type) || (operation != Py_EQ && operation != Py_NE))
@@ -191,6 +246,7 @@ static PyMethodDef methods[] = {
 };
 
 static PyGetSetDef properties[] = {
+    {"__class__", get_class, NULL, NULL, NULL},
     {"job", get_field, NULL, NULL, (void *)JOB},
     {"replica", get_field, NULL, NULL, (void *)REPLICA},
     {"task", get_field, NULL, NULL, (void *)TASK},

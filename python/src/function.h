@@ -1,3 +1,4 @@
+/* The callable that canon.traced() returns. */
 #ifndef CANON_PYTHON_FUNCTION_H
 #define CANON_PYTHON_FUNCTION_H
 
@@ -6,22 +7,32 @@
 struct function {
     PyObject ob_base;
     vectorcallfunc vectorcall;
-    PyObject *attributes, *weak_references;
-    PyObject *name;
-    PyObject *make_trace;
-    PyObject *traces; /* from id to (trace, its tokens) */
-    struct tables tables;
-    struct binding binding;
-    canon_args_mode mode;
     canon_cache *cache;
-    canon_bytes name_text;
-    uintptr_t last_id;
+    /* The cache's values are records: tuples that begin with a trace, and hold what keeps its tokens true.
+     * This dict owns them by address, so that Python's collector sees them. It is NULL once the function is
+     * being destroyed. */
+    PyObject *records;
+    struct rules rules;
+    struct binding binding;
+    PyObject *front; /* a Front of canon/_front.py: all that is done in Python, such as running the tracer */
+    PyObject *attributes, *weak_references;
 };
 
-PyObject *function_dispatch(struct function *self, const struct call *call);
-PyObject *function_explain(struct function *self, const struct call *call);
+/* dispatch.c. Each returns NULL with an exception set. */
 
-/* A function's __get__. */
+typedef PyObject *use_of_call(struct function *self, const struct call *call);
+
+use_of_call function_dispatch; /* runs the trace */
+use_of_call function_find;     /* (trace, tensors), or None for any argument that gives an Exception */
+use_of_call function_inspect;  /* (signature, tensors, paths, pins), with nothing looked up */
+use_of_call function_explain;
+
+PyObject *function_call(PyObject *self, PyObject *const *values, size_t flags, PyObject *keywords);
+
+/* The cache's destructor. */
+void function_drop_record(void *user, void *record, canon_cause cause);
+
+/* method.c: a function's __get__. */
 PyObject *method_bind(PyObject *self, PyObject *instance, PyObject *owner);
 
 #endif

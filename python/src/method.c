@@ -9,11 +9,9 @@ struct method {
     PyObject *instance;
 };
 
-typedef PyObject *use_of_call(struct function *function, const struct call *call);
-
 static PyObject *with_instance(const struct method *self, use_of_call *use, struct call call)
 {
-    size_t count = call.positional + (call.keywords ? (size_t)PyTuple_GET_SIZE(call.keywords) : 0);
+    size_t count = call.positional + call_keyword_count(&call);
     PyObject *usual[16], **values = count < 16 ? usual : PyMem_Calloc(count + 1, sizeof(PyObject *));
     if (!values)
         return PyErr_NoMemory();
@@ -54,6 +52,33 @@ PyObject *method_bind(PyObject *self, PyObject *instance, PyObject *owner)
     return (PyObject *)method;
 }
 
+/* weakref.WeakMethod makes a method again from its two parts. */
+static PyObject *new_method(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
+{
+    (void)type, (void)keywords;
+    PyObject *function = NULL, *instance = NULL;
+    return PyArg_ParseTuple(arguments, "O!O:Method", &function_type, &function, &instance)
+               ? method_bind(function, instance, NULL)
+               : NULL;
+}
+
+static PyObject *copy_method(PyObject *self, PyObject *unused)
+{
+    (void)unused;
+    return Py_NewRef(self);
+}
+
+static PyObject *copy_method_deeply(PyObject *object, PyObject *memo)
+{
+    const struct method *self = (struct method *)object;
+    PyObject *copy = PyImport_ImportModule("copy");
+    PyObject *instance = copy ? PyObject_CallMethod(copy, "deepcopy", "OO", self->instance, memo) : NULL;
+    PyObject *method = instance ? method_bind((PyObject *)self->function, instance, NULL) : NULL;
+    Py_XDECREF(instance);
+    Py_XDECREF(copy);
+    return method;
+}
+
 static int traverse_method(PyObject *self, visitproc visit, void *arg)
 {
     Py_VISIT(((struct method *)self)->function);
@@ -73,12 +98,19 @@ static void free_method(PyObject *self)
 static PyObject *get_method_attribute(PyObject *object, PyObject *name)
 {
     const struct method *self = (struct method *)object;
-    if (PyUnicode_CompareWithASCIIString(name, "explain") == 0)
-        return PyObject_GenericGetAttr(object, name);
+    for (const PyMethodDef *own = method_type.tp_methods; own->ml_name; own++)
+        if (PyUnicode_CompareWithASCIIString(name, own->ml_name) == 0)
+            return PyObject_GenericGetAttr(object, name);
     PyObject *plain = PyMethod_New((PyObject *)self->function, self->instance);
     PyObject *found = plain ? PyObject_GetAttr(plain, name) : NULL;
     Py_XDECREF(plain);
     return found;
+}
+
+static PyObject *show_method(PyObject *object)
+{
+    const struct method *self = (struct method *)object;
+    return PyUnicode_FromFormat("<traced method %U of %R>", self->function->binding.title, self->instance);
 }
 
 static PyObject *compare_methods(PyObject *self, PyObject *other, int operation)
@@ -98,19 +130,25 @@ static Py_hash_t hash_method(PyObject *self)
 }
 
 static PyMethodDef method_methods[] = {
-    {"explain", AS_METHOD(explain_method), METH_FASTCALL | METH_KEYWORDS, NULL}, {NULL, NULL, 0, NULL}};
+    {"explain", AS_METHOD(explain_method), METH_FASTCALL | METH_KEYWORDS, NULL},
+    {"__copy__", copy_method, METH_NOARGS, NULL},
+    {"__deepcopy__", copy_method_deeply, METH_O, NULL},
+    {NULL, NULL, 0, NULL},
+};
 
 PyTypeObject method_type = {
     .ob_base = {PyObject_HEAD_INIT(NULL) 0},
     .tp_name = "canon.Method",
     .tp_basicsize = sizeof(struct method),
     .tp_flags = Py_TPFLAGS_DEFAULT | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL,
+    .tp_new = new_method,
     .tp_dealloc = free_method,
     .tp_traverse = traverse_method,
     .tp_call = PyVectorcall_Call,
     .tp_vectorcall_offset = offsetof(struct method, vectorcall),
     .tp_getattro = get_method_attribute,
     .tp_richcompare = compare_methods,
+    .tp_repr = show_method,
     .tp_hash = hash_method,
     .tp_methods = method_methods,
 };

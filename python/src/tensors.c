@@ -1,14 +1,165 @@
-/* The leaves of a walk that are tensors: a framework's own, and NumPy's. */
+/* The leaves of a walk that go to the trace: a framework's tensors, and NumPy's arrays and scalars.
+ *
+ * One whose dtype has a number, and of which nothing else counts, is written as a tensor. Any other is a
+ * record that begins with the tensor, and goes on with its class, its dtype and its layout. */
 #include "walk.h"
 
 enum {
     USUAL_RANK = 16
 };
 
-static bool write_shape(struct walk *walk, canon_dtype dtype, PyObject *shape)
+static OUT_OF_LINE bool tensors_grow(struct tensors *tensors)
+{
+    PyObject **items = (PyObject **)PyMem_Calloc(2 * tensors->capacity, sizeof(PyObject *));
+    if (!items)
+        return PyErr_NoMemory();
+    for (size_t i = 0; i < tensors->count; i++)
+        items[i] = tensors->items[i];
+    if (tensors->items != tensors->usual)
+        PyMem_Free((void *)tensors->items);
+    tensors->items = items;
+    tensors->capacity *= 2;
+    return true;
+}
+
+OUT_OF_LINE bool tensors_reorder(struct tensors *tensors, const uint32_t *order)
+{
+    size_t count = tensors->count;
+    PyObject *usual[USUAL_TENSORS];
+    PyObject **sorted = count <= USUAL_TENSORS ? usual : (PyObject **)PyMem_Calloc(count, sizeof(PyObject *));
+    if (!sorted)
+        return PyErr_NoMemory();
+    for (size_t i = 0; i < count; i++)
+        sorted[i] = tensors->items[order[i]];
+    for (size_t i = 0; i < count; i++)
+        tensors->items[i] = sorted[i];
+    if (sorted != usual)
+        PyMem_Free((void *)sorted);
+    return true;
+}
+
+static OUT_OF_LINE bool note_path(struct walk *walk)
+{
+    PyObject *path = walk_path_of(walk, walk->depth);
+    bool noted = path && PyList_Append(walk->paths, path) == 0;
+    Py_XDECREF(path);
+    return noted;
+}
+
+static HOT_INLINE bool write_spec(struct walk *walk, PyObject *tensor, canon_dtype dtype, canon_shape shape)
+{
+    struct tensors *tensors = walk->tensors;
+    if (!walk_check(walk, canon_args_tensor(walk->writer, dtype, shape.dims, shape.rank)) ||
+        (tensors->count == tensors->capacity && !tensors_grow(tensors)))
+        return false;
+    tensors->items[tensors->count++] = Py_NewRef(tensor);
+    return !walk->paths || note_path(walk);
+}
+
+/* How a numpy.ndarray and a numpy.dtype begin, in the binary interface of NumPy 1 and 2. Asking an array
+ * for its shape would make a tuple. */
+struct numpy_dtype {
+    PyObject ob_base;
+    PyTypeObject *scalar_type;
+    char kind, letter, byte_order, flags;
+    int number;
+};
+
+struct numpy_array {
+    PyObject ob_base;
+    char *data;
+    int rank;
+    int64_t *dims, *strides;
+    PyObject *base;
+    struct numpy_dtype *dtype;
+    int flags;
+};
+
+enum {
+    NUMPY_C_ORDER = 0x1,
+    NUMPY_F_ORDER = 0x2,
+    NUMPY_ALIGNED = 0x100,
+    NUMPY_WRITEABLE = 0x400
+};
+
+/* TensorFlow's number for a dtype, or 0 if it has none. canon/_dtypes.py has the same by name. */
+static HOT_INLINE canon_dtype number_of(const struct numpy_dtype *dtype)
+{
+    _Static_assert(sizeof(long) == 8, "NumPy's long is int64");
+    static const canon_dtype numbers[] = {
+        [0] = CANON_DTYPE_BOOL,    [1] = CANON_DTYPE_INT8,       [2] = CANON_DTYPE_UINT8,
+        [3] = CANON_DTYPE_INT16,   [4] = CANON_DTYPE_UINT16,     [5] = CANON_DTYPE_INT32,
+        [6] = CANON_DTYPE_UINT32,  [7] = CANON_DTYPE_INT64,      [8] = CANON_DTYPE_UINT64,
+        [9] = CANON_DTYPE_INT64,   [10] = CANON_DTYPE_UINT64,    [11] = CANON_DTYPE_FLOAT,
+        [12] = CANON_DTYPE_DOUBLE, [14] = CANON_DTYPE_COMPLEX64, [15] = CANON_DTYPE_COMPLEX128,
+        [23] = CANON_DTYPE_HALF};
+    bool is_native = dtype->byte_order == '=' || dtype->byte_order == '|';
+    return is_native && (size_t)dtype->number < sizeof numbers / sizeof *numbers ? numbers[dtype->number] : 0;
+}
+
+static bool write_layout(struct walk *walk, const struct numpy_array *array)
+{
+    static const char *const orders[] = {"strided", "C order", "Fortran order", "either order"};
+    int order = array->flags & (NUMPY_C_ORDER | NUMPY_F_ORDER);
+    canon_args_text(walk->writer, canon_text(orders[order]));
+    canon_args_text(walk->writer, canon_text(array->flags & NUMPY_WRITEABLE ? "writeable" : "read-only"));
+    canon_args_text(walk->writer, canon_text(array->flags & NUMPY_ALIGNED ? "aligned" : "unaligned"));
+    for (int i = 0; !order && walk->rules->mode == CANON_ARGS_SHAPES && i < array->rank; i++)
+        canon_args_int(walk->writer, array->strides[i]);
+    return true;
+}
+
+/* What stands for a dtype, as canon/_dtypes.py makes it: its number, or else a constant. */
+static PyObject *stand_in_for(const struct walk *walk, PyObject *dtype)
+{
+    return walk_look_up(walk, walk->rules->dtypes, Py_NewRef(dtype), "add_dtype", dtype);
+}
+
+/* `class` may be NULL if it does not count, and `array` is NULL unless a layout does. */
+static bool write_tensor(struct walk *walk, PyObject *tensor, const struct class *class, PyObject *stand_in,
+                         canon_shape shape, const struct numpy_array *array)
+{
+    bool has_number = PyLong_CheckExact(stand_in), has_class = class && !class->is_plain;
+    canon_dtype number = has_number ? (canon_dtype)PyLong_AsLong(stand_in) : CANON_DTYPE_HOST;
+    if (has_number && !has_class && !array)
+        return write_spec(walk, tensor, number, shape);
+    return walk_check(
+               walk, canon_args_open_record(walk->writer, has_class ? class->name : canon_text("<array>"))) &&
+           write_spec(walk, tensor, number, shape) && (!has_class || walk_class(walk, class)) &&
+           (!array || write_layout(walk, array)) &&
+           (has_number || walk_item_in(walk, REGION_STATE, (struct step){tensor, names.dtype, 0, true},
+                                       Py_NewRef(stand_in))) &&
+           walk_check(walk, canon_args_close(walk->writer));
+}
+
+static OUT_OF_LINE bool write_unusual_array(struct walk *walk, PyObject *value, const struct class *class)
+{
+    const struct numpy_array *array = (struct numpy_array *)value;
+    canon_dtype number = number_of(array->dtype);
+    PyObject *dtype = Py_NewRef((PyObject *)array->dtype);
+    PyObject *stand_in = number ? PyLong_FromLong(number) : stand_in_for(walk, dtype);
+    bool written =
+        stand_in && write_tensor(walk, value, class, stand_in, (canon_shape){array->dims, array->rank},
+                                 walk->rules->layout ? array : NULL);
+    Py_XDECREF(stand_in);
+    Py_DECREF(dtype);
+    return written;
+}
+
+HOT_INLINE bool walk_array(struct walk *walk, PyObject *value, const struct class *class)
+{
+    const struct numpy_array *array = (struct numpy_array *)value;
+    canon_dtype number = number_of(array->dtype);
+    return number && !class && !walk->rules->layout
+               ? write_spec(walk, value, number, (canon_shape){array->dims, array->rank})
+               : write_unusual_array(walk, value, class);
+}
+
+static bool write_with_shape(struct walk *walk, PyObject *tensor, const struct class *class,
+                             PyObject *stand_in, PyObject *shape)
 {
     if (shape == Py_None)
-        return walk_check(walk, canon_args_tensor(walk->writer, dtype, NULL, CANON_UNKNOWN_RANK));
+        return write_tensor(walk, tensor, class, stand_in, (canon_shape){NULL, CANON_UNKNOWN_RANK}, NULL);
     PyObject *sizes = PySequence_Tuple(shape);
     if (!sizes)
         return false;
@@ -20,91 +171,44 @@ static bool write_shape(struct walk *walk, canon_dtype dtype, PyObject *shape)
         dims[i] = size == Py_None ? -1 : PyLong_AsLongLong(size);
         written = dims[i] != -1 || !PyErr_Occurred();
     }
-    written = written && walk_check(walk, canon_args_tensor(walk->writer, dtype, dims, rank));
+    written = written && write_tensor(walk, tensor, class, stand_in, (canon_shape){dims, rank}, NULL);
     if (dims != usual)
         PyMem_Free(dims);
     Py_DECREF(sizes);
     return written;
 }
 
-/* Both are new references, or NULL with an exception set. `describe` may be None. */
-static void describe_tensor(PyObject *tensor, PyObject *describe, PyObject **out_dtype, PyObject **out_shape)
+/* Both are new references. The shape is NULL after an error. `describe` may be None, or the name of the
+ * attribute to ask. */
+static void describe_tensor(const struct walk *walk, PyObject *tensor, PyObject *describe,
+                            PyObject **out_dtype, PyObject **out_shape)
 {
-    static PyObject *dtype_name, *shape_name;
-    if (describe != Py_None) {
-        PyObject *pair = PyObject_CallOneArg(describe, tensor);
-        if (pair && PyTuple_Check(pair) && PyTuple_GET_SIZE(pair) == 2) {
-            *out_dtype = Py_NewRef(PyTuple_GET_ITEM(pair, 0));
-            *out_shape = Py_NewRef(PyTuple_GET_ITEM(pair, 1));
-        } else if (pair) {
-            PyErr_Format(PyExc_TypeError, "%R must return a tuple of a dtype and a shape", describe);
-        }
-        Py_XDECREF(pair);
-    } else if ((dtype_name || (dtype_name = PyUnicode_InternFromString("dtype"))) &&
-               (shape_name || (shape_name = PyUnicode_InternFromString("shape"))) &&
-               (*out_dtype = PyObject_GetAttr(tensor, dtype_name))) {
-        *out_shape = PyObject_GetAttr(tensor, shape_name);
+    if (describe == Py_None || PyUnicode_Check(describe)) {
+        PyObject *holder = describe == Py_None ? Py_NewRef(tensor) : PyObject_GetAttr(tensor, describe);
+        *out_dtype = holder ? PyObject_GetAttr(holder, names.dtype) : NULL;
+        *out_shape = *out_dtype ? PyObject_GetAttr(holder, names.shape) : NULL;
+        Py_XDECREF(holder);
+        return;
     }
+    PyObject *pair = PyObject_CallOneArg(describe, tensor);
+    if (pair && PyTuple_Check(pair) && PyTuple_GET_SIZE(pair) == 2) {
+        *out_dtype = Py_NewRef(PyTuple_GET_ITEM(pair, 0));
+        *out_shape = Py_NewRef(PyTuple_GET_ITEM(pair, 1));
+    } else if (pair) {
+        walk_refuse_at(walk, walk->depth, "has a `describe` that must return a tuple of a dtype and a shape",
+                       "");
+    }
+    Py_XDECREF(pair);
 }
 
-/* The last dtype is remembered, since a dtype's number never changes and the next is usually the same. */
-static bool number_dtype(const struct walk *walk, PyObject *dtype, canon_dtype *out_number)
-{
-    static PyObject *last;
-    static canon_dtype last_number;
-    *out_number = last_number;
-    if (dtype == last)
-        return true;
-    PyObject *number = walk_look_up(walk, walk->tables->dtypes, Py_NewRef(dtype), "add_dtype", dtype);
-    if (!number)
-        return false;
-    *out_number = last_number = (canon_dtype)PyLong_AsLong(number);
-    Py_XSETREF(last, Py_NewRef(dtype));
-    Py_DECREF(number);
-    return true;
-}
-
-static bool collect_tensor(struct walk *walk, PyObject *tensor)
-{
-    if (PyList_Append(walk->tensors, tensor) < 0)
-        return false;
-    if (!walk->paths)
-        return true;
-    PyObject *path = walk_path_of(walk, walk->depth);
-    bool collected = path && PyList_Append(walk->paths, path) == 0;
-    Py_XDECREF(path);
-    return collected;
-}
-
-bool walk_tensor(struct walk *walk, PyObject *tensor, PyObject *describe)
+bool walk_tensor(struct walk *walk, PyObject *tensor, const struct class *class)
 {
     PyObject *dtype = NULL, *shape = NULL;
-    canon_dtype number = 0;
-    describe_tensor(tensor, describe, &dtype, &shape);
-    bool written = shape && number_dtype(walk, dtype, &number) && write_shape(walk, number, shape);
+    describe_tensor(walk, tensor, PyTuple_GET_ITEM(class->description, CLASS_DETAIL), &dtype, &shape);
+    PyObject *stand_in = shape ? stand_in_for(walk, dtype) : NULL;
+    bool written = stand_in && write_with_shape(walk, tensor, class, stand_in, shape);
+    Py_XDECREF(stand_in);
     Py_XDECREF(shape);
     Py_XDECREF(dtype);
-    return written && collect_tensor(walk, tensor);
-}
-
-/* How a numpy.ndarray begins, in the binary interface of NumPy 1 and 2. Asking for its shape would make a
- * tuple. */
-struct array {
-    PyObject ob_base;
-    char *data;
-    int rank;
-    int64_t *dims, *strides;
-    PyObject *base, *dtype;
-};
-
-PyTypeObject *array_type;
-
-bool walk_array(struct walk *walk, PyObject *value)
-{
-    const struct array *array = (struct array *)value;
-    canon_dtype number = 0;
-    array_type = Py_TYPE(value);
-    return number_dtype(walk, array->dtype, &number) &&
-           walk_check(walk, canon_args_tensor(walk->writer, number, array->dims, array->rank)) &&
-           collect_tensor(walk, value);
+    return written;
 }

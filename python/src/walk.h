@@ -1,13 +1,80 @@
-/* Walks a call's arguments into the library's writer, and collects their tensors. */
+/* Walks a call's arguments into the library's writer, and collects their tensors.
+ *
+ * Python code can run at almost any step, as can other threads, and either can change what is being walked.
+ * So each item is held while it is walked, and sizes are read afresh. The writer's first error sticks, so
+ * most writes go unchecked. A function here that returns false or NULL has set an exception. */
 #ifndef CANON_PYTHON_WALK_H
 #define CANON_PYTHON_WALK_H
 
 #include "module.h"
 
-/* What canon/_tables.py knows. A walk reads its dicts, and calls it only for what they lack. */
-struct tables {
-    PyObject *source;
-    PyObject *classes, *dtypes, *by_equality, *by_identity;
+/* What counts for one function. A walk reads the dicts, and calls `source`, an Encoder of
+ * canon/_encoder.py, for the rest. */
+struct rules {
+    PyObject *source, *classes, *dtypes;
+    canon_args_mode mode;
+    bool layout, dict_order;
+    bool by_name; /* the signature should be the same in every process */
+};
+
+/* Where in an argument a walk is. It only ever goes down this list on the way to a leaf. */
+enum region {
+    REGION_ARGUMENT, /* tensors go to the trace, and what is unhashable or contains itself is refused */
+    REGION_EXTRA,    /* an attribute beside fields or items: tensors go to the trace, and little is refused */
+    REGION_CONSTANT, /* a dict's key or a set's item: the trace gets nothing, so arrays count in full */
+    REGION_STATE     /* likewise, inside an object whose equality counts already */
+};
+
+/* As in canon/_classes.py, where a Description begins with these fields. */
+enum description_field {
+    CLASS_KIND,
+    CLASS_CONSTANT_KIND,
+    CLASS_NAME,
+    CLASS_TOKEN,
+    CLASS_GLOBAL_NAME,
+    CLASS_DETAIL,
+    CLASS_STATE,
+    CLASS_FIELDS,
+    CLASS_FIELD_SET,
+    CLASS_IS_PLAIN
+};
+
+enum kind {
+    KIND_REFUSED,
+    KIND_IDENTITY,
+    KIND_EQUALITY,
+    KIND_BOUND,
+    KIND_SET,
+    KIND_TENSOR,
+    KIND_ARRAY,
+    KIND_COMPOSITE,
+    KIND_RECORD,
+    KIND_ORDERED_DICT
+};
+
+/* A class's description, unpacked. It lasts as long as the class does. */
+struct class
+{
+    const PyTypeObject *type;
+    const PyObject *table;
+    uint64_t generation;
+    PyObject *description;
+    enum kind kind, constant_kind;
+    bool is_plain; /* a tensor whose class does not count */
+    canon_token token;
+    canon_bytes name;
+};
+
+enum {
+    USUAL_TENSORS = 24,
+    REMEMBERED_CLASSES = 32
+};
+
+/* References, which outlive the walk. It is on the caller's stack. */
+struct tensors {
+    PyObject **items;
+    size_t count, capacity;
+    PyObject *usual[USUAL_TENSORS];
 };
 
 /* One step from an argument down to a value inside it. Borrowed. */
@@ -18,48 +85,103 @@ struct step {
     bool is_attribute;
 };
 
-struct walk {
-    canon_args *writer;
-    const struct tables *tables;
-    PyObject *tensors; /* a list, in the order of writing */
-    PyObject *paths;   /* a list with each tensor's steps, or NULL if they are not wanted */
-    PyObject *tokens;  /* a list of the tokens written, or NULL likewise */
-    struct walk *next_free;
-    unsigned depth;
-    struct step steps[CANON_KEY_MAX_DEPTH + 2];
+enum effort {
+    EFFORT_QUIET, /* a refusal has no message */
+    EFFORT_USUAL,
+    EFFORT_DETAILED /* with `paths`, and every pin */
 };
 
-/* Walks are reused, since a writer keeps its memory. NULL with an exception set. */
-struct walk *walk_begin(const struct tables *tables, canon_args_mode mode, bool in_detail);
+struct walk {
+    canon_args *writer;
+    const struct rules *rules;
+    struct tensors *tensors;
+    PyObject *paths; /* a list with each tensor's path, in a detailed walk; else NULL */
+    /* A list of (anchor, object, path), or NULL for none. The anchor's address is a token in the signature,
+     * and holding it keeps the address from being used again. */
+    PyObject *pins;
+    enum effort effort;
+    enum region region;
+    unsigned depth;
+    unsigned states; /* how many objects have had their state written */
+    struct walk *next_free;
+    struct thread *thread;
+    struct step steps[CANON_KEY_MAX_DEPTH + 2];
+    /* Looking in `rules->classes` is slower, and without the GIL writes to counts that threads share. */
+    struct class classes[REMEMBERED_CLASSES];
+};
+
+/* threads.c */
+
+bool walk_prepare_process(void);
+
+/* Fails with a RecursionError when the thread's stack is nearly full. On success the caller ends the walk,
+ * and separately releases `tensors`. */
+struct walk *walk_begin(const struct rules *rules, enum effort effort, struct tensors *tensors);
 void walk_end(struct walk *walk);
 
-/* These return false with an exception set. */
+/* walk.c */
+
+bool walk_value(struct walk *walk, PyObject *value);
 bool walk_argument(struct walk *walk, PyObject *name, PyObject *value);
-bool walk_identity(struct walk *walk, PyObject *value);
+
+/* Consumes `item`, which is NULL after an error. */
+bool walk_item_in(struct walk *walk, enum region region, struct step step, PyObject *item);
+
+/* The items of a list or tuple, with nothing around them. */
+bool walk_sequence(struct walk *walk, PyObject *sequence);
+
+/* One value for `dict`, which belongs to `owner`. With `fields`, a set, it holds the owner's attributes, and
+ * those in the set are left out. */
+bool walk_dict(struct walk *walk, PyObject *owner, PyObject *dict, PyObject *fields);
+
+/* Writes how far up `value` is and sets `*out_found`, if it contains itself where that is allowed. */
+bool walk_cycle(struct walk *walk, PyObject *value, bool can_be_rebuilt, bool *out_found);
 
 /* Also puts the tensors and their paths in the order of the signature. */
 bool walk_finish(struct walk *walk, canon_bytes *out_signature);
 
-/* Between walk.c and tensors.c. */
+/* objects.c */
 
-extern PyTypeObject *array_type; /* numpy.ndarray, once one has been met; it is never freed */
+bool walk_by_class(struct walk *walk, PyObject *value);
+bool walk_identity(struct walk *walk, PyObject *value);
 
-bool walk_tensor(struct walk *walk, PyObject *tensor, PyObject *describe);
-bool walk_array(struct walk *walk, PyObject *value);
+/* The class's token, or its name if that will do. */
+bool walk_class(struct walk *walk, const struct class *class);
 
-/* Turns a failure of the writer into an exception that names the place. Always false. */
+/* Makes every walk look its classes up again. */
+void walk_forget_classes(void);
+
+/* The entry for `key`, which is consumed; or else what the source's method `add` makes for `subject`. */
+PyObject *walk_look_up(const struct walk *walk, PyObject *table, PyObject *key, const char *add,
+                       PyObject *subject);
+
+/* tensors.c */
+
+bool walk_tensor(struct walk *walk, PyObject *tensor, const struct class *class);
+bool walk_array(struct walk *walk, PyObject *value, const struct class *class);
+bool tensors_reorder(struct tensors *tensors, const uint32_t *order);
+
+static inline void tensors_release(struct tensors *tensors)
+{
+    for (size_t i = 0; i < tensors->count; i++)
+        Py_DECREF(tensors->items[i]);
+    if (tensors->items != tensors->usual)
+        PyMem_Free((void *)tensors->items);
+}
+
+/* refusals.c */
+
+/* A tuple of (is_attribute, key) for the first `depth` steps. */
+PyObject *walk_path_of(const struct walk *walk, unsigned depth);
+
+/* Each raises an ArgumentError that names the place, and is always false. */
+bool walk_refuse_at(const struct walk *walk, unsigned depth, const char *fault, const char *detail);
+bool walk_refuse_class(const struct walk *walk, PyObject *value);
 bool walk_fail(const struct walk *walk, canon_status status);
 
 static inline bool walk_check(const struct walk *walk, canon_status status)
 {
     return status == CANON_OK || walk_fail(walk, status);
 }
-
-/* A tuple of (is_attribute, key) for the first `depth` steps. */
-PyObject *walk_path_of(const struct walk *walk, unsigned depth);
-
-/* The entry for `key`, which is consumed; or else what the source's method `add` makes for `subject`. */
-PyObject *walk_look_up(const struct walk *walk, PyObject *table, PyObject *key, const char *add,
-                       PyObject *subject);
 
 #endif

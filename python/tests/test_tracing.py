@@ -13,16 +13,9 @@ import weakref
 import attr
 import numpy as np
 import pytest
+from support import interpret, stub
 
 import canon
-
-
-def interpret(call):
-    return lambda *tensors: (lambda args, kwargs: call.function(*args, **kwargs))(*call.substitute(tensors))
-
-
-def stub(call):
-    return lambda *tensors: tensors
 
 
 @canon.traced(stub)

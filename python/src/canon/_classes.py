@@ -1,32 +1,89 @@
-"""How the instances of each class are walked. Nothing here keeps a class alive."""
+"""How the instances of each class are walked, by src/objects.c. Nothing here keeps a class alive.
+
+A class is walked by its parts only if they are all there is to an instance. Otherwise it counts by equality and
+state, or by identity, or is refused.
+"""
 
 import collections
 import dataclasses
-import itertools
+import enum
+import functools
+import struct
 import sys
 import types
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from ._canon import new_token
+from . import _jax, _state
+from ._canon import Method, forget_class, new_token
 
-# As in src/walk.c.
-OBJECT, TENSOR, ARRAY, COMPOSITE, FIELDS, SEQUENCE, MAPPING, PLAIN_MAPPING = range(8)
+
+class Kind(enum.IntEnum):
+    """As in src/walk.h."""
+
+    REFUSED = 0
+    IDENTITY = 1
+    EQUALITY = 2
+    BOUND = 3
+    SET = 4
+    TENSOR = 5
+    ARRAY = 6
+    COMPOSITE = 7
+    RECORD = 8
+    ORDERED_DICT = 9
 
 
 class Description(NamedTuple):
-    kind: int
-    token: int
-    name: str
-    detail: Any
-    unflatten: Callable[[Any], Any] | None
-    watcher: object
+    """src/walk.h numbers these fields."""
+
+    kind: Kind
+    constant_kind: Kind  # where nothing goes to the trace, as in a dict's key
+    name: str = ""
+    token: int = 0
+    global_name: str | None = None
+    # A tensor's `describe`, or the attribute that has its dtype and shape; a composite's `flatten`; what splits a
+    # method; or how many fields a record declares.
+    detail: Any = None
+    # For equality, True if the attributes are the state, or what returns it. For identity, what returns a name.
+    state: Any = None
+    fields: tuple[str, ...] = ()  # the declared ones, and then the other slots
+    field_set: frozenset[str] | None = None  # None if instances have no __dict__
+    is_plain: bool = False  # a tensor whose class does not count
+    unflatten: Callable[[Any], Any] | None = None
+    watcher: object = None
 
 
-descriptions: dict[int, Description] = {}  # by the id of the class
-_registered: "weakref.WeakKeyDictionary[type, tuple[int, Any, Any]]" = weakref.WeakKeyDictionary()
+class Classes:
+    """The descriptions that one way of classifying has given, by the id of the class."""
+
+    def __init__(self, classify: Callable[[type], Description], fault_of: Callable[[type], str]) -> None:
+        self.descriptions: dict[int, Description] = {}
+        self.fault_of = fault_of
+        self._classify = classify
+        self._outdated: list[Description] = []  # a walk on another thread may be reading one
+
+    def describe(self, cls: type) -> Description:
+        known = self.descriptions.get(id(cls))
+        if known:
+            return known
+        watcher = weakref.ref(cls, functools.partial(forget_class, self.descriptions, id(cls)))
+        made = self._classify(cls)._replace(
+            name=cls.__name__, token=new_token(), global_name=_state.global_name(cls), watcher=watcher
+        )
+        return self.descriptions.setdefault(id(cls), made)
+
+    def forget(self, cls: type) -> None:
+        if id(cls) in self.descriptions:
+            self._outdated.append(self.descriptions[id(cls)])
+            forget_class(self.descriptions, id(cls))
+
+
+_registered: "weakref.WeakKeyDictionary[type, Description]" = weakref.WeakKeyDictionary()
 _BUILT_IN = (object, type(None), bool, int, float, complex, str, bytes, list, tuple, dict)
+_CONTAINERS = (collections.OrderedDict, collections.defaultdict, dict, list, tuple, object)
+_WORD = struct.calcsize("P")
+_MANAGED_DICT = 1 << 4  # in __flags__: the __dict__ lies outside __basicsize__
 
 
 def register_type(
@@ -46,69 +103,122 @@ def register_type(
         raise TypeError(f"expected a framework's own class, not {cls!r}")
     if describe if flatten else unflatten:
         raise TypeError("a tensor takes `describe`, and a composite `flatten` and `unflatten`")
-    if cls in _registered:
+    if not all(callable(given) for given in (describe, flatten, unflatten) if given is not None):
+        raise TypeError("`describe`, `flatten` and `unflatten` are functions")
+    tensor = Description(Kind.TENSOR, Kind.IDENTITY, detail=describe)
+    description = composite(flatten, unflatten) if flatten else tensor
+    if _registered.setdefault(cls, description) is not description:
         raise ValueError(f"{cls.__qualname__} is registered already")
-    _registered[cls] = (COMPOSITE, flatten, unflatten) if flatten else (TENSOR, describe, None)
     affected = [cls]
     for known in affected:
-        descriptions.pop(id(known), None)
+        classes.forget(known)
         affected += type.__subclasses__(known)
 
 
-def _classify_record(cls: type, marker: str, fields: Iterable[Any]) -> tuple[int, Any, Any]:
-    if issubclass(cls, (list, tuple, dict)):
-        return OBJECT, None, None  # neither its fields nor its items are the whole of it
-    names = tuple(field.name for field in fields)
-    if marker in vars(cls):
-        return FIELDS, names, None
-    # A plain subclass may have state of its own.
-    slots = [name for name in dir(cls) if isinstance(getattr(cls, name, None), types.MemberDescriptorType)]
-    return FIELDS, (*slots, *(["__dict__"] if cls.__dictoffset__ else [])), None
+def composite(flatten: Callable[[Any], Any], unflatten: Callable[[Any], Any] | None = None) -> Description:
+    return Description(Kind.COMPOSITE, Kind.COMPOSITE, detail=flatten, unflatten=unflatten)
 
 
-def _classify(cls: type) -> tuple[int, Any, Any]:
+def container_of(cls: type) -> Any:
+    """The built-in class that holds an instance's items, or `object`."""
+    return next(base for base in _CONTAINERS if issubclass(cls, base))
+
+
+def _slots_of(bases: Iterable[type]) -> list[str]:
+    return [
+        name
+        for base in bases
+        for name, member in list(vars(base).items())
+        if isinstance(member, types.MemberDescriptorType) and member.__objclass__ is base and name != "__dict__"
+    ]
+
+
+def _has_hidden_state(cls: type) -> bool:
+    """Whether an instance has room for more than its items and attributes, as one of a class written in C has."""
+    base = container_of(cls)
+    words = len(_slots_of(parent for parent in cls.__mro__ if not issubclass(base, parent)))
+    words += bool(cls.__dictoffset__) and not base.__dictoffset__ and not cls.__flags__ & _MANAGED_DICT
+    words += cls.__weakrefoffset__ > 0 and not base.__weakrefoffset__
+    return bool(cls.__basicsize__ > base.__basicsize__ + words * _WORD or cls.__itemsize__ != base.__itemsize__)
+
+
+def _with_attributes(description: Description, cls: type, declared: Iterable[str] = ()) -> Description:
+    fields = tuple(dict.fromkeys([*declared, *_slots_of(reversed(cls.__mro__))]))
+    return description._replace(fields=fields, field_set=frozenset(fields) if cls.__dictoffset__ else None)
+
+
+def compares_by_identity(cls: type) -> bool:
+    return _state.inherits(cls, object, "__eq__")
+
+
+def record(cls: type, declared: tuple[str, ...] = ()) -> Description:
+    kind = Kind.ORDERED_DICT if cls is collections.OrderedDict else Kind.RECORD
+    constant_kind = Kind.IDENTITY if compares_by_identity(cls) else kind
+    return _with_attributes(Description(kind, constant_kind, detail=len(declared)), cls, declared)
+
+
+def _declared_fields(cls: type) -> tuple[str, ...] | None:
+    if dataclasses.is_dataclass(cls):
+        return tuple(field.name for field in dataclasses.fields(cls))
+    return tuple(field.name for field in cls.__attrs_attrs__) if hasattr(cls, "__attrs_attrs__") else None
+
+
+def _split_method(method: Any) -> tuple[object, object]:
+    return method.__self__, method.__func__
+
+
+def _split_built_in(method: Any) -> tuple[object, object]:
+    """The hash is made from the addresses of the owner and of the C function."""
+    return method.__self__, (method.__name__, hash(method))
+
+
+def _classify_numpy(numpy: Any, cls: type) -> Description:
+    is_plain = cls is numpy.ndarray or (cls.__module__ == "numpy" and issubclass(cls, numpy.generic))
+    description = Description(Kind.TENSOR, Kind.EQUALITY, state=_state.of_array, is_plain=is_plain)
+    if not issubclass(cls, numpy.ndarray):
+        return description
+    if numpy.__version__.startswith(("1.", "2.")):
+        return description._replace(kind=Kind.ARRAY)
+    return description._replace(detail=lambda array: ((array.dtype, array.flags.num, array.strides), array.shape))
+
+
+def _classify_object(cls: type) -> Description:
+    if cls in (types.MethodType, Method):
+        return Description(Kind.BOUND, Kind.BOUND, detail=_split_method)
+    if cls in (types.BuiltinMethodType, types.MethodWrapperType):
+        return Description(Kind.BOUND, Kind.BOUND, detail=_split_built_in)
+    if cls in (set, frozenset):
+        return Description(Kind.SET, Kind.SET)
+    naming = _state.naming_of(cls)
+    if naming or compares_by_identity(cls):
+        return Description(Kind.IDENTITY, Kind.IDENTITY, state=naming)
+    if _state.has_own_reduction(cls) or container_of(cls) is not object or _has_hidden_state(cls):
+        return Description(Kind.EQUALITY, Kind.EQUALITY, state=_state.of_reduction)
+    return _with_attributes(Description(Kind.EQUALITY, Kind.EQUALITY, state=True), cls)
+
+
+def _classify(cls: type) -> Description:
     for base in cls.__mro__:
         if base in _registered:
-            return _registered[base]
+            description = _registered[base]
+            return description if description.detail else description._replace(detail=_jax.holder_of_shape(cls))
     numpy = sys.modules.get("numpy")
-    if numpy and cls is numpy.ndarray and numpy.__version__.startswith(("1.", "2.")):
-        return ARRAY, None, None
     if numpy and issubclass(cls, (numpy.ndarray, numpy.generic)) and not issubclass(cls, (str, bytes)):
-        return TENSOR, None, None
-    if dataclasses.is_dataclass(cls):
-        return _classify_record(cls, "__dataclass_fields__", dataclasses.fields(cls))
-    if hasattr(cls, "__attrs_attrs__"):
-        return _classify_record(cls, "__attrs_attrs__", cls.__attrs_attrs__)
-    if issubclass(cls, (list, tuple)):
-        return SEQUENCE, None, None
-    if issubclass(cls, dict):
-        return PLAIN_MAPPING if cls is collections.OrderedDict else MAPPING, None, None
-    return OBJECT, None, None
+        return _classify_numpy(numpy, cls)
+    declared, has_items = _declared_fields(cls), container_of(cls) is not object
+    if issubclass(cls, enum.Enum) or has_items == (declared is not None):
+        return _classify_object(cls)  # with both fields and items, the two may be one thing or two
+    if hasattr(cls, "n_sequence_fields"):  # a named tuple that is written in C
+        is_whole = getattr(cls, "n_fields", None) == cls.n_sequence_fields
+        return Description(Kind.RECORD, Kind.RECORD, detail=0) if is_whole else _classify_object(cls)
+    return _classify_object(cls) if _has_hidden_state(cls) else record(cls, declared or ())
 
 
-def describe_class(cls: type) -> Description:
-    key, forget = id(cls), descriptions.pop
-    kind, detail, unflatten = _classify(cls)
-    watcher = weakref.ref(cls, lambda _: forget(key, None))
-    return descriptions.setdefault(key, Description(kind, new_token(), cls.__name__, detail, unflatten, watcher))
+def _fault_of(cls: type) -> str:
+    return (
+        f"is unhashable, and its class is not registered: {cls.__name__}. "
+        f"Say what counts with canon.register_type({cls.__name__}, flatten=..., unflatten=...)"
+    )
 
 
-# TensorFlow's numbers, which the library can name in an explanation.
-_NUMPY_NUMBERS = {
-    "float32": 1, "float64": 2, "int32": 3, "uint8": 4, "int16": 5, "int8": 6, "complex64": 8, "int64": 9,
-    "bool": 10, "uint16": 17, "complex128": 18, "float16": 19, "uint32": 22, "uint64": 23,
-}  # fmt: skip
-_FIRST_HOST_NUMBER = 65536
-_host_numbers = itertools.count(_FIRST_HOST_NUMBER)
-dtype_numbers: dict[Any, int] = {}
-
-
-def number_dtype(dtype: Any) -> int:
-    numpy = sys.modules.get("numpy")
-    if type(dtype) is int and 0 <= dtype < _FIRST_HOST_NUMBER:
-        number = dtype
-    elif numpy and isinstance(dtype, numpy.dtype) and str(dtype) in _NUMPY_NUMBERS:
-        number = _NUMPY_NUMBERS[str(dtype)]
-    else:
-        number = next(_host_numbers)
-    return dtype_numbers.setdefault(dtype, number)
+classes = Classes(_classify, _fault_of)

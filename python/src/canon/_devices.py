@@ -26,18 +26,19 @@ class MergeDevice:
 
     @property
     def is_null_merge(self) -> bool:
-        return self._scope == DeviceSpec()
+        return self._scope == _UNSET
 
     def __repr__(self) -> str:
         return f"merge_device({self._scope.to_string()!r})"
 
 
+_UNSET = DeviceSpec()
 _mergers: dict[DeviceSpec, MergeDevice] = {}  # no larger than the library's own table of specs
 
 
 def merge_device(spec: DeviceSpec | MergeDevice | str | None) -> MergeDevice:
-    """The merge function of a scope. There is one for each spec, so two can be compared with `is`."""
+    """The merge function of a scope, which may be a tf.DeviceSpec. Equal scopes give the very same function."""
     if isinstance(spec, MergeDevice):
         return spec
-    scope = spec if isinstance(spec, DeviceSpec) else DeviceSpec.from_string(spec)
+    scope = DeviceSpec.from_string(spec) if spec is None or isinstance(spec, str) else _UNSET.make_merged_spec(spec)
     return _mergers.get(scope) or _mergers.setdefault(scope, MergeDevice(scope))

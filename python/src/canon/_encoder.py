@@ -1,0 +1,82 @@
+"""What a walk of the arguments asks of Python, for one function, and what keeps a signature's tokens true."""
+
+import collections
+import functools
+import weakref
+from collections.abc import Iterable
+from typing import Any
+
+from . import _dtypes
+from ._canon import Function, forget_object
+from ._classes import Classes
+
+Path = tuple[tuple[bool, Any], ...]  # (is_attribute, key) for each step; a key of None has no name
+Pin = tuple[Any, Any, Path]  # the address of the first is a token, which stands for the second
+
+
+class _Peer:
+    """Stands for the objects that equal one object. Traces and calls under way hold it, and nothing else does."""
+
+    __slots__ = ("first", "is_weak", "_hash", "__weakref__")
+
+    def __init__(self, value: object, keep: bool) -> None:
+        self.is_weak = not keep and bool(type(value).__weakrefoffset__)
+        self.first: Any = weakref.ref(value) if self.is_weak else lambda: value
+        self._hash = hash(value)
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __eq__(self, other: Any) -> bool:
+        mine, theirs = self.first(), other.first()
+        return mine is not None and type(mine) is type(theirs) and (mine is theirs or bool(mine == theirs))
+
+
+class Encoder:
+    add_dtype = staticmethod(_dtypes.add)
+
+    def __init__(self, classes: Classes, keep_equal: bool = False) -> None:
+        self.add_class, self.fault_of = classes.describe, classes.fault_of
+        self.classes = classes.descriptions
+        self._keep_equal = keep_equal
+        self._peers: dict[weakref.ref[_Peer], weakref.ref[_Peer]] = {}
+        pop = self._peers.pop
+        self._forget_peer = lambda reference: pop(reference, None)
+
+    def peer_of(self, value: object) -> tuple[_Peer, object]:
+        """Also returns the first of the equal objects, so that it cannot die before its death is watched."""
+        fresh = _Peer(value, self._keep_equal)
+        reference = weakref.ref(fresh, self._forget_peer)
+        while True:
+            peer = self._peers.setdefault(reference, reference)()
+            first = peer.first() if peer else None
+            if peer and first is not None:
+                return peer, first
+
+    @staticmethod
+    def in_order(ordered: Any) -> dict[Any, Any]:
+        return dict(collections.OrderedDict.items(ordered))
+
+    @staticmethod
+    def place_of(path: Path) -> str:
+        steps = [f"[{key!r}]" if not is_attribute else "" if key is None else f".{key}" for is_attribute, key in path]
+        return str(path[0][1]) + "".join(steps[1:])
+
+    @staticmethod
+    def bytes_of(number: int) -> bytes:
+        return number.to_bytes(number.bit_length() // 8 + 1, "little", signed=True)
+
+
+def keepers_of(function: Function[Any], pins: Iterable[Pin]) -> list[object]:
+    """What a trace holds so that each address in its signature goes on meaning one object.
+
+    That is the object itself or, if it can be, a weak reference that drops the trace when the object dies.
+    """
+    keepers: list[object] = []
+    for anchor, subject in {id(anchor): (anchor, subject) for anchor, subject, _ in pins}.values():
+        is_weak = bool(type(subject).__weakrefoffset__) if anchor is subject else anchor and anchor.is_weak
+        if is_weak:
+            keepers.append(weakref.ref(subject, functools.partial(forget_object, weakref.ref(function), id(anchor))))
+        if not is_weak or anchor is not subject:
+            keepers.append(anchor)
+    return keepers

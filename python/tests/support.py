@@ -1,0 +1,59 @@
+"""What the tests share."""
+
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+
+import canon
+
+
+class Slot:
+    def __init__(self, place):
+        self.place = place
+
+
+def _filled(value, tensors):
+    if isinstance(value, Slot):
+        return tensors[value.place]
+    return type(value)(_filled(item, tensors) for item in value) if type(value) in (list, tuple) else value
+
+
+def record(call):
+    """A tracer like a real one: the function runs once, and all that it read but the tensors becomes a constant."""
+    args, kwargs = call.substitute([Slot(place) for place in range(len(call.tensors))])
+    result = call.function(*args, **kwargs)
+    return lambda *tensors: _filled(result, tensors)
+
+
+def interpret(call):
+    """A tracer whose trace runs the function again, on the first call's arguments with the new tensors."""
+    return lambda *tensors: (lambda args, kwargs: call.function(*args, **kwargs))(*call.substitute(tensors))
+
+
+def stub(call):
+    return lambda *tensors: tensors
+
+
+def vector(*values):
+    return np.array(values, np.float32)
+
+
+def traces_for(body, *arguments, **options):
+    """Checks each result against the plain function's, twice over, and returns how many traces that took."""
+    f, counts = canon.traced(record, **options)(body), []
+    for _ in range(2):
+        for argument in arguments:
+            assert repr(f(argument)) == repr(body(argument))  # unlike ==, it tells 1 from True and 0.0 from -0.0
+        counts.append(f.stats()["traces"])
+    assert counts[0] == counts[1], "a repeated call was traced again"
+    return counts[0]
+
+
+def output_of(program, *options, **run_options):
+    """Runs it in a process of its own, which must end well."""
+    command = [sys.executable, *options, "-c", textwrap.dedent(program)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300, **run_options)
+    assert done.returncode == 0, done.stderr[-2000:]
+    return done.stdout.strip()

@@ -1,0 +1,305 @@
+"""What counts in a signature: a traced function gives what the plain one gives."""
+
+import collections
+import dataclasses
+import datetime
+import decimal
+import fractions
+import functools
+import gc
+import pathlib
+import re
+import threading
+import time
+import tracemalloc
+import types
+import weakref
+
+import numpy as np
+import pytest
+from support import interpret, record, stub, traces_for, vector
+
+import canon
+
+
+class Settings:
+    """Its hash does not change with its rate, and its equality ignores its note."""
+
+    def __init__(self, rate, note=None):
+        self.rate, self.note = rate, note
+
+    def __eq__(self, other):
+        return type(other) is Settings and self.rate == other.rate
+
+    def __hash__(self):
+        return 0
+
+
+def having(value, **attributes):
+    for name, attribute in attributes.items():
+        object.__setattr__(value, name, attribute)
+    return value
+
+
+def test_numpy_keys_count_by_value_and_are_not_tensors():
+    assert traces_for(lambda table: list(table), {np.int64(1): 0}, {np.int64(2): 0}, {np.int32(2): 0}, {2: 0}) == 4
+    assert traces_for(lambda table: list(table), {(np.float32(0.0),): 0}, {(np.float32(-0.0),): 0}) == 2
+    value = vector(1, 2)
+    (passed,) = canon.traced(stub)(lambda table: None)({np.int64(7): value})
+    assert passed is value
+
+
+def test_a_dict_whose_items_are_its_attributes():
+    class Shared(dict):
+        def __init__(self, **items):
+            super().__init__(items)
+            self.__dict__ = self
+
+    class Repeated(dict):
+        def __init__(self, **items):
+            super().__init__(items)
+            vars(self).update(items)
+
+    for cls in Shared, Repeated:
+        assert traces_for(lambda batch: (batch.x, batch["x"]), cls(x=vector(1)), cls(x=vector(2))) == 1
+
+
+@pytest.mark.parametrize("slots", [{}, {"__slots__": ("mode",)}])
+@pytest.mark.parametrize("base", [list, dict, collections.OrderedDict, collections.defaultdict, collections.Counter])
+def test_state_beside_a_containers_items(base, slots):
+    cls, key = type("Inputs", (base,), slots), 0 if base is list else "x"
+
+    def make(value, mode):
+        made = cls()
+        made.append(value) if base is list else made.__setitem__(key, value)
+        return having(made, mode=mode)
+
+    modes = "train", "train", "test", {1}, vector(3), vector(4)
+    arguments = [make(vector(place), mode) for place, mode in enumerate(modes)]
+    assert traces_for(lambda inputs: (inputs[key], inputs.mode), *arguments) == 4
+
+
+def test_state_beside_the_items_of_a_tuple_or_a_built_in_dict():
+    class Point(collections.namedtuple("Point", "x")):
+        pass
+
+    assert traces_for(lambda p: (p.x, p.unit), *(having(Point(vector(1)), unit=unit) for unit in "mk")) == 2
+    ordered = [having(collections.OrderedDict(x=vector(1)), version=version) for version in (1, 2)]
+    assert traces_for(lambda table: (table["x"], table.version), *ordered) == 2
+    tables = [collections.defaultdict(factory, x=vector(1)) for factory in (int, float)]
+    assert traces_for(lambda table: (table["x"], table.default_factory()), *tables) == 2
+    assert traces_for(lambda moment: moment.tm_year, time.gmtime(0), time.gmtime(10**9)) == 2
+
+
+def test_a_dataclass_counts_by_more_than_its_fields():
+    @dataclasses.dataclass
+    class Batch:
+        x: object
+        weight: int = dataclasses.field(init=False)
+
+    batches = [Batch(vector(1)), having(Batch(vector(2)), weight=5)]
+    assert traces_for(lambda batch: (batch.x, getattr(batch, "weight", "unset")), *batches) == 2
+    batches = [having(Batch(0), derived=derived) for derived in (vector(1), vector(2), types.SimpleNamespace(a=1))]
+    assert traces_for(lambda batch: batch.derived, *batches, having(Batch(0), derived=types.SimpleNamespace(a=2))) == 3
+
+
+def test_an_attribute_may_lead_back_to_its_container():
+    class Tree(dict):
+        pass
+
+    def make(value):
+        root = Tree(x=vector(value), child=Tree())
+        root["child"].parent = root
+        return root
+
+    assert traces_for(lambda root: root["child"].parent["x"], make(1), make(2)) == 1
+
+
+def test_a_subclass_of_an_array_counts_by_its_class():
+    class Tagged(np.ndarray):
+        pass
+
+    class Tensor:
+        dtype, shape = np.dtype("float32"), (1, 1)
+
+    class Parameter(Tensor):
+        pass
+
+    canon.register_type(Tensor)
+    f, plain = canon.traced(lambda call: lambda x: type(call.tensors[0]))(lambda x: None), np.ones((1, 1), np.float32)
+    for x in 2 * [plain, plain.view(Tagged), np.ma.masked_array(plain), plain.view(np.recarray), Tensor(), Parameter()]:
+        assert f(x) is type(x)
+    assert f.stats()["traces"] == 6
+    f.clear()
+    f(np.ma.ones((8, 128)))
+    assert f.explain(np.ma.ones((8, 129))) == "argument x, dimension 1: 129, but 128 is cached"
+
+
+def test_a_dtype_may_be_any_hashable_value():
+    class Tensor:
+        shape = ()
+
+    canon.register_type(Tensor)
+    f, half = canon.traced(lambda call: lambda x: call.tensors[0].dtype)(lambda x: None), np.dtype("f2")
+    dtypes = [7, -1, 2**70, "half", half, (half, "cpu"), (half, "gpu"), (19, "cpu"), object(), Settings(1), Settings(2)]
+    for dtype in 2 * dtypes:
+        assert f(having(Tensor(), dtype=dtype)) is dtype
+    assert f.stats()["traces"] == len(dtypes)
+
+
+@pytest.mark.parametrize("code", [*np.typecodes["All"], ">i4", "U3", "M8[s]", "f4,i2"])
+def test_an_array_and_a_scalar_agree_on_their_dtype(code):
+    f = canon.traced(lambda call: lambda x: call.tensors[0].dtype)(lambda x: None)
+    for other in "bhilBHILefdgFDG?":
+        f(np.zeros((), other))
+    array = np.zeros((), code)
+    assert f(array) == array.dtype
+    if isinstance(array[()], np.generic) and array.dtype.kind not in "SU" and array.dtype.isnative:
+        assert f.explain(array[()]) is None
+
+
+def test_values_that_are_equal_but_can_be_told_apart():
+    class Metres(float):
+        pass
+
+    noon = datetime.datetime(2000, 1, 1, 12, tzinfo=datetime.timezone.utc)
+    for pair in [
+        (frozenset({1}), frozenset({True})),
+        (Metres(0.0), Metres(-0.0)),
+        (decimal.Decimal("1.0"), decimal.Decimal("1.00")),
+        (range(0), range(1, 1)),
+        (noon, noon.astimezone(datetime.timezone(datetime.timedelta(hours=1)))),
+    ]:
+        assert pair[0] == pair[1] and traces_for(repr, *pair) == 2
+    settings = Settings(1), Settings(True), Settings(1, "note"), Settings(1, vector(1)), Settings(1, vector(2))
+    assert traces_for(lambda settings: (settings.rate, settings.note), *settings) == 5
+
+
+def test_what_an_object_merely_remembers_does_not_count():
+    makers = [lambda: pathlib.PurePath("a/b"), lambda: fractions.Fraction(1, 3), lambda: np.dtype("f4,i4")]
+    for make in [*makers, lambda: re.compile("a"), lambda: canon.DeviceSpec(job="ps")]:
+        assert traces_for(lambda value: str(value), make(), make()) == 1
+
+
+def test_an_object_that_the_tracer_changes():
+    @canon.traced(record)
+    def decay(settings):
+        settings.rate //= 2
+        return settings.rate * 2
+
+    first = Settings(8)
+    assert (decay(first), decay(Settings(4))) == (8, 4)
+
+
+def test_an_object_that_changes_between_calls():
+    f, settings = canon.traced(record)(lambda settings: sum(settings.rate)), Settings([8])
+    assert f(settings) == 8
+    settings.rate.append(1)
+    assert f(settings) == 9
+
+
+def test_substitute_gives_containers_as_they_were():
+    @dataclasses.dataclass
+    class Batch:
+        sizes: list
+
+    f = canon.traced(interpret)(lambda batch, nest: (batch.sizes.pop(), nest["x"], nest["k"]))
+    batch, nest = Batch([1, 2]), {"x": vector(1), "k": 3}
+    f(batch, nest)
+    nest.clear()
+    x = vector(5)
+    assert f(Batch([1, 2]), {"x": x, "k": 3}) == (2, x, 3) and f.stats()["traces"] == 1
+
+
+def test_substitute_shares_a_container_that_has_no_tensor():
+    log = []
+    canon.traced(record)(lambda nest: nest[0].append("traced"))([log, vector(1)])
+    assert log == ["traced"]
+
+
+def test_state_may_be_a_graph_or_have_no_description():
+    nodes = [Settings(place) for place in range(30)]
+    for node in nodes:
+        node.note = nodes, threading.Lock()
+    chain = functools.reduce(lambda inner, place: Settings(place, inner), range(500), None)
+    assert traces_for(lambda settings: 0, nodes[0], chain, memoryview(b"a"), memoryview(b"b")) == 4
+
+
+def test_equal_temporaries_hit():
+    class Activation:
+        def apply(self):
+            return id(self)
+
+        @canon.traced(stub)
+        def traced(self): ...
+
+    first, second, table = Activation(), Activation(), {}
+    f = canon.traced(record)(lambda value: repr(value))
+    for _ in range(50):
+        for value in first.apply, second.apply, first.traced, table.get, table.pop, table.__len__, frozenset("ab"):
+            assert f(value) == repr(value)
+    assert f.stats()["traces"] == 7
+    del first
+    assert f.stats()["entries"] == 5
+
+
+def test_a_new_object_at_an_old_address_is_another_object():
+    class Plain:
+        pass
+
+    class Slotted:
+        __slots__ = ("number",)
+
+    f = canon.traced(record, max_traces=4)(lambda value: value.number)
+    for number in range(200):
+        for cls in Plain, Slotted:
+            assert f(having(cls(), number=number)) == number
+        assert f(type("Fresh", (list,), {"number": number})()) == number
+        if number % 20 == 0:
+            gc.collect()
+
+
+def test_an_object_is_let_go_with_its_last_trace():
+    f, value = canon.traced(stub, max_traces=1, keep_equal=True)(lambda x: None), Settings(1)
+    f(value)
+    watcher = weakref.ref(value)
+    del value
+    assert watcher()
+    f.clear()
+    assert watcher() is None
+
+
+@pytest.mark.parametrize("make_dtype", ["U{}".format, lambda number: [(f"column{number}", "f4")]])
+def test_dtypes_do_not_pile_up(make_dtype):
+    f = canon.traced(lambda call: lambda x: call.tensors[0].dtype, max_traces=8)(lambda x: None)
+
+    def bytes_after(numbers):
+        for number in numbers:
+            assert f(np.empty(0, make_dtype(number))) == np.dtype(make_dtype(number))
+        gc.collect()
+        return tracemalloc.get_traced_memory()[0]
+
+    tracemalloc.start()
+    try:
+        before = bytes_after(range(1, 513))
+        assert bytes_after(range(513, 3073)) - before < 200_000
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_refusal_says_how_to_register_the_class():
+    f = canon.traced(stub)(lambda x: None)
+    with pytest.raises(canon.ArgumentError, match=r"argument x\[0\] is unhashable.*register_type\(deque, flatten="):
+        f([collections.deque()])
+
+
+def test_registering_a_class_changes_how_it_counts_from_then_on():
+    class Box:
+        def __init__(self, value):
+            self.value = value
+
+    f, box = canon.traced(record)(lambda box: box.value), Box(1)
+    assert f(box) == 1
+    canon.register_type(Box, flatten=lambda box: box.value, unflatten=Box)
+    box.value = 2
+    assert (f(box), f(Box(2)), f.stats()["traces"]) == (2, 2, 2)

@@ -1,0 +1,198 @@
+"""Traces that another process made."""
+
+import dataclasses
+import functools
+import os
+import pickle
+import threading
+
+import numpy as np
+import pytest
+from support import output_of, vector
+
+import canon
+
+PROGRAM = """
+    import collections, dataclasses, decimal, enum, functools, pickle, sys
+    import numpy as np
+    import canon
+
+    Mode = enum.Enum("Mode", "A B C D")
+    Point = collections.namedtuple("Point", "x y")
+
+    @dataclasses.dataclass
+    class Batch:
+        x: object
+
+    class Tensor:
+        shape = (2,)
+        def __init__(self, dtype):
+            self.dtype = dtype
+
+    class Policy:
+        def __init__(self, name):
+            self.name = name
+        def __eq__(self, other):
+            return self.name == other.name
+        def __hash__(self):
+            return hash(self.name)
+
+    canon.register_type(Tensor)
+
+    def run(text, places, *tensors):
+        return text, [tensors[place].tolist() for place in places]
+
+    def tracer(call):
+        (value,), _ = call.substitute(range(len(call.tensors)))
+        places = [value[mode] for mode in Mode] if type(value) is dict else []
+        text = repr([type(value), [tensor.dtype for tensor in call.tensors], getattr(value, "name", None)])
+        return functools.partial(run, text, places)
+
+    @canon.traced(tracer, store={store!r}, salt={salt!r}, dump=pickle.dumps, load=pickle.loads)
+    def f(value): ...
+
+    values = [
+        np.empty(2, "U1"), np.empty(2, "U2"), np.empty(2, "f4,i1"), np.empty(2, "i1,f4"), np.ma.ones(2), np.ones(2),
+        Tensor("half"), Tensor("full"), Tensor(Mode.A), Tensor(Mode.B), Batch(np.ones(1)), Point(np.ones(1), 2),
+        Mode.A, Mode.B, np.float32, Point, Policy("a"), Policy("b"), frozenset("abcdef"), decimal.Decimal(1),
+        {{mode: np.array([mode.value]) for mode in list(Mode)[::{step}]}},
+    ]
+    results = [f(value) for value in values[::{step}]][::{step}]
+    print(f.stats()["traces"], f.stats()["loads"], results)
+"""
+
+
+def test_another_process_loads_each_trace_whatever_it_met_first(tmp_path):
+    def run(salt, step, seed):
+        program = PROGRAM.format(store=str(tmp_path / "traces"), salt=salt, step=step)
+        return output_of(program, "-W", "error", env={**os.environ, "PYTHONHASHSEED": seed}).split(" ", 2)
+
+    *counts, results = run("one", 1, "1")
+    assert counts == ["21", "0"] and "[[1], [2], [3], [4]]" in results
+    assert run("one", -1, "2") == ["0", "21", results]
+    assert run("two", -1, "2") == ["21", "0", results]
+
+
+def constant(value, *tensors):
+    return value
+
+
+def fold(call):
+    return functools.partial(constant, call.function(*call.args, **call.kwargs))
+
+
+@pytest.fixture
+def stored(tmp_path):
+    defaults = {"store": tmp_path / "traces", "salt": "1", "dump": pickle.dumps, "load": pickle.loads}
+    return lambda function, tracer=fold, **options: canon.traced(tracer, **{**defaults, **options})(function)
+
+
+def counts_of(f):
+    return [f.stats()[name] for name in ("traces", "loads", "saves", "store_errors")]
+
+
+def length(x):
+    return len(x)
+
+
+def test_functions_of_one_name_and_other_options_do_not_share(stored):
+    def scaler(factor):
+        return lambda x: factor * x
+
+    functions = [lambda x: x + 1, lambda x: x + 2, scaler(5), scaler(6), functools.partial(lambda k, x: k, 7)]
+    for expected in [1, 0, 1, 0], [0, 1, 0, 0]:
+        for function in functions:
+            f = stored(function)
+            assert f(1) == function(1) and counts_of(f) == expected
+    assert stored(length, setting=lambda: 1)("a") == 1
+    for options in {"setting": lambda: 2}, {"setting": lambda: 1, "ranks_only": True}:
+        f = stored(length, **options)
+        assert f("a") == 1 and counts_of(f) == [1, 0, 1, 0]
+
+
+def test_what_counts_by_identity_stays_in_memory_and_explain_says_so(stored):
+    class Layer:
+        def plain(self, x):
+            return 1
+
+        call = stored(plain)
+
+    layer, local = Layer(), dataclasses.make_dataclass("Local", [])
+    f = stored(length)
+    for g, argument, words in [
+        (f, [0, object()], "argument x[1] counts by identity, so its trace stays in memory"),
+        (f, {"k": local()}, "argument x['k'] is of the class Local, which has no global name"),
+        (f, [memoryview(b"")], "argument x[0] cannot be pickled"),
+        (layer.call, 0, "argument self counts by identity"),
+        (stored(layer.plain), 0, "the function holds an object of the class Layer by identity"),
+    ]:
+        assert words in g.explain(argument)
+        assert g(argument) == g(argument) and words in g.explain(argument)
+        assert g.stats()["hits"] == g.stats()["traces"] and g.stats()["saves"] == 0
+    assert f(vector(1)) == 1 and f.explain(vector(2)) is None
+
+
+def test_a_damaged_or_refused_entry_is_traced_again_and_replaced(stored, tmp_path):
+    stored(length)(np.ones(3))
+    (entry,) = (path for path in tmp_path.rglob("*") if path.is_file() and b"constant" in path.read_bytes())
+    entry.write_bytes(entry.read_bytes().replace(b"constant", b"constanT"))
+    f = stored(length)
+    assert f(np.ones(3)) == 3 and counts_of(f)[:3] == [1, 0, 1]
+    for load in (lambda data: 1 / 0), (lambda data: "not a trace"):
+        f = stored(length, load=load)
+        with pytest.warns(RuntimeWarning, match="`load` failed"):
+            assert f(np.ones(3)) == 3 and counts_of(f)[:3] == [1, 0, 1]
+    f = stored(length)
+    assert f(np.ones(3)) == 3 and counts_of(f) == [0, 1, 0, 0]
+
+
+def test_a_store_or_a_dump_that_fails_is_warned_of_once(stored, tmp_path):
+    (tmp_path / "file").touch()
+    for options in {"store": tmp_path / "file" / "traces"}, {"dump": lambda trace: 1 / 0}, {"dump": repr}:
+        f = stored(length, **options)
+        with pytest.warns(RuntimeWarning) as caught:
+            assert [f("a"), f("ab"), f("a")] == [1, 2, 1]
+        assert len(caught) == 1 and counts_of(f)[:3] == [2, 0, 0] and f.stats()["store_errors"]
+        assert caught[0].filename == __file__
+
+
+def test_a_tracer_that_raises_and_ctrl_c_in_load_give_the_lease_back(stored):
+    def interrupt(data):
+        raise KeyboardInterrupt
+
+    with pytest.raises(ZeroDivisionError):
+        stored(length, lambda call: 1 / 0)("a")
+    assert stored(length)("a") == 1
+    with pytest.raises(KeyboardInterrupt):
+        stored(length, load=interrupt)("a")
+    f = stored(length)
+    assert f("a") == 1 and counts_of(f) == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize("patience, expected", [(60, [0, 1]), (0, [1, 0])])
+def test_a_call_waits_for_anothers_tracer_until_its_deadline(stored, monkeypatch, patience, expected):
+    entered, proceed = threading.Event(), threading.Event()
+
+    def held(call):
+        entered.set()
+        proceed.wait()
+        return fold(call)
+
+    other = threading.Thread(target=stored(length, held), args=["a"])
+    other.start()
+    entered.wait()
+    monkeypatch.setattr("canon._store._MOST_WAIT_SECONDS", patience - 1)
+    monkeypatch.setattr("time.sleep", lambda seconds: (proceed.set(), other.join()))
+    f = stored(length)
+    result = f("a")
+    proceed.set()
+    other.join()
+    assert result == 1 and counts_of(f)[:2] == expected
+
+
+def test_incomplete_options_are_refused(stored):
+    for name in "store", "salt", "dump", "load":
+        with pytest.raises(TypeError, match=f"`{name}`"):
+            stored(length, **{name: None})
+    with pytest.raises(ValueError):
+        stored(length, store="ftp://localhost/traces")

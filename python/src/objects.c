@@ -85,7 +85,7 @@ bool walk_identity(struct walk *walk, PyObject *value)
            (caller_holds_it || pin(walk, value, value));
 }
 
-bool walk_class(struct walk *walk, const struct class *class)
+HOT_INLINE bool walk_class(struct walk *walk, const struct class *class)
 {
     PyObject *global_name = field_of(class, CLASS_GLOBAL_NAME);
     if (walk->rules->by_name && global_name != Py_None)
@@ -286,17 +286,12 @@ static bool write_instance(struct walk *walk, PyObject *value, enum kind kind, c
            write_content(walk, value, kind, class) && walk_check(walk, canon_args_close(walk->writer));
 }
 
-/* Python code may give the object another class and let this one die, so a walk that can run any keeps a
- * copy of the description, and holds the class. */
-static OUT_OF_LINE bool walk_holding_class(struct walk *walk, PyObject *value, enum kind kind,
-                                           struct class class)
+/* It takes a copy, since the walk may meet other classes inside. */
+static OUT_OF_LINE bool walk_instance(struct walk *walk, PyObject *value, enum kind kind,
+                                      const struct class *class)
 {
-    PyObject *type = Py_NewRef(Py_TYPE(value));
-    bool walked = kind == KIND_TENSOR  ? walk_tensor(walk, value, &class)
-                  : kind == KIND_ARRAY ? walk_array(walk, value, &class)
-                                       : write_instance(walk, value, kind, &class);
-    Py_DECREF(type);
-    return walked;
+    struct class copy = *class;
+    return write_instance(walk, value, kind, &copy);
 }
 
 bool walk_by_class(struct walk *walk, PyObject *value)
@@ -305,6 +300,13 @@ bool walk_by_class(struct walk *walk, PyObject *value)
     if (!class)
         return false;
     enum kind kind = walk->region < REGION_CONSTANT ? class->kind : class->constant_kind;
-    return kind == KIND_ARRAY && class->is_plain ? walk_array(walk, value, NULL)
-                                                 : walk_holding_class(walk, value, kind, *class);
+    if (kind == KIND_ARRAY && class->is_plain)
+        return walk_array(walk, value, NULL);
+    /* Python code may give the object another class, and let this one die with its description. */
+    PyObject *type = Py_NewRef(Py_TYPE(value));
+    bool walked = kind == KIND_TENSOR  ? walk_tensor(walk, value, class)
+                  : kind == KIND_ARRAY ? walk_array(walk, value, class)
+                                       : walk_instance(walk, value, kind, class);
+    Py_DECREF(type);
+    return walked;
 }

@@ -4,6 +4,8 @@
  * record that begins with the tensor, and goes on with its class, its dtype and its layout. */
 #include "walk.h"
 
+#include <stdatomic.h>
+
 enum {
     USUAL_RANK = 16
 };
@@ -109,39 +111,66 @@ static bool write_layout(struct walk *walk, const struct numpy_array *array)
     return true;
 }
 
-/* What stands for a dtype, as canon/_dtypes.py makes it: its number, or else a constant. */
-static PyObject *stand_in_for(const struct walk *walk, PyObject *dtype)
+/* The classes of NumPy's dtypes share a metaclass, which is never freed. */
+static HOT_INLINE canon_dtype number_if_numpys(PyObject *dtype)
 {
-    return walk_look_up(walk, walk->rules->dtypes, Py_NewRef(dtype), "add_dtype", dtype);
+    static _Atomic(PyTypeObject *) known_metaclass;
+    PyTypeObject *metaclass = Py_TYPE(Py_TYPE(dtype));
+    /* Relaxed: it is only compared, and every thread would store the same. */
+    if (metaclass != atomic_load_explicit(&known_metaclass, memory_order_relaxed)) {
+        if (metaclass == &PyType_Type || strcmp(metaclass->tp_name, "numpy._DTypeMeta") != 0)
+            return 0;
+        atomic_store_explicit(&known_metaclass, metaclass, memory_order_relaxed);
+    }
+    return number_of((struct numpy_dtype *)dtype);
+}
+
+/* What stands for a dtype, as canon/_dtypes.py makes it. */
+struct stand_in {
+    canon_dtype number;
+    PyObject *constant; /* a new reference if the number is CANON_DTYPE_HOST; else NULL */
+};
+
+static HOT_INLINE bool find_stand_in(const struct walk *walk, PyObject *dtype, struct stand_in *out)
+{
+    *out = (struct stand_in){number_if_numpys(dtype), NULL};
+    if (out->number)
+        return true;
+    PyObject *found = walk_look_up(walk, walk->rules->dtypes, Py_NewRef(dtype), "add_dtype", dtype);
+    if (found && PyLong_CheckExact(found)) {
+        out->number = (canon_dtype)PyLong_AsLong(found);
+        Py_DECREF(found);
+        return true;
+    }
+    *out = (struct stand_in){CANON_DTYPE_HOST, found};
+    return found != NULL;
 }
 
 /* `class` may be NULL if it does not count, and `array` is NULL unless a layout does. */
-static bool write_tensor(struct walk *walk, PyObject *tensor, const struct class *class, PyObject *stand_in,
-                         canon_shape shape, const struct numpy_array *array)
+static HOT_INLINE bool write_tensor(struct walk *walk, PyObject *tensor, const struct class *class,
+                                    struct stand_in dtype, canon_shape shape, const struct numpy_array *array)
 {
-    bool has_number = PyLong_CheckExact(stand_in), has_class = class && !class->is_plain;
-    canon_dtype number = has_number ? (canon_dtype)PyLong_AsLong(stand_in) : CANON_DTYPE_HOST;
-    if (has_number && !has_class && !array)
-        return write_spec(walk, tensor, number, shape);
-    return walk_check(
-               walk, canon_args_open_record(walk->writer, has_class ? class->name : canon_text("<array>"))) &&
-           write_spec(walk, tensor, number, shape) && (!has_class || walk_class(walk, class)) &&
+    bool has_class = class && !class->is_plain;
+    if (!dtype.constant && !has_class && !array)
+        return write_spec(walk, tensor, dtype.number, shape);
+    canon_bytes name = has_class ? class->name : canon_text("<array>");
+    return walk_check(walk, canon_args_open_record(walk->writer, name)) &&
+           write_spec(walk, tensor, dtype.number, shape) && (!has_class || walk_class(walk, class)) &&
            (!array || write_layout(walk, array)) &&
-           (has_number || walk_item_in(walk, REGION_STATE, (struct step){tensor, names.dtype, 0, true},
-                                       Py_NewRef(stand_in))) &&
+           (!dtype.constant || walk_item_in(walk, REGION_STATE, (struct step){tensor, names.dtype, 0, true},
+                                            Py_NewRef(dtype.constant))) &&
            walk_check(walk, canon_args_close(walk->writer));
 }
 
 static OUT_OF_LINE bool write_unusual_array(struct walk *walk, PyObject *value, const struct class *class)
 {
     const struct numpy_array *array = (struct numpy_array *)value;
-    canon_dtype number = number_of(array->dtype);
     PyObject *dtype = Py_NewRef((PyObject *)array->dtype);
-    PyObject *stand_in = number ? PyLong_FromLong(number) : stand_in_for(walk, dtype);
-    bool written =
-        stand_in && write_tensor(walk, value, class, stand_in, (canon_shape){array->dims, array->rank},
-                                 walk->rules->layout ? array : NULL);
-    Py_XDECREF(stand_in);
+    struct stand_in stand_in;
+    bool written = find_stand_in(walk, dtype, &stand_in) &&
+                   write_tensor(walk, value, class, stand_in, (canon_shape){array->dims, array->rank},
+                                walk->rules->layout ? array : NULL);
+    Py_XDECREF(stand_in.constant);
     Py_DECREF(dtype);
     return written;
 }
@@ -156,14 +185,13 @@ HOT_INLINE bool walk_array(struct walk *walk, PyObject *value, const struct clas
 }
 
 static bool write_with_shape(struct walk *walk, PyObject *tensor, const struct class *class,
-                             PyObject *stand_in, PyObject *shape)
+                             struct stand_in dtype, PyObject *shape)
 {
-    if (shape == Py_None)
-        return write_tensor(walk, tensor, class, stand_in, (canon_shape){NULL, CANON_UNKNOWN_RANK}, NULL);
-    PyObject *sizes = PySequence_Tuple(shape);
+    PyObject *sizes =
+        shape == Py_None || PyTuple_CheckExact(shape) ? Py_NewRef(shape) : PySequence_Tuple(shape);
     if (!sizes)
         return false;
-    Py_ssize_t rank = PyTuple_GET_SIZE(sizes);
+    Py_ssize_t rank = shape == Py_None ? CANON_UNKNOWN_RANK : PyTuple_GET_SIZE(sizes);
     int64_t usual[USUAL_RANK], *dims = rank <= USUAL_RANK ? usual : PyMem_Calloc((size_t)rank, sizeof *dims);
     bool written = dims || PyErr_NoMemory();
     for (Py_ssize_t i = 0; dims && written && i < rank; i++) {
@@ -171,7 +199,7 @@ static bool write_with_shape(struct walk *walk, PyObject *tensor, const struct c
         dims[i] = size == Py_None ? -1 : PyLong_AsLongLong(size);
         written = dims[i] != -1 || !PyErr_Occurred();
     }
-    written = written && write_tensor(walk, tensor, class, stand_in, (canon_shape){dims, rank}, NULL);
+    written = written && write_tensor(walk, tensor, class, dtype, (canon_shape){dims, rank}, NULL);
     if (dims != usual)
         PyMem_Free(dims);
     Py_DECREF(sizes);
@@ -201,13 +229,14 @@ static void describe_tensor(const struct walk *walk, PyObject *tensor, PyObject 
     Py_XDECREF(pair);
 }
 
-bool walk_tensor(struct walk *walk, PyObject *tensor, const struct class *class)
+OUT_OF_LINE bool walk_tensor(struct walk *walk, PyObject *tensor, const struct class *class)
 {
     PyObject *dtype = NULL, *shape = NULL;
     describe_tensor(walk, tensor, PyTuple_GET_ITEM(class->description, CLASS_DETAIL), &dtype, &shape);
-    PyObject *stand_in = shape ? stand_in_for(walk, dtype) : NULL;
-    bool written = stand_in && write_with_shape(walk, tensor, class, stand_in, shape);
-    Py_XDECREF(stand_in);
+    struct stand_in stand_in = {0};
+    bool written = shape && find_stand_in(walk, dtype, &stand_in) &&
+                   write_with_shape(walk, tensor, class, stand_in, shape);
+    Py_XDECREF(stand_in.constant);
     Py_XDECREF(shape);
     Py_XDECREF(dtype);
     return written;

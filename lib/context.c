@@ -4,6 +4,7 @@
 #include "base/hash.h"
 #include "base/os.h"
 #include "base/status.h"
+#include "cache/wait.h"
 #include "device/device.h"
 #include "table/intern.h"
 
@@ -12,7 +13,10 @@ static bool process_ready;
 static void init_process(void)
 {
     hash_set_seed(os_random());
-    process_ready = thread_records_init();
+    heap_choose_allocator();
+    process_ready = threads_init();
+    if (process_ready)
+        waits_init();
 }
 
 /* Also takes a context that is only partly made. */
@@ -57,7 +61,7 @@ canon_status canon_context_destroy(canon_context *context)
     if (!context)
         return CANON_OK;
     /* Pairs with the decrement that ends the destruction of a map or a cache. */
-    if (atomic_load(&context->dependents) != 0 || interner_in_use(context->interner))
+    if (atomic_load(&context->dependents) != 0 || interner_in_use(context->interner, thread_self()))
         return CANON_BUSY;
     context_free(context);
     return CANON_OK;

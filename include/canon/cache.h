@@ -99,7 +99,7 @@ typedef enum canon_outcome {
 /* How long one call may wait, and what happened in it. */
 typedef struct canon_lookup {
     size_t size;
-    uint64_t timeout_ns;   /* for others' builds, on the monotonic clock; default CANON_UNLIMITED */
+    uint64_t timeout_ns;   /* for others' builds, on the monotonic clock; 0 means CANON_UNLIMITED */
     canon_error *error;    /* receives the detail of a failure, a builder's included */
     canon_outcome outcome; /* set by the call */
     canon_owner *owner;    /* one of this cache's, to whom a build by this call and its value belong */
@@ -110,14 +110,16 @@ CANON_API canon_status canon_cache_create(canon_context *context, const canon_ca
                                           canon_cache **out_cache);
 
 /* Destroys the values and frees the cache. NULL is ignored. If values hold references to each other, clear
- * the cache first.
+ * the cache first. It may race with a release, the end of a claim, a cancellation and the destruction of an
+ * owner, each of which counts as outstanding until it has let go of the cache.
  *
  * Errors: CANON_BUSY, with nothing harmed, while a reference, claim, subscription or owner is outstanding. */
 CANON_API canon_status canon_cache_destroy(canon_cache *cache);
 
 /* Stops the cache for good, while other threads may still be using it. It drops every value, destroys those
  * that nobody holds, and disowns the builds under way as an invalidation does. Their waiters and subscribers,
- * and every later lookup and put, get CANON_CLOSED. Destroying the cache takes care of the rest.
+ * and every later lookup and put, get CANON_CLOSED. The other calls go on working: a trim destroys the values
+ * that have been released since.
  *
  * Progress: as canon_cache_invalidate_all(). */
 CANON_API canon_status canon_cache_close(canon_cache *cache);
@@ -146,6 +148,9 @@ CANON_API canon_found canon_cache_get_or_build_bytes(canon_cache *cache, const v
 CANON_API canon_found canon_cache_get_bytes(canon_cache *cache, const void *data, size_t size,
                                             canon_status *out_status);
 
+/* A hit or nothing. It counts and reports no miss, so any of the other lookups can follow it. */
+CANON_API canon_found canon_cache_try_bytes(canon_cache *cache, const void *data, size_t size);
+
 /* As canon_cache_get_or_build(), but fails with CANON_NOT_FOUND where that would build. */
 CANON_API canon_status canon_cache_wait(canon_cache *cache, const canon_key *key, canon_lookup *lookup,
                                         canon_ref **out_ref);
@@ -164,11 +169,12 @@ CANON_API const canon_key *canon_claim_key(const canon_claim *claim);
 CANON_API bool canon_claim_is_wanted(const canon_claim *claim);
 
 /* Makes room within `max_bytes` for `bytes` more of the value to come, and keeps it until the claim ends. On
- * CANON_OK enough values have been evicted and destroyed that the live ones and all reservations fit.
+ * CANON_OK enough values have been evicted and destroyed that the live ones and all reservations fit. The
+ * cache adds its own memory for the entry.
  *
  * Progress: runs destructors. With nothing left to evict, it waits for those that other threads are running.
- * Errors:   CANON_BUSY if held values and other reservations leave no room; CANON_LIMIT if so much could
- *   never fit. What was evicted in the attempt stays evicted. */
+ * Errors:   CANON_BUSY if held values and other reservations leave no room, until one of those ends;
+ *   CANON_LIMIT if so much could never fit; CANON_CLOSED. What was evicted in the attempt stays evicted. */
 CANON_API canon_status canon_claim_reserve(canon_claim *claim, uint64_t bytes);
 
 /* Ends the claim with a value, wakes its waiters, and runs the callbacks of its subscribers. If the key was

@@ -23,7 +23,8 @@ typedef void (*canon_subscriber)(void *user, canon_status status, canon_ref *ref
  * `*out_claim` set, `notify` will run; in no other case does it. The lookup's timeout is not used.
  *
  * Ownership: `out_subscription` may be NULL. If it is not, and the call subscribed, the caller gives the
- *   handle to canon_subscription_cancel() once, before, during or after the callback.
+ *   handle to canon_subscription_cancel() once, before, during or after the callback. The call writes its
+ *   results before the callback can run, and uses none of its arguments afterwards.
  * Progress:  never waits for a build. */
 CANON_API canon_status canon_cache_subscribe(canon_cache *cache, const canon_key *key,
                                              canon_subscriber notify, void *user, canon_lookup *lookup,

@@ -36,7 +36,7 @@ static void type_free(void *types, struct link *link)
 struct set *types_create(const struct heap *heap)
 {
     struct set *types = heap_alloc_lines(heap, sizeof *types);
-    if (!types || set_init(types, heap) == CANON_OK)
+    if (!types || set_init(types, heap, SET_SPARSE) == CANON_OK)
         return types;
     types_destroy(types);
     return NULL;
@@ -70,7 +70,7 @@ canon_status canon_type_register(canon_context *context, canon_bytes name, canon
     section_begin(thread);
     struct link *link = set_add(context->types, thread, &type->link, has_name, &name);
     section_end(thread);
-    table_tend(&context->types->table, thread);
+    table_reclaim_if_due(&context->types->table, thread);
     if (link != &type->link) {
         type_free(context->types, &type->link);
         return link ? CANON_EXISTS : CANON_NO_MEMORY;

@@ -6,6 +6,29 @@
 #include <stddef.h>
 #include <stdint.h>
 
+/* A host may build this library under its own sanitizer flags. */
+#ifdef __has_feature
+#define HAS_FEATURE(name) __has_feature(name)
+#else
+#define HAS_FEATURE(name) 0
+#endif
+#if defined(__SANITIZE_THREAD__) || HAS_FEATURE(thread_sanitizer)
+#define THREAD_SANITIZER
+#endif
+#if defined(THREAD_SANITIZER) || defined(__SANITIZE_ADDRESS__) || HAS_FEATURE(address_sanitizer)
+#define SANITIZED
+#endif
+#if defined(__SANITIZE_THREAD__) && __GNUC__ >= 11
+#pragma GCC diagnostic ignored "-Wtsan" /* it ignores fences, and none of ours is what orders plain data */
+#endif
+
+/* musl cannot dlopen() a library with the faster initial-exec storage. */
+#ifdef CANON_DYNAMIC_TLS
+#define THREAD_LOCAL _Thread_local
+#else
+#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
+#endif
+
 #define CACHE_LINE 64
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -21,12 +44,17 @@
 #define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+static inline uint64_t least_of(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
 /* `*place == wanted ? *then : otherwise`, by two sequentially consistent loads in that order, and with no
  * branch. For x86 GCC would make one, which would be mispredicted. Sanitizers cannot see into assembly. */
 static ALWAYS_INLINE uint64_t load_if_equal(const _Atomic uint64_t *place, uint64_t wanted,
                                             const _Atomic uint64_t *then, uint64_t otherwise)
 {
-#if defined(__x86_64__) && !defined(CANON_SANITIZED)
+#if defined(__x86_64__) && !defined(SANITIZED)
     __asm__ volatile("cmp %1, %2\n\tcmove %3, %0"
                      : "+r"(otherwise)
                      : "m"(*place), "r"(wanted), "m"(*then)

@@ -10,6 +10,11 @@ struct heap {
     canon_allocator host; /* all zero for the system's */
 };
 
+/* More than any address space in use: a larger size is a mistake. */
+#define LARGEST_SIZE (UINT64_C(1) << 47)
+
+void heap_choose_allocator(void); /* once for the process, before any other call here */
+
 /* For memory that outlives every context. */
 extern HIDDEN const struct heap system_heap;
 
@@ -17,7 +22,7 @@ extern HIDDEN const struct heap system_heap;
 void *heap_alloc(const struct heap *heap, size_t size);
 void heap_free(const struct heap *heap, void *memory, size_t size); /* ignores NULL */
 
-/* Zeroed, and aligned to a cache line. Large blocks are zeroed lazily where the allocator can. */
+/* Zeroed, and aligned to a cache line. */
 void *heap_alloc_lines(const struct heap *heap, size_t size);
 void heap_free_lines(const struct heap *heap, void *memory, size_t size); /* ignores NULL */
 

@@ -1,8 +1,7 @@
 #include "base/os.h"
 
+#include <dlfcn.h>
 #include <errno.h>
-#include <limits.h>
-#include <linux/futex.h>
 #include <sched.h>
 #include <sys/mman.h>
 #include <sys/random.h>
@@ -10,16 +9,14 @@
 #include <time.h>
 #include <unistd.h>
 
-#include <ck_pr.h>
+enum {
+    /* Linux's numbers, for which musl has no header. */
+    FUTEX_WAKE_PRIVATE = 1 | 128,
+    FUTEX_WAIT_UNTIL_PRIVATE = 9 | 128,
+    FUTEX_ANY_WAITER = -1,
 
-enum {
-    UNLOCKED,
-    LOCKED,
-    LOCKED_WITH_SLEEPERS
-};
-enum {
-    LOCK_SPINS = 100,
-    NS_PER_SECOND = 1000000000
+    NS_PER_SECOND = 1000000000,
+    HUGE_PAGE = 2 << 20
 };
 
 static pthread_key_t thread_exit_key;
@@ -27,54 +24,60 @@ static pthread_key_t thread_exit_key;
 static void futex(_Atomic uint32_t *word, int operation, uint32_t value, const struct timespec *deadline)
 {
     int host_errno = errno;
-    syscall(SYS_futex, word, operation | FUTEX_PRIVATE_FLAG, value, deadline, NULL, FUTEX_BITSET_MATCH_ANY);
+    syscall(SYS_futex, word, operation, value, deadline, NULL, FUTEX_ANY_WAITER);
     errno = host_errno;
 }
 
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns)
 {
     struct timespec deadline = {(time_t)(deadline_ns / NS_PER_SECOND), (long)(deadline_ns % NS_PER_SECOND)};
-    futex(word, FUTEX_WAIT_BITSET, expected, deadline_ns == OS_NEVER ? NULL : &deadline);
+    futex(word, FUTEX_WAIT_UNTIL_PRIVATE, expected, deadline_ns == OS_NEVER ? NULL : &deadline);
 }
 
-void os_wake_all(_Atomic uint32_t *word)
+void os_wake(_Atomic uint32_t *word, uint32_t most_threads)
 {
-    futex(word, FUTEX_WAKE, INT_MAX, NULL);
+    futex(word, FUTEX_WAKE_PRIVATE, most_threads, NULL);
 }
 
-/* Both acquires pair with the release in os_unlock(). */
-bool os_try_lock(struct os_lock *lock)
-{
-    uint32_t state = UNLOCKED;
-    return atomic_compare_exchange_strong_explicit(&lock->state, &state, LOCKED, memory_order_acquire,
-                                                   memory_order_relaxed);
-}
-
-void os_lock(struct os_lock *lock)
-{
-    for (int spin = 0; spin < LOCK_SPINS; spin++) {
-        if ((spin == 0 || atomic_load_explicit(&lock->state, memory_order_relaxed) == UNLOCKED) &&
-            os_try_lock(lock))
-            return;
-        ck_pr_stall();
-    }
-    while (atomic_exchange_explicit(&lock->state, LOCKED_WITH_SLEEPERS, memory_order_acquire) != UNLOCKED)
-        os_wait(&lock->state, LOCKED_WITH_SLEEPERS, OS_NEVER);
-}
-
-void os_unlock(struct os_lock *lock)
-{
-    if (atomic_exchange_explicit(&lock->state, UNLOCKED, memory_order_release) == LOCKED_WITH_SLEEPERS)
-        futex(&lock->state, FUTEX_WAKE, 1, NULL);
-}
-
-void os_prefer_huge_pages(void *memory, size_t size)
+/* Only an aligned range can be a huge page, so this maps more and gives the ends back. */
+void *os_map(size_t size)
 {
     int host_errno = errno;
-    size_t skipped = -(uintptr_t)memory % OS_HUGE_PAGE;
-    if (size >= skipped + OS_HUGE_PAGE)
-        madvise((char *)memory + skipped, (size - skipped) / OS_HUGE_PAGE * OS_HUGE_PAGE, MADV_HUGEPAGE);
+    size_t whole = size + -size % (size_t)sysconf(_SC_PAGESIZE);
+    char *start = mmap(NULL, whole + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    size_t skipped = -(uintptr_t)start % HUGE_PAGE;
+    if (start != MAP_FAILED) {
+        if (skipped)
+            munmap(start, skipped);
+        munmap(start + skipped + whole, HUGE_PAGE - skipped);
+        madvise(start + skipped, whole, MADV_HUGEPAGE);
+    }
     errno = host_errno;
+    return start == MAP_FAILED ? NULL : start + skipped;
+}
+
+void os_unmap(void *memory, size_t size)
+{
+    munmap(memory, size);
+}
+
+/* In a static executable neither is found. */
+bool os_is_same_object(uintptr_t function, uintptr_t other)
+{
+    Dl_info first = {0}, second = {0};
+    dladdr((void *)function, &first);
+    dladdr((void *)other, &second);
+    return first.dli_fbase == second.dli_fbase;
+}
+
+int os_process_id(void)
+{
+    return getpid();
+}
+
+uintptr_t os_thread_id(void)
+{
+    return (uintptr_t)pthread_self();
 }
 
 uint64_t os_now_ns(void)

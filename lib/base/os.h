@@ -10,25 +10,28 @@
 
 #define OS_NEVER UINT64_MAX
 
-/* Unlocked when zeroed. Meant for short sections: it spins briefly before it sleeps. */
-struct os_lock {
-    _Atomic uint32_t state;
-};
-
-void os_lock(struct os_lock *lock);
-bool os_try_lock(struct os_lock *lock);
-void os_unlock(struct os_lock *lock);
-
 /* Sleeps while `*word` is `expected`, until a wake or `deadline_ns`. It may also return for no reason. */
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns);
-void os_wake_all(_Atomic uint32_t *word);
+void os_wake(_Atomic uint32_t *word, uint32_t most_threads);
 
-#define OS_HUGE_PAGE ((size_t)2 << 20)
+/* Zeroed pages, in huge ones where the system gives them, or NULL. */
+void *os_map(size_t size);
+void os_unmap(void *memory, size_t size);
 
-/* A hint, for the huge pages that lie wholly within the block. */
-void os_prefer_huge_pages(void *memory, size_t size);
+/* Whether two functions come from the same executable or library. */
+bool os_is_same_object(uintptr_t function, uintptr_t other);
+
+int os_process_id(void);
+uintptr_t os_thread_id(void); /* never 0 */
 
 uint64_t os_now_ns(void);
+
+/* The time so long after `now_ns`. A duration of 0, or one too long to add, gives OS_NEVER. */
+static inline uint64_t deadline_after(uint64_t now_ns, uint64_t duration_ns)
+{
+    return duration_ns == 0 || duration_ns >= OS_NEVER - now_ns ? OS_NEVER : now_ns + duration_ns;
+}
+
 void os_yield(void);
 uint64_t os_random(void);
 

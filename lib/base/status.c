@@ -41,9 +41,6 @@ void error_format(canon_error *error, size_t offset, const char *format, ...)
 /* 0 unless the size could be that of a struct with a field after it. */
 static size_t declared_size(const void *sized)
 {
-    enum {
-        LARGEST_STRUCT = 4096
-    };
     size_t size = 0;
     memcpy(&size, sized, sizeof size);
     return size > sizeof size && size <= LARGEST_STRUCT ? size : 0;

@@ -6,6 +6,10 @@
 
 #include "base/compiler.h"
 
+enum {
+    LARGEST_STRUCT = 4096
+};
+
 /* Fills `error`, which may be NULL. */
 void error_format(canon_error *error, size_t offset, const char *format, ...) PRINTF_LIKE(3, 4);
 

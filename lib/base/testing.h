@@ -1,10 +1,24 @@
-/* Pause points and knobs for the tests. Without CANON_TESTING they compile to nothing. */
+/* Assertions, and pause points and knobs for the tests. In a release build they compile to nothing. */
 #ifndef CANON_LIB_TESTING_H
 #define CANON_LIB_TESTING_H
 
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+#if defined(CANON_TESTING) && !defined(CANON_CHECKS)
+#define CANON_CHECKS
+#endif
+
+#ifdef CANON_CHECKS
+#undef NDEBUG
+#include <assert.h>
+#define ASSERT(condition) assert(condition)
+#define IF_CHECKING(...) __VA_ARGS__
+#else
+#define ASSERT(condition) ((void)0)
+#define IF_CHECKING(...)
+#endif
 
 #ifdef CANON_TESTING
 
@@ -20,14 +34,12 @@ struct testing {
 extern struct testing testing;
 
 #define TESTING(knob) (testing.knob)
-#define TESTING_ASSERT(condition) ((condition) ? (void)0 : __builtin_trap())
 #define PAUSE(point) (testing.pause ? testing.pause(#point) : (void)0)
 #define SYSTEM_ALLOCATION_FAILS() (testing.fail_system_allocation && testing.fail_system_allocation())
 
 #else
 
 #define TESTING(knob) false
-#define TESTING_ASSERT(condition) ((void)0)
 #define PAUSE(point) ((void)0)
 #define SYSTEM_ALLOCATION_FAILS() false
 

@@ -1,101 +1,163 @@
-/* An entry: one key, and one attempt to give it a value. A claim is an entry that is still building.
+/* An entry: one key, and one attempt to give it a value. With a key of 48 bytes it is two cache lines, and a
+ * hit reads only the second.
  *
- *   state:   BUILDING -> READY -> GONE, or BUILDING -> GONE      changed under the cache's lock
- *   verdict: PENDING -> VALUE, FAILURE or START_AGAIN            what its waiters are told, once
+ *     BUILDING --> READY, EXPIRING or FAILED --> GONE
+ *        |            ^       |                   ^
+ *        |            |       v                   |
+ *        +----------> EVICTED --------------------+
  *
- * The two differ because waiters share a value that is not kept, and because an invalidated build tells its
- * waiters to start again while its builder runs on. Lookups pass over a GONE entry, so it can be unlinked
- * after the lock is released. */
+ * Any state can go straight to GONE, which is final. States change under the lock of the key's shard. */
 #ifndef CANON_LIB_ENTRY_H
 #define CANON_LIB_ENTRY_H
 
 #include <canon/cache.h>
 
-#include "base/hash.h"
-#include "table/set.h"
+#include "key/key.h"
 
 enum entry_state {
     ENTRY_BUILDING,
-    ENTRY_READY,
+    ENTRY_READY,    /* these three are in a queue, and count towards the bounds */
+    ENTRY_EXPIRING, /* ready until `expires_ns` */
+    ENTRY_FAILED,   /* its value is a `struct failure` */
+    ENTRY_EVICTED,  /* dropped, but a lookup takes it back for as long as it is held */
     ENTRY_GONE
-};
-enum verdict {
-    VERDICT_PENDING,
-    VERDICT_PENDING_WITH_SLEEPERS,
-    VERDICT_VALUE,
-    VERDICT_FAILURE,
-    VERDICT_START_AGAIN
 };
 
 enum {
-    MAX_HITS = 3
+    MAX_HITS = 3,
+    LONGEST_BARE_KEY = 128,
+    /* An entry's share of the table, of that table's successor during a move, and of the ghosts. */
+    ENTRY_OVERHEAD = 160
+};
+
+struct failure {
+    canon_status status;
+    canon_error error;
+};
+
+/* A key that has only a few bytes is stored bare, as those bytes. Any other is stored like this. */
+#define KEY_ENCODED (UINT32_C(1) << 31)
+struct encoded_key {
+    _Atomic(canon_string *) interned; /* see shortcut.h */
+    uint32_t hint_size;
+    char data[]; /* the encoding, and then the hint */
 };
 
 struct entry {
-    /* Fixed before the entry is linked. */
-    canon_cache *cache;
-    struct thread *builder; /* whose stack the build is on; NULL for a claim that the host holds */
-    uint64_t claimed_ns;
-    unsigned generation; /* fork_generation when it was claimed */
-
-    /* Written before the verdict. */
-    canon_status failure;
-    canon_error *failure_detail; /* may be NULL */
-    uint64_t bytes;              /* charged to the bounds; 0 while there is no value */
-    _Atomic uint32_t verdict;
-
-    /* Under the cache's lock. */
-    uint8_t queue;           /* enum queue_name */
-    uint8_t laps, laps_left; /* of the main queue, that it survives without a hit */
-    uint8_t cause;           /* canon_cause, once GONE */
-    struct entry *newer, *older;
-
-    /* What a hit reads. */
     struct link link;
+    union {
+        canon_claim *claim;  /* while BUILDING */
+        struct entry *newer; /* in its queue, where `object.next` is the older */
+    };
+    union {
+        unsigned generation; /* while BUILDING: the fork_generation() of its claim */
+        uint64_t bytes;      /* charged to the bounds; 0 if it never had a value */
+    };
+    uint64_t expires_ns; /* 0 for never */
+    canon_owner *owner;
     struct object object;
-    _Atomic(canon_string *) interned; /* the key's handle, counted, once a lookup has brought it */
-    uint32_t key_size;
-    uint16_t transcript_size;
+
     _Atomic uint8_t state;
-    _Atomic uint8_t hits; /* saturating and relaxed: a hint for eviction */
-    char data[];          /* the transcript of the request that claimed it, and then the key's encoding */
+    _Atomic uint8_t hits;                        /* saturating and relaxed: a hint for eviction */
+    unsigned queue : 2, laps : 5, laps_left : 5; /* policy.c's */
+    unsigned cause : 3, is_failure : 1;
+    uint32_t key_form; /* the size of the bare bytes; or KEY_ENCODED, and that of the encoding */
+    char key[];
 };
 
-/* How many fork() calls lie behind this process. It changes only while the process has one thread. */
-extern HIDDEN unsigned fork_generation;
+#ifndef CANON_CHECKS
+_Static_assert(offsetof(struct entry, object.value) == CACHE_LINE && offsetof(struct entry, key) == 80,
+               "the value, the state and 48 bytes of key share a cache line");
+#endif
 
-static inline struct entry *entry_of(struct link *link)
+/* A key in the form in which an entry stores it. */
+struct stored_key {
+    uint32_t form;
+    canon_bytes bytes, hint;
+    uint64_t hash;
+};
+
+static ALWAYS_INLINE struct entry *entry_of(struct link *link)
 {
     return CONTAINER_OF(link, struct entry, link);
 }
 
-static inline canon_bytes entry_key(const struct entry *entry)
+static ALWAYS_INLINE struct entry *entry_of_object(struct object *object)
 {
-    return (canon_bytes){entry->data + entry->transcript_size, entry->key_size};
+    return CONTAINER_OF(object, struct entry, object);
 }
 
-static inline size_t entry_allocation(const struct entry *entry)
-{
-    return sizeof *entry + entry->transcript_size + entry->key_size;
-}
-
-/* A build from before a fork() counts as gone: its thread may not exist any more. */
 static ALWAYS_INLINE enum entry_state entry_state(const struct entry *entry)
 {
-    /* Pairs with entry_set_state(): READY publishes the value, and no lookup that begins after an
-     * invalidation can miss its GONE. */
-    enum entry_state state = atomic_load(&entry->state);
-    return state == ENTRY_BUILDING && entry->generation != fork_generation ? ENTRY_GONE : state;
+    /* Acquire: pairs with entry_set_state(), which publishes the value. */
+    return (enum entry_state)atomic_load_explicit(&entry->state, memory_order_acquire);
 }
 
-static ALWAYS_INLINE bool entry_is_ready(const struct entry *entry)
+static inline bool state_is_queued(enum entry_state state)
 {
-    return atomic_load(&entry->state) == ENTRY_READY; /* pairs as in entry_state() */
+    return state >= ENTRY_READY && state <= ENTRY_FAILED;
 }
 
 static inline void entry_set_state(struct entry *entry, enum entry_state state)
 {
-    atomic_store(&entry->state, (uint8_t)state);
+    ASSERT(state != ENTRY_BUILDING && state != entry_state(entry) && entry_state(entry) != ENTRY_GONE);
+    ASSERT(!state_is_queued(state) || !state_is_queued(entry_state(entry)));
+    atomic_store_explicit(&entry->state, (uint8_t)state, memory_order_release);
 }
+
+static ALWAYS_INLINE void entry_mark_hit(struct entry *entry)
+{
+    uint8_t hits = atomic_load_explicit(&entry->hits, memory_order_relaxed);
+    if (UNLIKELY(hits < MAX_HITS))
+        atomic_store_explicit(&entry->hits, (uint8_t)(hits + 1), memory_order_relaxed);
+}
+
+static ALWAYS_INLINE bool entry_is_bare(const struct entry *entry)
+{
+    return !(entry->key_form & KEY_ENCODED);
+}
+
+static ALWAYS_INLINE struct encoded_key *entry_encoded(const struct entry *entry)
+{
+    return (struct encoded_key *)(uintptr_t)entry->key;
+}
+
+/* These two are for an entry that is not bare. */
+
+static ALWAYS_INLINE canon_bytes entry_encoding(const struct entry *entry)
+{
+    return (canon_bytes){entry_encoded(entry)->data, entry->key_form - KEY_ENCODED};
+}
+
+static ALWAYS_INLINE canon_bytes entry_hint(const struct entry *entry)
+{
+    canon_bytes encoding = entry_encoding(entry);
+    return (canon_bytes){encoding.data + encoding.size, entry_encoded(entry)->hint_size};
+}
+
+static ALWAYS_INLINE bool bytes_are_bare_key(canon_bytes bytes)
+{
+    return bytes.data && bytes.size - 1 < LONGEST_BARE_KEY;
+}
+
+static inline struct stored_key stored_key_from_bare(canon_bytes bytes, uint64_t hash)
+{
+    return (struct stored_key){.form = (uint32_t)bytes.size, .bytes = bytes, .hash = hash};
+}
+
+struct stored_key stored_key_from_encoding(canon_bytes encoding, canon_bytes hint, uint64_t hash);
+
+struct entry *entry_create(const struct heap *heap, const struct stored_key *key); /* or NULL */
+void entry_free(const struct heap *heap, struct entry *entry);
+
+/* The count that the entry has on an interned key, or NULL. */
+canon_string *entry_interned(const struct entry *entry);
+
+/* What it is charged beside its value. */
+uint64_t entry_own_bytes(const struct entry *entry);
+
+bool entry_has_key(const struct entry *entry, const struct stored_key *key);
+canon_bytes entry_name(const struct entry *entry);
+canon_status entry_copy_key(canon_context *context, const struct entry *entry, canon_key **out_key);
 
 #endif

@@ -1,58 +1,79 @@
 #include "cache/ghost.h"
 
 enum {
-    WAYS = 4,
-    FEWEST_CELLS = 256
-}; /* a bucket is one cache line */
+    FEWEST_BUCKETS = 32,
+    MOST_BUCKETS = 1 << 26,
+    MOST_CELLS_MOVED = 8192
+};
 
-size_t ghosts_capacity_for(uint64_t entries)
+uint32_t ghosts_mask_for(uint64_t entries)
 {
-    size_t capacity = FEWEST_CELLS;
-    while (capacity < 2 * entries)
-        capacity *= 2;
-    return capacity;
+    uint64_t buckets = least_of(2 * entries / GHOST_WAYS, MOST_BUCKETS);
+    return buckets <= FEWEST_BUCKETS ? FEWEST_BUCKETS - 1
+                                     : UINT32_MAX >> __builtin_clz((uint32_t)buckets - 1);
 }
 
-static struct ghost *bucket_of(const struct ghosts *ghosts, uint64_t hash)
+static size_t cell_count(uint32_t bucket_mask)
 {
-    return &ghosts->cells[((size_t)(hash >> 16) * WAYS) & (ghosts->capacity - 1)];
+    return ((size_t)bucket_mask + 1) * GHOST_WAYS;
 }
 
-struct ghost *ghosts_find(const struct ghosts *ghosts, uint64_t hash)
+struct ghost *ghost_cells_create(const struct heap *heap, uint32_t bucket_mask)
 {
-    struct ghost *bucket = bucket_of(ghosts, hash);
-    for (size_t i = 0; i < WAYS; i++)
-        if (bucket[i].hash == hash)
+    return heap_alloc_lines(heap, cell_count(bucket_mask) * sizeof(struct ghost));
+}
+
+void ghost_cells_free(const struct heap *heap, struct ghost *cells, uint32_t bucket_mask)
+{
+    heap_free_lines(heap, cells, cell_count(bucket_mask) * sizeof(struct ghost));
+}
+
+static struct ghost *bucket_of(struct ghosts *ghosts, uint32_t tag)
+{
+    return ghosts->cells ? &ghosts->cells[(size_t)(tag & ghosts->bucket_mask) * GHOST_WAYS] : ghosts->first;
+}
+
+struct ghost *ghosts_find(struct ghosts *ghosts, uint64_t hash)
+{
+    uint32_t tag = (uint32_t)(hash >> 32);
+    struct ghost *bucket = bucket_of(ghosts, tag);
+    for (size_t i = 0; i < GHOST_WAYS; i++)
+        if (bucket[i].tag == tag && bucket[i].departure)
             return &bucket[i];
     return NULL;
 }
 
+/* A bucket runs from the newest to the oldest. The ghost takes the place of its forerunner, of a free cell,
+ * or of the last. */
 static void place(struct ghosts *ghosts, struct ghost ghost)
 {
-    struct ghost *bucket = bucket_of(ghosts, ghost.hash);
-    struct ghost *cell = ghosts_find(ghosts, ghost.hash);
-    if (!cell) {
-        cell = bucket;
-        for (size_t i = 1; i < WAYS && cell->hash; i++)
-            if (!bucket[i].hash || ghost_age(ghosts, &bucket[i]) > ghost_age(ghosts, cell))
-                cell = &bucket[i];
+    struct ghost *bucket = bucket_of(ghosts, ghost.tag);
+    uint32_t tag = ghost.tag;
+    for (size_t i = 0; i < GHOST_WAYS; i++) {
+        struct ghost displaced = bucket[i];
+        bucket[i] = ghost;
+        if (displaced.tag == tag || !displaced.departure)
+            return;
+        ghost = displaced;
     }
-    *cell = ghost;
 }
 
-void ghosts_add(struct ghosts *ghosts, uint64_t hash, canon_cause cause, bool on_probation)
+void ghosts_add(struct ghosts *ghosts, uint64_t hash, enum departure departure)
 {
-    ghosts->clock += on_probation;
-    place(ghosts, (struct ghost){hash, ghosts->clock, (uint8_t)cause, on_probation});
+    ghosts->needed = true;
+    ghosts->clock += departure == DEPARTURE_ON_PROBATION;
+    place(ghosts, (struct ghost){(uint32_t)(hash >> 32), departure & 7U, ghosts->clock % (1U << 29)});
 }
 
-void ghosts_move(struct ghosts *ghosts, struct ghosts *other)
+void ghosts_swap_cells(struct ghosts *ghosts, struct ghost **cells, uint32_t *bucket_mask)
 {
     struct ghosts old = *ghosts;
-    ghosts->cells = other->cells;
-    ghosts->capacity = other->capacity;
-    for (size_t i = 0; i < old.capacity; i++)
-        if (old.cells[i].hash)
-            place(ghosts, old.cells[i]);
-    *other = old;
+    ghosts->cells = *cells;
+    ghosts->bucket_mask = *bucket_mask;
+    const struct ghost *from = old.cells ? old.cells : old.first;
+    for (size_t i = least_of(cell_count(old.bucket_mask), MOST_CELLS_MOVED); i-- > 0;)
+        if (from[i].departure)
+            place(ghosts, from[i]);
+    *cells = old.cells;
+    *bucket_mask = old.bucket_mask;
 }

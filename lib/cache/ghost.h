@@ -3,33 +3,52 @@
 #ifndef CANON_LIB_GHOST_H
 #define CANON_LIB_GHOST_H
 
-#include <canon/cache.h>
+#include "base/heap.h"
+
+enum departure {
+    DEPARTURE_NONE,
+    DEPARTURE_ON_PROBATION, /* evicted from the small queue */
+    DEPARTURE_EVICTED,
+    DEPARTURE_INVALIDATED,
+    DEPARTURE_EXPIRED,
+    DEPARTURE_NOT_KEPT,
+    DEPARTURE_TOO_LARGE,
+    DEPARTURE_BUILD_FAILED
+};
+
+enum {
+    GHOST_WAYS = 8 /* a bucket is one cache line */
+};
 
 struct ghost {
-    uint64_t hash;     /* 0 in a free cell */
-    uint32_t when;     /* on the clock of `struct ghosts` */
-    uint8_t cause;     /* canon_cause */
-    bool on_probation; /* it was evicted from the small queue */
+    uint32_t tag;
+    unsigned departure : 3, when : 29; /* on the clock of `struct ghosts` */
 };
 
+/* Zeroed, it has one bucket of its own. A cache from which nothing leaves needs no more. */
 struct ghosts {
-    struct ghost *cells;
-    size_t capacity; /* a power of two */
-    uint32_t clock;  /* counts evictions from the small queue */
+    struct ghost *cells; /* NULL for `first` */
+    uint32_t bucket_mask;
+    uint32_t clock; /* counts departures on probation */
+    bool needed;
+    struct ghost first[GHOST_WAYS];
 };
 
-/* How many cells suit a cache of so many entries. */
-size_t ghosts_capacity_for(uint64_t entries);
+/* The `bucket_mask` that suits so many entries: about two cells for each. */
+uint32_t ghosts_mask_for(uint64_t entries);
 
-/* Moves into the zeroed cells of `other`, which gets the old ones. */
-void ghosts_move(struct ghosts *ghosts, struct ghosts *other);
+struct ghost *ghost_cells_create(const struct heap *heap, uint32_t bucket_mask); /* or NULL */
+void ghost_cells_free(const struct heap *heap, struct ghost *cells, uint32_t bucket_mask);
 
-void ghosts_add(struct ghosts *ghosts, uint64_t hash, canon_cause cause, bool on_probation);
-struct ghost *ghosts_find(const struct ghosts *ghosts, uint64_t hash);
+/* Moves into other cells, and gives the old ones back. To be brief, it keeps only a few thousand ghosts. */
+void ghosts_swap_cells(struct ghosts *ghosts, struct ghost **cells, uint32_t *bucket_mask);
+
+void ghosts_add(struct ghosts *ghosts, uint64_t hash, enum departure departure);
+struct ghost *ghosts_find(struct ghosts *ghosts, uint64_t hash);
 
 static inline uint32_t ghost_age(const struct ghosts *ghosts, const struct ghost *ghost)
 {
-    return ghosts->clock - ghost->when;
+    return (ghosts->clock - ghost->when) % (1U << 29);
 }
 
 #endif

@@ -2,171 +2,198 @@
 #include <stdio.h>
 
 #include "base/status.h"
-#include "cache/cache.h"
-#include "key/key.h"
+#include "cache/contents.h"
+#include "cache/miss.h"
 #include "text/differences.h"
 
-/* The entries of one moment, each pinned. */
-struct snapshot {
-    struct entry **entries;
-    size_t count, capacity;
-};
-
-static bool has_name(const struct entry *entry, const canon_bytes *name)
+/* Inside a section. A reference to the value of `chain` with the least address above `*last`, which it raises
+ * to that. So a chain can be left between its entries. */
+static canon_ref *take_next(struct thread *thread, struct link *chain, uintptr_t *last)
 {
-    return !name || bytes_equal(key_encoded_name(entry_key(entry)), *name);
-}
-
-/* The array is allocated outside the lock, so the cache may outgrow it meanwhile. */
-static canon_status snapshot_take(canon_cache *cache, const canon_bytes *name, struct snapshot *snapshot)
-{
-    *snapshot = (struct snapshot){NULL, 0, 0};
     for (;;) {
-        cache_lock(cache);
-        size_t entries = (size_t)policy_size(&cache->policy).entries;
-        bool fits = entries <= snapshot->capacity;
-        for (struct entry *entry = NULL; fits && entries && (entry = policy_next(&cache->policy, entry));)
-            if (has_name(entry, name)) {
-                object_pin(&entry->object);
-                snapshot->entries[snapshot->count++] = entry;
-            }
-        cache_unlock(cache, NULL);
-        if (fits)
-            return CANON_OK;
-        heap_free(&cache->context->heap, snapshot->entries, snapshot->capacity * sizeof(void *));
-        snapshot->capacity = entries + entries / 4;
-        snapshot->entries = heap_alloc(&cache->context->heap, snapshot->capacity * sizeof(void *));
-        if (!snapshot->entries)
-            return CANON_NO_MEMORY;
+        struct link *least = NULL;
+        for (struct link *link = chain; link; link = link_next(link))
+            if ((uintptr_t)link > *last && (!least || (uintptr_t)link < (uintptr_t)least))
+                least = link;
+        if (!least)
+            return NULL;
+        *last = (uintptr_t)least;
+        hazard *place = hazard_publish(thread, &entry_of(least)->object);
+        enum entry_state state = entry_state(entry_of(least));
+        if (state == ENTRY_READY || state == ENTRY_EXPIRING)
+            return ref_from(&entry_of(least)->object);
+        hazard_clear(thread, place);
     }
-}
-
-/* The visitor may keep the key, by setting `*key` to another or to NULL. */
-typedef bool entry_visitor(void *user, canon_key **key, void *value);
-
-static canon_status visit_entries(canon_cache *cache, const canon_bytes *name, entry_visitor *visit,
-                                  void *user)
-{
-    struct snapshot snapshot;
-    canon_status status = snapshot_take(cache, name, &snapshot);
-    bool go_on = true;
-    for (size_t i = 0; i < snapshot.count; i++) {
-        struct entry *entry = snapshot.entries[i];
-        canon_key *key = NULL;
-        if (go_on && entry_state(entry) == ENTRY_READY) {
-            status = key_decode(cache->context, entry_key(entry), &key);
-            go_on = status == CANON_OK && visit(user, &key, entry->object.value);
-        }
-        canon_key_free(key);
-        object_unpin(&entry->object);
-    }
-    heap_free(&cache->context->heap, snapshot.entries, snapshot.capacity * sizeof(void *));
-    return status;
-}
-
-struct host_visitor {
-    canon_cache_visitor visit;
-    void *user;
-};
-
-static bool visit_for_host(void *user, canon_key **key, void *value)
-{
-    const struct host_visitor *host = user;
-    return host->visit(host->user, *key, value);
 }
 
 canon_status canon_cache_each(canon_cache *cache, canon_cache_visitor visit, void *user)
 {
     if (!cache || !visit)
         return CANON_INVALID_ARGUMENT;
-    return visit_entries(cache, NULL, visit_for_host, &(struct host_visitor){visit, user});
+    struct table_cursor cursor = {0};
+    uint64_t hash = 0;
+    for (uintptr_t last = 0; last || !cursor.done;) {
+        struct thread *thread = thread_now();
+        if (!thread)
+            return CANON_NO_MEMORY;
+        section_begin(thread);
+        struct link *chain = last ? set_chain(&cache->entries, hash) : set_step(&cache->entries, &cursor);
+        canon_ref *ref = take_next(thread, chain, &last);
+        section_end(thread);
+        if (!ref) {
+            last = 0;
+            continue;
+        }
+        const struct entry *entry = entry_of_object(object_of(ref));
+        hash = entry->link.hash;
+        canon_key *key = NULL;
+        canon_status status =
+            entry_has_expired(cache, entry) ? CANON_OK : entry_copy_key(cache->context, entry, &key);
+        bool stop = key && !visit(user, key, entry->object.value);
+        canon_key_free(key);
+        canon_ref_release(ref);
+        if (stop || status != CANON_OK)
+            return status;
+    }
+    return CANON_OK;
 }
 
-struct search {
-    canon_key *wanted, *closest;
-    size_t differences;
+/* The entries of one name, the oldest first. It holds no value: an open section keeps their keys. */
+struct snapshot {
+    const struct entry **entries;
+    size_t count, capacity;
 };
 
-static bool keep_if_closer(void *user, canon_key **key, void *value)
+/* On success a section is open. The array is allocated outside the lock, so the cache may outgrow it. */
+static canon_status snapshot_take(canon_cache *cache, struct thread *thread, canon_bytes name,
+                                  struct snapshot *snapshot)
 {
-    struct search *search = user;
-    size_t differences = key_differences(search->wanted, *key, NULL, 0);
-    (void)value;
-    /* On a tie the later one wins: it is likelier to be the key that was meant. */
-    if (differences != 0 && differences <= search->differences) {
-        canon_key *former = search->closest;
-        search->closest = *key;
-        search->differences = differences;
-        *key = former;
+    for (*snapshot = (struct snapshot){0};;) {
+        struct locked whole = lock_whole(cache);
+        size_t entries = (size_t)locked_size(&whole).entries;
+        bool fits = entries <= snapshot->capacity;
+        if (fits)
+            section_begin(thread);
+        for (const struct entry *entry = NULL; fits && entries && (entry = locked_next(&whole, entry));)
+            if (!entry->is_failure && bytes_equal(entry_name(entry), name))
+                snapshot->entries[snapshot->count++] = entry;
+        unlock_only(&whole);
+        if (fits)
+            return CANON_OK;
+        heap_free(cache_heap(cache), snapshot->entries, snapshot->capacity * sizeof(void *));
+        snapshot->capacity = entries + entries / 4;
+        snapshot->entries = heap_alloc(cache_heap(cache), snapshot->capacity * sizeof(void *));
+        if (!snapshot->entries)
+            return CANON_NO_MEMORY;
     }
-    return true;
 }
 
-static canon_status find_closest(canon_cache *cache, canon_bytes key, canon_explanation *explanation,
-                                 canon_key **out_closest)
+/* `*out_closest` stays NULL if no other key has the name. */
+static canon_status find_closest(canon_cache *cache, const canon_key *wanted, canon_key **out_closest)
 {
-    struct search search = {NULL, NULL, SIZE_MAX};
-    canon_status status = key_decode(cache->context, key, &search.wanted);
-    if (status == CANON_OK)
-        status = visit_entries(cache, &search.wanted->name, keep_if_closer, &search);
-    if (status == CANON_OK && search.closest) {
-        explanation->reason = CANON_MISS_DIFFERS;
-        key_differences(search.wanted, search.closest, explanation->text, sizeof explanation->text);
-        if (out_closest)
-            *out_closest = search.closest;
+    struct thread *thread = thread_now();
+    struct snapshot snapshot;
+    canon_status status = thread ? snapshot_take(cache, thread, wanted->name, &snapshot) : CANON_NO_MEMORY;
+    if (status != CANON_OK)
+        return status;
+    for (size_t i = 0, least = SIZE_MAX; i < snapshot.count && status == CANON_OK; i++) {
+        canon_key *key = NULL;
+        status = entry_copy_key(cache->context, snapshot.entries[i], &key);
+        size_t distance = key ? key_differences(wanted, key, NULL, 0) : 0;
+        /* On a tie the later one wins: it is likelier to be the key that was meant. */
+        bool is_closer = distance != 0 && distance <= least;
+        canon_key_free(is_closer ? *out_closest : key);
+        if (is_closer) {
+            *out_closest = key;
+            least = distance;
+        }
     }
-    if (status != CANON_OK || !out_closest)
-        canon_key_free(search.closest);
-    canon_key_free(search.wanted);
+    section_end(thread);
+    heap_free(cache_heap(cache), snapshot.entries, snapshot.capacity * sizeof(void *));
     return status;
 }
 
-static canon_miss recall(canon_cache *cache, struct thread *thread, canon_bytes key, uint64_t hash)
+static canon_status explain_difference(canon_cache *cache, canon_bytes encoding,
+                                       canon_explanation *explanation, canon_key **out_closest)
 {
-    canon_miss reason = CANON_MISS_NEVER_SEEN;
-    cache_lock(cache);
-    struct entry *entry = cache_find_exactly(cache, thread, key, hash);
-    const struct ghost *ghost = ghosts_find(&cache->policy.ghosts, hash);
-    if (entry) {
-        reason = entry_state(entry) == ENTRY_READY ? CANON_MISS_NONE : CANON_MISS_BUILDING;
-        object_unpin(&entry->object);
-    } else if (ghost) {
-        reason = ghost->cause == CANON_CAUSE_EVICTED    ? CANON_MISS_EVICTED
-                 : ghost->cause == CANON_CAUSE_NOT_KEPT ? CANON_MISS_NOT_KEPT
-                                                        : CANON_MISS_INVALIDATED;
+    canon_key *wanted = NULL, *closest = NULL;
+    canon_status status = key_decode(cache->context, encoding, &wanted);
+    if (status == CANON_OK)
+        status = find_closest(cache, wanted, &closest);
+    if (status == CANON_OK && closest) {
+        explanation->reason = CANON_MISS_DIFFERS;
+        key_differences(wanted, closest, explanation->text, sizeof explanation->text);
     }
-    cache_unlock(cache, NULL);
-    return reason;
+    if (status == CANON_OK && out_closest)
+        *out_closest = closest;
+    else
+        canon_key_free(closest);
+    canon_key_free(wanted);
+    return status;
+}
+
+static void say(canon_explanation *explanation, canon_miss reason, const char *text, const char *detail)
+{
+    explanation->reason = reason;
+    (void)snprintf(explanation->text, sizeof explanation->text, "%s%.400s", text, detail);
+}
+
+/* False if the key has no entry that a lookup would use. */
+static bool explain_entry(canon_cache *cache, const struct stored_key *key, uint64_t now_ns,
+                          canon_explanation *explanation)
+{
+    struct thread *thread = thread_now();
+    if (!thread)
+        return false;
+    struct locked locked = lock_key(cache, key->hash);
+    struct entry *entry = cache_find(&locked, thread, key);
+    if (entry && entry_state(entry) == ENTRY_EVICTED && !object_is_held(&entry->object, SCAN_QUICK))
+        entry = NULL;
+    if (entry && entry_state(entry) == ENTRY_BUILDING)
+        say(explanation, CANON_MISS_BUILDING, "being built", "");
+    else if (entry && entry->expires_ns && now_ns >= entry->expires_ns)
+        say(explanation, CANON_MISS_EXPIRED, "expired", "");
+    else if (entry && entry->is_failure)
+        say(explanation, CANON_MISS_FAILED, "its build failed, which is remembered: ",
+            ((const struct failure *)entry->object.value)->error.message);
+    else if (entry)
+        say(explanation, CANON_MISS_NONE, "cached", "");
+    unlock(&locked);
+    return entry;
 }
 
 canon_status canon_cache_explain(canon_cache *cache, const canon_key *key, canon_explanation *out_explanation,
                                  canon_key **out_closest)
 {
     static const char *const texts[] = {
-        [CANON_MISS_NONE] = "cached",
-        [CANON_MISS_BUILDING] = "being built",
-        [CANON_MISS_EVICTED] = "evicted to stay within the bounds",
-        [CANON_MISS_INVALIDATED] = "invalidated or cleared",
-        [CANON_MISS_NOT_KEPT] = "built but not kept: its builder said so, or it did not fit",
-        [CANON_MISS_NEVER_SEEN] = "never seen, and no key of this name is cached",
+        [DEPARTURE_NONE] = "never seen, and no key of this name is cached",
+        [DEPARTURE_ON_PROBATION] = "evicted to stay within the bounds",
+        [DEPARTURE_EVICTED] = "evicted to stay within the bounds",
+        [DEPARTURE_INVALIDATED] = "invalidated or cleared",
+        [DEPARTURE_EXPIRED] = "expired",
+        [DEPARTURE_NOT_KEPT] = "built but not kept: its builder said so, or it did not fit",
+        [DEPARTURE_TOO_LARGE] = "built but not kept: it is larger than max_bytes",
+        [DEPARTURE_BUILD_FAILED] = "its last build failed",
     };
     canon_explanation explanation = {.size = sizeof explanation};
     if (out_closest)
         *out_closest = NULL;
     if (!cache || !key || !sized_write(out_explanation, &explanation, sizeof explanation))
         return CANON_INVALID_ARGUMENT;
-    struct thread *thread = thread_self();
-    if (!thread)
+    if (!thread_self())
         return CANON_NO_MEMORY;
 
     struct key_encoding encoding;
     canon_status status = key_encode(cache->context, key, &encoding, NULL);
     if (status == CANON_OK) {
-        explanation.reason = recall(cache, thread, encoding.bytes, key_hash(key));
-        (void)snprintf(explanation.text, sizeof explanation.text, "%s", texts[explanation.reason]);
+        struct stored_key stored = stored_key_from_encoding(encoding.bytes, (canon_bytes){0}, key_hash(key));
+        if (!explain_entry(cache, &stored, cache_now_ns(cache), &explanation)) {
+            enum departure departure = cache_recall(cache, stored.hash);
+            say(&explanation, reason_for(departure), texts[departure], "");
+        }
     }
     if (explanation.reason == CANON_MISS_NEVER_SEEN)
-        status = find_closest(cache, encoding.bytes, &explanation, out_closest);
+        status = explain_difference(cache, encoding.bytes, &explanation, out_closest);
     key_encoding_free(cache->context, &encoding);
     if (status == CANON_OK)
         sized_write(out_explanation, &explanation, sizeof explanation);

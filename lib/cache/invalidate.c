@@ -1,57 +1,66 @@
-/* Dropping entries on request. */
-#include "cache/cache.h"
-#include "key/key.h"
+#include "cache/invalidate.h"
 
-/* Which keys. All zero means all. */
-struct selection {
-    const canon_bytes *name;
-    canon_token token;
+#include "cache/contents.h"
+#include "cache/reclaim.h"
+
+struct walk {
+    struct locked *locked;
+    const struct selection *selection;
+    canon_cause cause;
 };
 
-static bool is_selected(const struct entry *entry, struct selection selection)
+static bool is_selected(const struct entry *entry, const struct selection *selection)
 {
-    if (selection.name)
-        return bytes_equal(key_encoded_name(entry_key(entry)), *selection.name);
-    return !selection.token || key_encoded_has_token(entry_key(entry), selection.token);
+    if (selection->spares_builds && entry_state(entry) == ENTRY_BUILDING)
+        return false;
+    if (selection->name)
+        return bytes_equal(entry_name(entry), *selection->name);
+    if (selection->token)
+        return !entry_is_bare(entry) && key_encoded_has_token(entry_encoding(entry), selection->token);
+    return !selection->owner || entry->owner == selection->owner;
 }
 
-static void drop_values(canon_cache *cache, struct selection selection, canon_cause cause)
+static void drop_chain(void *user, uint64_t chain)
 {
-    for (struct entry *entry = policy_next(&cache->policy, NULL), *next = NULL; entry; entry = next) {
-        next = policy_next(&cache->policy, entry);
-        if (is_selected(entry, selection))
-            cache_drop(cache, entry, cause);
-    }
+    const struct walk *walk = user;
+    for (struct link *link = (struct link *)(uintptr_t)chain; link; link = link_next(link))
+        if (is_selected(entry_of(link), walk->selection))
+            cache_drop(walk->locked, entry_of(link), walk->cause);
 }
 
-static void disown_builds(canon_cache *cache, struct thread *thread, struct selection selection)
+static void make_ghosts(canon_cache *cache)
 {
-    for (struct table_cursor cursor = {0}; !cursor.done;) {
-        section_begin(thread);
-        for (struct link *link = set_step(&cache->entries, &cursor); link; link = link_next(link))
-            if (entry_state(entry_of(link)) == ENTRY_BUILDING && is_selected(entry_of(link), selection))
-                cache_drop(cache, entry_of(link), CANON_CAUSE_INVALIDATED);
-        section_end(thread);
-    }
+    struct locked whole = lock_whole(cache);
+    for (struct shard *shard = whole.first; shard < whole.end; shard++)
+        shard->policy.ghosts.needed = true;
+    unlock(&whole);
 }
 
-/* Values first, then builds, under one hold of the lock. A build that starts meanwhile may have used a value
- * that was not yet dropped; it cannot end before the lock is released, and by then it is disowned. */
-static canon_status drop_selected(canon_cache *cache, struct selection selection, canon_cause cause)
+/* One walk of the table finds the values, the builds, and the evicted values that are still held. */
+canon_status cache_drop_selected(canon_cache *cache, struct selection selection, canon_cause cause)
 {
     if (!cache)
         return CANON_INVALID_ARGUMENT;
-    struct thread *thread = thread_self();
+    struct thread *thread = thread_now();
     if (!thread)
         return CANON_NO_MEMORY;
-    cache_lock(cache);
-    drop_values(cache, selection, cause);
-    /* Pairs with claim_begin(): a claim that is counted later is linked, and starts its build, after the
-     * drops. */
-    if (cause == CANON_CAUSE_INVALIDATED && atomic_load(&cache->claims) != 0)
-        disown_builds(cache, thread, selection);
-    cache_unlock(cache, thread);
-    cache_collect(cache, thread);
+    if (!selection.is_final && !selection.closes)
+        make_ghosts(cache);
+
+    struct locked whole = lock_whole(cache);
+    bool closed = selection.closes || atomic_load(&cache->phase) == PHASE_CLOSED;
+    /* Both pair with begin() in claim.c. */
+    atomic_store(&cache->phase, closed ? PHASE_CLOSED : PHASE_INVALIDATING);
+    if (selection.owner)
+        atomic_store(&selection.owner->unloaded, true);
+    section_begin(thread);
+    table_walk(&cache->entries.table, drop_chain, &(struct walk){&whole, &selection, cause});
+    section_end(thread);
+    atomic_store(&cache->phase, closed ? PHASE_CLOSED : PHASE_OPEN);
+    for (struct shard *shard = whole.first; (closed || selection.is_final) && shard < whole.end; shard++)
+        shard->policy.ghosts.needed = false;
+    cache_scan(&whole, SCAN_QUICK);
+    unlock_and_reclaim(&whole);
     return CANON_OK;
 }
 
@@ -59,24 +68,31 @@ canon_status canon_cache_invalidate_name(canon_cache *cache, canon_bytes name)
 {
     if (!bytes_valid(name))
         return CANON_INVALID_ARGUMENT;
-    return drop_selected(cache, (struct selection){.name = &name}, CANON_CAUSE_INVALIDATED);
+    if (name.size > LARGEST_SIZE)
+        return CANON_LIMIT;
+    return cache_drop_selected(cache, (struct selection){.name = &name}, CANON_CAUSE_INVALIDATED);
 }
 
 canon_status canon_cache_invalidate_token(canon_cache *cache, canon_token token)
 {
     if (!token)
         return CANON_INVALID_ARGUMENT;
-    return drop_selected(cache, (struct selection){.token = token}, CANON_CAUSE_INVALIDATED);
+    return cache_drop_selected(cache, (struct selection){.token = token}, CANON_CAUSE_INVALIDATED);
 }
 
 canon_status canon_cache_invalidate_all(canon_cache *cache)
 {
-    return drop_selected(cache, (struct selection){NULL, 0}, CANON_CAUSE_INVALIDATED);
+    return cache_drop_selected(cache, (struct selection){0}, CANON_CAUSE_INVALIDATED);
 }
 
 canon_status canon_cache_clear(canon_cache *cache)
 {
-    return drop_selected(cache, (struct selection){NULL, 0}, CANON_CAUSE_CLEARED);
+    return cache_drop_selected(cache, (struct selection){.spares_builds = true}, CANON_CAUSE_CLEARED);
+}
+
+canon_status canon_cache_close(canon_cache *cache)
+{
+    return cache_drop_selected(cache, (struct selection){.closes = true}, CANON_CAUSE_CLEARED);
 }
 
 canon_status canon_cache_invalidate(canon_cache *cache, const canon_key *key)
@@ -89,14 +105,25 @@ canon_status canon_cache_invalidate(canon_cache *cache, const canon_key *key)
     struct key_encoding encoding;
     canon_status status = key_encode(cache->context, key, &encoding, NULL);
     if (status == CANON_OK) {
-        uint64_t hash = key_hash(key);
-        cache_lock(cache);
-        section_begin(thread);
-        cache_drop_key(cache, set_chain(&cache->entries, hash), encoding.bytes, CANON_CAUSE_INVALIDATED);
-        section_end(thread);
-        cache_unlock(cache, thread);
-        cache_collect(cache, thread);
+        struct stored_key stored = stored_key_from_encoding(encoding.bytes, (canon_bytes){0}, key_hash(key));
+        struct locked locked = lock_key(cache, stored.hash);
+        cache_drop_key(&locked, thread, &stored, NULL, CANON_CAUSE_INVALIDATED);
+        unlock_and_reclaim(&locked);
     }
     key_encoding_free(cache->context, &encoding);
+    return status;
+}
+
+canon_status canon_cache_invalidate_value(canon_cache *cache, const canon_ref *ref)
+{
+    if (!cache || !ref)
+        return CANON_INVALID_ARGUMENT;
+    struct entry *entry = entry_of_object(object_of(ref));
+    struct thread *thread = thread_self();
+    struct locked locked = lock_key(cache, entry->link.hash);
+    canon_status status = cache_check_own(&locked, thread, entry);
+    if (status == CANON_OK)
+        cache_drop(&locked, entry, CANON_CAUSE_INVALIDATED);
+    unlock_and_reclaim(&locked);
     return status;
 }

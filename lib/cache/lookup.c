@@ -1,341 +1,325 @@
-/* Lookups: the hit, and the miss that ends in a wait, a claim or a build. */
+/* Hits, and the public lookups. There is one route, hit(): probe, compare, take a reference. The forms of a
+ * key differ only in how they hash and compare. An interned key may know its entry, and then skips the probe.
+ */
+#include "cache/lookup.h"
+
 #include "base/status.h"
+#include "cache/claim.h"
+#include "cache/contents.h"
+#include "cache/miss.h"
 #include "cache/shortcut.h"
-#include "key/key.h"
 
-static ALWAYS_INLINE bool has_transcript(const struct entry *entry, const struct key_request *request)
+static ALWAYS_INLINE canon_ref *count_hit(canon_cache *cache, struct thread *thread, struct entry *entry)
 {
-    return key_request_matches(request, (canon_bytes){entry->data, entry->transcript_size}, entry_key(entry));
+    entry_mark_hit(entry);
+    counter_raise(&cache->counters, thread, COUNT_HITS);
+    return ref_from(&entry->object);
 }
 
-static ALWAYS_INLINE bool has_handle(const struct entry *entry, const canon_string *interned)
+/* The host's clock may come back on another thread, so the hazard is treated as a reference from here on. */
+static NO_INLINE canon_ref *hit_unless_expired(canon_cache *cache, struct entry *entry)
 {
-    return atomic_load(&entry->interned) == interned; /* pairs with shortcut_adopt() */
+    canon_ref *ref = ref_from(&entry->object);
+    if (entry_has_expired(cache, entry)) {
+        canon_ref_release(ref);
+        return NULL;
+    }
+    entry_mark_hit(entry);
+    counter_raise(&cache->counters, thread_now(), COUNT_HITS);
+    return ref;
 }
 
-static ALWAYS_INLINE bool is_ready_for(struct link *link, const void *wanted)
+/* NULL leaves the lookup to miss.c, which is exact. */
+static ALWAYS_INLINE canon_ref *hit(canon_cache *cache, struct thread *thread, uint64_t hash,
+                                    set_match *matches, const void *wanted)
 {
-    const struct entry *entry = entry_of(link);
+    section_begin(thread);
+    struct link *link = set_find(&cache->entries, hash, matches, wanted);
+    if (UNLIKELY(!link)) {
+        section_end(thread);
+        return NULL;
+    }
+    struct entry *entry = entry_of(link);
+    hazard *place = hazard_publish(thread, &entry->object);
+    enum entry_state state = entry_state(entry);
+    section_end(thread);
+    if (LIKELY(state == ENTRY_READY))
+        return count_hit(cache, thread, entry);
+    if (state == ENTRY_EXPIRING)
+        return hit_unless_expired(cache, entry);
+    hazard_clear(thread, place);
+    return NULL;
+}
+
+static ALWAYS_INLINE canon_ref *hit_by_shortcut(canon_cache *cache, struct thread *thread,
+                                                const canon_string *key)
+{
+    struct entry *entry = LIKELY(shortcut_cache(key) == cache->id) ? shortcut_load(key) : NULL;
+    if (UNLIKELY(!entry))
+        return NULL;
+    hazard *place = hazard_publish(thread, &entry->object);
+    if (LIKELY(shortcut_load(key) == entry))
+        return count_hit(cache, thread, entry);
+    hazard_clear(thread, place);
+    return NULL;
+}
+
+/* How each form of key compares. */
+
+static ALWAYS_INLINE bool has_bare_bytes(struct link *link, const void *wanted)
+{
+    const canon_bytes *bytes = wanted;
+    return entry_of(link)->key_form == bytes->size &&
+           same_bytes_at(entry_of(link)->key, bytes->data, bytes->size);
+}
+
+static ALWAYS_INLINE bool has_name_and_bytes(struct link *link, const void *wanted)
+{
+    const canon_key *key = wanted;
+    return !entry_is_bare(entry_of(link)) &&
+           key_matches_name_and_bytes(key->name, key->bytes, entry_encoding(entry_of(link)));
+}
+
+/* For a key that spells bare bytes in a longer way: interned, or with empty options. */
+static NO_INLINE bool spells_bare_key(const struct entry *entry, const canon_key *key)
+{
+    struct key_encoding encoding; /* so short that it needs neither a context nor memory */
+    key_encode(NULL, &(canon_key){.bytes = {entry->key, entry->key_form}}, &encoding, NULL);
+    return key_matches(key, encoding.bytes);
+}
+
+static ALWAYS_INLINE bool has_fields(struct link *link, const void *wanted)
+{
     const struct key_request *request = wanted;
-    return entry_is_ready(entry) &&
-           ((key_is_interned_alone(request->key) && has_handle(entry, request->key->interned)) ||
-            has_transcript(entry, request));
+    const struct entry *entry = entry_of(link);
+    return UNLIKELY(entry_is_bare(entry))
+               ? spells_bare_key(entry, request->key)
+               : key_request_matches(request, entry_hint(entry), entry_encoding(entry));
 }
 
-static ALWAYS_INLINE void mark_hit(struct entry *entry)
+static ALWAYS_INLINE bool has_interned_key(struct link *link, const void *wanted)
 {
-    uint8_t hits = atomic_load_explicit(&entry->hits, memory_order_relaxed);
-    if (UNLIKELY(hits < MAX_HITS))
-        atomic_store_explicit(&entry->hits, hits + 1, memory_order_relaxed);
+    const canon_key *key = wanted;
+    const struct entry *entry = entry_of(link);
+    if (UNLIKELY(entry_is_bare(entry)))
+        return spells_bare_key(entry, key);
+    return LIKELY(entry_adopted(entry) == key->interned) ? key_extension_matches(key, entry_encoding(entry))
+                                                         : key_matches(key, entry_encoding(entry));
 }
 
-static ALWAYS_INLINE void count_hit(canon_cache *cache, struct thread *thread, struct entry *entry)
+/* Each form has a function of its own, so that it pays for no other's registers and stack. */
+
+static ALWAYS_INLINE canon_ref *try_bare(canon_cache *cache, struct thread *thread, canon_bytes bytes)
 {
-    mark_hit(entry);
-    counter_raise(&cache->hits, thread, &cache->context->heap);
+    return hit(cache, thread, key_hash_of_bytes(bytes), has_bare_bytes, &bytes);
 }
 
-static canon_ref *try_hit(canon_cache *cache, struct thread *thread, const struct key_request *request)
+static NO_INLINE canon_ref *try_name_and_bytes(canon_cache *cache, struct thread *thread,
+                                               const canon_key *key)
 {
-    if (UNLIKELY(request->hash == 0))
-        return NULL;
-    section_begin(thread);
-    struct link *link = set_find(&cache->entries, request->hash, is_ready_for, request);
-    canon_ref *ref = link ? ref_take(thread, &entry_of(link)->object) : NULL;
-    section_end(thread);
-    if (!link)
-        return NULL;
-    count_hit(cache, thread, entry_of(link));
-    if (key_is_interned_alone(request->key))
-        shortcut_adopt(entry_of(link), request->key->interned);
+    if (!key->name.size && bytes_are_bare_key(key->bytes))
+        return try_bare(cache, thread, key->bytes);
+    return hit(cache, thread, key_hash_of_name_and_bytes(key->name, key->bytes), has_name_and_bytes, key);
+}
+
+static NO_INLINE canon_ref *try_fields(canon_cache *cache, struct thread *thread, const canon_key *key)
+{
+    ASSERT(!key->target.spec || key->target.spec->merger.devices == cache->context->devices);
+    struct key_request request;
+    key_read(key, &request);
+    return LIKELY(request.hash) ? hit(cache, thread, request.hash, has_fields, &request) : NULL;
+}
+
+static bool should_adopt(const canon_cache *cache, const struct entry *entry, const canon_key *key)
+{
+    if (entry_is_bare(entry) || entry_adopted(entry) != key->interned)
+        return !entry_is_bare(entry) && !entry_adopted(entry);
+    canon_token owner = shortcut_cache(key->interned);
+    return key_is_interned_alone(key) && (!owner || owner == cache->id) && !entry->expires_ns;
+}
+
+static NO_INLINE canon_ref *try_interned(canon_cache *cache, struct thread *thread, const canon_key *key)
+{
+    uint64_t hash = key_is_interned_alone(key) ? key_interned_hash(key->interned) : key_hash(key);
+    canon_ref *ref = LIKELY(hash) ? hit(cache, thread, hash, has_interned_key, key) : NULL;
+    if (ref && UNLIKELY(should_adopt(cache, entry_of_object(object_of(ref)), key)))
+        cache_adopt_key(cache, entry_of_object(object_of(ref)), key);
     return ref;
 }
 
-/* As try_hit(), for a request that is written as its entry's was. NULL means that try_hit() must decide. */
-static ALWAYS_INLINE canon_ref *try_hit_by_transcript(canon_cache *cache, const struct key_request *request)
+static ALWAYS_INLINE canon_ref *try_key(canon_cache *cache, const canon_key *key)
 {
-    struct thread *thread = this_thread;
+    struct thread *thread = thread_self();
     if (UNLIKELY(!thread))
         return NULL;
-    section_begin(thread);
-    struct link *link = set_peek(&cache->entries, request->hash);
-    bool found = link && entry_is_ready(entry_of(link)) && has_transcript(entry_of(link), request);
-    canon_ref *ref = LIKELY(found) ? ref_take(thread, &entry_of(link)->object) : NULL;
-    section_end(thread);
-    if (LIKELY(ref))
-        count_hit(cache, thread, entry_of(link));
-    return ref;
+    if (!key->interned)
+        return key_is_name_and_bytes(key) ? try_name_and_bytes(cache, thread, key)
+                                          : try_fields(cache, thread, key);
+    ASSERT(string_is_from(key->interned, cache->context));
+    canon_ref *ref = key_is_interned_alone(key) ? hit_by_shortcut(cache, thread, key->interned) : NULL;
+    return LIKELY(ref) ? ref : try_interned(cache, thread, key);
 }
 
-/* Inside a section. NULL if the entry is not within easy reach. */
-static ALWAYS_INLINE struct entry *find_by_handle(const canon_cache *cache, const canon_string *interned)
+canon_ref *cache_try_key(canon_cache *cache, const canon_key *key)
 {
-    if (LIKELY(shortcut_is_for(interned, cache)))
-        return atomic_load(&interned->shortcut);
-    struct link *link = set_peek(&cache->entries, key_interned_hash(interned));
-    return link && entry_is_ready(entry_of(link)) && has_handle(entry_of(link), interned) ? entry_of(link)
-                                                                                          : NULL;
+    return try_key(cache, key);
 }
 
-/* The same for an interned key. It makes no call, and so saves no registers. */
-static ALWAYS_INLINE canon_ref *try_hit_by_handle(canon_cache *cache, const canon_string *interned)
-{
-    struct thread *thread = this_thread;
-    if (UNLIKELY(!thread))
-        return NULL;
-    section_begin(thread);
-    struct entry *entry = find_by_handle(cache, interned);
-    struct counter_cell *hits = counter_near_cell(&cache->hits, thread);
-    canon_ref *ref = LIKELY(entry && hits) ? ref_try_take(thread, &entry->object) : NULL;
-    section_end(thread);
-    if (LIKELY(ref)) {
-        mark_hit(entry);
-        counter_cell_raise(hits);
-    }
-    return ref;
-}
+/* The calls that take a canon_key. */
 
-/* What a call does when it finds no value. */
-struct miss {
-    const canon_key *key;
-    uint64_t hash; /* 0 if not known yet */
-    canon_bytes transcript;
-    canon_lookup options;
-    bool claims;         /* if nobody else has */
-    canon_builder build; /* NULL hands the claim out */
-    void *user;
-
-    canon_ref *ref;
-    struct entry *claim;
-    uint64_t deadline_ns; /* 0 until the first wait */
+enum {
+    FIRST_LOOKUP_SIZE = offsetof(canon_lookup, owner) /* in the first release */
 };
 
-static uint64_t deadline_after(uint64_t timeout_ns)
+static NO_INLINE bool has_other_valid_size(const canon_lookup *lookup)
 {
-    uint64_t now = os_now_ns();
-    return timeout_ns == 0 || timeout_ns >= OS_NEVER - now ? OS_NEVER : now + timeout_ns;
+    canon_lookup copy;
+    return lookup->size >= FIRST_LOOKUP_SIZE && sized_read(&copy, sizeof copy, lookup);
 }
 
-static canon_status share_failure(const struct entry *entry, canon_error *error)
+static ALWAYS_INLINE bool has_valid_size(const canon_lookup *lookup)
 {
-    if (!entry->failure_detail)
-        return error_from_status(error, entry->failure);
-    if (error)
-        *error = *entry->failure_detail;
-    return entry->failure;
+    return LIKELY(lookup->size == sizeof *lookup) || lookup->size == FIRST_LOOKUP_SIZE ||
+           has_other_valid_size(lookup);
 }
 
-/* Consumes the pin on `entry`. CANON_OK without a reference means: start again. */
-static canon_status join(struct entry *entry, struct thread *thread, struct miss *miss)
+bool lookup_read(const canon_cache *cache, const canon_lookup *given, canon_lookup *out_options)
 {
-    enum verdict verdict = VERDICT_PENDING;
-    canon_status status = CANON_BUSY;
-    if (miss->options.timeout_ns != CANON_NO_WAIT) {
-        if (!miss->deadline_ns) {
-            miss->deadline_ns = deadline_after(miss->options.timeout_ns);
-            atomic_fetch_add_explicit(&entry->cache->waits, 1, memory_order_relaxed);
-        }
-        miss->options.outcome = CANON_OUTCOME_WAITED;
-        status = entry_await(entry, thread, miss->deadline_ns, &verdict);
-    }
-    if (verdict == VERDICT_VALUE) {
-        miss->ref = ref_from_pin(&entry->object);
-        return CANON_OK;
-    }
-    status = verdict == VERDICT_FAILURE ? share_failure(entry, miss->options.error)
-                                        : error_from_status(miss->options.error, status);
-    object_unpin(&entry->object);
+    if (given && !has_valid_size(given))
+        return false;
+    sized_read(out_options, sizeof *out_options, given);
+    out_options->outcome = CANON_OUTCOME_NONE;
+    return owner_is_valid(cache, out_options->owner);
+}
+
+canon_status lookup_refuse(canon_lookup *lookup, canon_ref **out_ref)
+{
+    if (out_ref)
+        *out_ref = NULL;
+    if (!lookup || !has_valid_size(lookup))
+        return CANON_INVALID_ARGUMENT;
+    lookup->outcome = CANON_OUTCOME_NONE;
+    return FAIL(lookup->error, CANON_INVALID_ARGUMENT, 0, "a required argument is NULL, or another cache's");
+}
+
+static NO_INLINE canon_status look_up_exactly(canon_cache *cache, const canon_key *key, canon_builder build,
+                                              void *user, canon_lookup *lookup, canon_ref **out_ref,
+                                              canon_claim **out_claim)
+{
+    struct miss miss = {.cache = cache, .key = key, .build = build, .user = user, .wants_claim = out_claim};
+    if (!lookup_read(cache, lookup, &miss.options))
+        return lookup_refuse(lookup, out_ref);
+    canon_status status = miss_by_key(&miss);
+    *out_ref = miss.ref;
+    if (out_claim)
+        *out_claim = miss.claim;
+    if (lookup)
+        lookup->outcome = miss.options.outcome;
     return status;
 }
 
-/* One try at getting a reference or a claim. CANON_OK with neither means: start again. */
-static canon_status try_resolve(canon_cache *cache, struct thread *thread, canon_bytes key, struct miss *miss)
+static ALWAYS_INLINE canon_status look_up(canon_cache *cache, const canon_key *key, canon_builder build,
+                                          void *user, canon_lookup *lookup, canon_ref **out_ref,
+                                          canon_claim **out_claim)
 {
-    if (miss->claims) {
-        struct claim_request request = {key, miss->transcript, miss->hash, miss->build ? thread : NULL,
-                                        false};
-        canon_status status = claim_begin(cache, thread, &request, &miss->claim);
-        if (status == CANON_OK)
-            miss->options.outcome = CANON_OUTCOME_BUILT;
-        if (status != CANON_EXISTS)
-            return error_from_status(miss->options.error, status);
-    }
-
-    cache_lock(cache);
-    struct entry *entry = cache_find_exactly(cache, thread, key, miss->hash);
-    bool ready = entry && entry_state(entry) == ENTRY_READY;
-    cache_unlock(cache, thread);
-    if (!entry)
-        return miss->claims ? CANON_OK : error_from_status(miss->options.error, CANON_NOT_FOUND);
-    if (!ready)
-        return join(entry, thread, miss);
-    if (miss->options.outcome == CANON_OUTCOME_NONE) {
-        miss->options.outcome = CANON_OUTCOME_HIT;
-        count_hit(cache, thread, entry);
-    }
-    miss->ref = ref_from_pin(&entry->object);
-    return CANON_OK;
-}
-
-static canon_status resolve(canon_cache *cache, struct thread *thread, struct miss *miss)
-{
-    struct key_encoding encoding;
-    canon_status status = key_encode(cache->context, miss->key, &encoding, miss->options.error);
-    bool valid = status == CANON_OK;
-    if (valid && !miss->hash)
-        miss->hash = key_hash(miss->key);
-    while (status == CANON_OK && !miss->ref && !miss->claim)
-        status = try_resolve(cache, thread, encoding.bytes, miss);
-    key_encoding_free(cache->context, &encoding);
-    if (!valid || miss->options.outcome == CANON_OUTCOME_HIT)
-        return status;
-
-    counter_raise(&cache->misses, thread, &cache->context->heap);
-    if (miss->claim && miss->build)
-        return claim_build(miss->claim, miss->key, miss->build, miss->user, miss->options.error, &miss->ref);
-    /* Not with a claim in hand: a destructor could wait for it. Its end collects. */
-    if (!miss->claim)
-        cache_collect(cache, thread);
-    return status;
-}
-
-struct call {
-    canon_builder build;
-    void *user;
-    canon_lookup *lookup;
-    canon_ref **out_ref;
-    canon_claim **out_claim;
-};
-
-static ALWAYS_INLINE canon_status report_hit(canon_ref *ref, canon_lookup *lookup, canon_ref **out_ref)
-{
+    if (UNLIKELY(!cache || !key || !out_ref || (lookup && !has_valid_size(lookup))))
+        return lookup_refuse(lookup, out_ref);
+    canon_ref *ref = try_key(cache, key);
+    if (UNLIKELY(!ref))
+        return look_up_exactly(cache, key, build, user, lookup, out_ref, out_claim);
     *out_ref = ref;
     if (lookup)
         lookup->outcome = CANON_OUTCOME_HIT;
     return CANON_OK;
 }
 
-static NO_INLINE canon_status look_up_fully(canon_cache *cache, const struct key_request *request,
-                                            const struct call *call)
-{
-    struct thread *thread = thread_self();
-    canon_ref *ref = thread ? try_hit(cache, thread, request) : NULL;
-    if (ref)
-        return report_hit(ref, call->lookup, call->out_ref);
-
-    struct miss miss = {.key = request->key,
-                        .hash = request->hash,
-                        .transcript = key_request_hint(request),
-                        .claims = call->build || call->out_claim,
-                        .build = call->build,
-                        .user = call->user};
-    *call->out_ref = NULL;
-    if (!sized_read(&miss.options, sizeof miss.options, call->lookup))
-        return CANON_INVALID_ARGUMENT;
-    miss.options.outcome = CANON_OUTCOME_NONE;
-    canon_status status =
-        thread ? resolve(cache, thread, &miss) : error_from_status(miss.options.error, CANON_NO_MEMORY);
-    *call->out_ref = miss.ref;
-    if (call->out_claim)
-        *call->out_claim = (canon_claim *)(void *)miss.claim;
-    if (call->lookup)
-        call->lookup->outcome = miss.options.outcome;
-    return status;
-}
-
-static NO_INLINE canon_status refuse(canon_lookup *lookup, canon_ref **out_ref)
-{
-    if (out_ref)
-        *out_ref = NULL;
-    if (!lookup || lookup->size < offsetof(canon_lookup, owner))
-        return CANON_INVALID_ARGUMENT;
-    lookup->outcome = CANON_OUTCOME_NONE;
-    return FAIL(lookup->error, CANON_INVALID_ARGUMENT, 0, "a required argument is NULL");
-}
-
-static ALWAYS_INLINE bool can_answer(const canon_cache *cache, const canon_key *key,
-                                     const canon_lookup *lookup, canon_ref **out_ref)
-{
-    return LIKELY(cache && key && out_ref && (!lookup || lookup->size >= offsetof(canon_lookup, owner)));
-}
-
-static ALWAYS_INLINE canon_status look_up(canon_cache *cache, const canon_key *key, struct call call)
-{
-    if (!can_answer(cache, key, call.lookup, call.out_ref))
-        return refuse(call.lookup, call.out_ref);
-    struct key_request request;
-    key_read(key, &request);
-    canon_ref *ref = request.hash && !key->interned ? try_hit_by_transcript(cache, &request) : NULL;
-    if (LIKELY(ref))
-        return report_hit(ref, call.lookup, call.out_ref);
-    return look_up_fully(cache, &request,
-                         &(struct call){call.build, call.user, call.lookup, call.out_ref, call.out_claim});
-}
-
-/* Each kind of key has a function of its own, so that an interned one pays for no transcript on the stack. */
-static NO_INLINE canon_status get_or_build(canon_cache *cache, const canon_key *key, canon_builder build,
-                                           void *user, canon_lookup *lookup, canon_ref **out_ref)
-{
-    if (UNLIKELY(!build))
-        return refuse(lookup, out_ref);
-    return look_up(cache, key, (struct call){build, user, lookup, out_ref, NULL});
-}
-
-static NO_INLINE canon_status get_or_build_interned(canon_cache *cache, const canon_key *key,
-                                                    canon_builder build, void *user, canon_lookup *lookup,
-                                                    canon_ref **out_ref)
-{
-    bool is_usual = build && can_answer(cache, key, lookup, out_ref) && key_is_interned_alone(key);
-    canon_ref *ref = LIKELY(is_usual) ? try_hit_by_handle(cache, key->interned) : NULL;
-    return LIKELY(ref) ? report_hit(ref, lookup, out_ref)
-                       : get_or_build(cache, key, build, user, lookup, out_ref);
-}
-
 canon_status canon_cache_get_or_build(canon_cache *cache, const canon_key *key, canon_builder build,
                                       void *user, canon_lookup *lookup, canon_ref **out_ref)
 {
-    if (key && key->interned)
-        return get_or_build_interned(cache, key, build, user, lookup, out_ref);
-    return get_or_build(cache, key, build, user, lookup, out_ref);
-}
-
-canon_status canon_cache_get(canon_cache *cache, const canon_key *key, canon_ref **out_ref)
-{
-    canon_lookup lookup = {.size = sizeof lookup, .timeout_ns = CANON_NO_WAIT};
-    return look_up(cache, key, (struct call){NULL, NULL, &lookup, out_ref, NULL});
+    return LIKELY(build) ? look_up(cache, key, build, user, lookup, out_ref, NULL)
+                         : lookup_refuse(lookup, out_ref);
 }
 
 canon_status canon_cache_wait(canon_cache *cache, const canon_key *key, canon_lookup *lookup,
                               canon_ref **out_ref)
 {
-    return look_up(cache, key, (struct call){NULL, NULL, lookup, out_ref, NULL});
+    return look_up(cache, key, NULL, NULL, lookup, out_ref, NULL);
+}
+
+canon_status canon_cache_get(canon_cache *cache, const canon_key *key, canon_ref **out_ref)
+{
+    return canon_cache_wait(
+        cache, key, &(canon_lookup){.size = sizeof(canon_lookup), .timeout_ns = CANON_NO_WAIT}, out_ref);
 }
 
 canon_status canon_cache_claim(canon_cache *cache, const canon_key *key, canon_lookup *lookup,
                                canon_ref **out_ref, canon_claim **out_claim)
 {
     if (UNLIKELY(!out_claim))
-        return refuse(lookup, out_ref);
+        return lookup_refuse(lookup, out_ref);
     *out_claim = NULL;
-    return look_up(cache, key, (struct call){NULL, NULL, lookup, out_ref, out_claim});
+    return look_up(cache, key, NULL, NULL, lookup, out_ref, out_claim);
+}
+
+/* The calls that take bytes. */
+
+static ALWAYS_INLINE canon_found found_by(canon_ref *ref)
+{
+    return (canon_found){ref ? object_of(ref)->value : NULL, ref};
+}
+
+static ALWAYS_INLINE canon_ref *try_bytes(canon_cache *cache, canon_bytes bytes)
+{
+    struct thread *thread = this_thread;
+    if (LIKELY(cache && thread && bytes_are_bare_key(bytes)))
+        return try_bare(cache, thread, bytes);
+    return cache ? cache_try_key(cache, &(canon_key){.bytes = bytes}) : NULL;
+}
+
+static NO_INLINE canon_found look_up_bytes_exactly(canon_cache *cache, canon_bytes bytes, canon_builder build,
+                                                   void *user, canon_status *out_status)
+{
+    canon_key key = {.bytes = bytes};
+    struct miss miss = {.cache = cache,
+                        .key = &key,
+                        .options.timeout_ns = build ? 0 : CANON_NO_WAIT,
+                        .build = build,
+                        .user = user};
+    canon_status status = CANON_INVALID_ARGUMENT;
+    if (cache && bytes_are_bare_key(bytes)) {
+        struct stored_key stored = stored_key_from_bare(bytes, key_hash_of_bytes(bytes));
+        status = miss_by_stored_key(&miss, &stored);
+    } else if (cache) {
+        status = miss_by_key(&miss);
+    }
+    if (out_status)
+        *out_status = status;
+    return found_by(miss.ref);
+}
+
+static ALWAYS_INLINE canon_found look_up_bytes(canon_cache *cache, canon_bytes bytes, canon_builder build,
+                                               void *user, canon_status *out_status)
+{
+    canon_ref *ref = try_bytes(cache, bytes);
+    if (UNLIKELY(!ref))
+        return look_up_bytes_exactly(cache, bytes, build, user, out_status);
+    if (out_status)
+        *out_status = CANON_OK;
+    return found_by(ref);
 }
 
 canon_found canon_cache_get_or_build_bytes(canon_cache *cache, const void *data, size_t size,
                                            canon_builder build, void *user, canon_status *out_status)
 {
-    canon_ref *ref = NULL;
-    canon_status status =
-        canon_cache_get_or_build(cache, &(canon_key){.bytes = {data, size}}, build, user, NULL, &ref);
-    if (out_status)
-        *out_status = status;
-    return (canon_found){ref ? canon_ref_value(ref) : NULL, ref};
+    return look_up_bytes(LIKELY(build) ? cache : NULL, (canon_bytes){data, size}, build, user, out_status);
 }
 
 canon_found canon_cache_get_bytes(canon_cache *cache, const void *data, size_t size, canon_status *out_status)
 {
-    canon_ref *ref = NULL;
-    canon_status status = canon_cache_get(cache, &(canon_key){.bytes = {data, size}}, &ref);
-    if (out_status)
-        *out_status = status;
-    return (canon_found){ref ? canon_ref_value(ref) : NULL, ref};
+    return look_up_bytes(cache, (canon_bytes){data, size}, NULL, NULL, out_status);
+}
+
+canon_found canon_cache_try_bytes(canon_cache *cache, const void *data, size_t size)
+{
+    return found_by(try_bytes(cache, (canon_bytes){data, size}));
 }

@@ -1,24 +1,28 @@
-/* The names built most often, in fixed memory: the Space-Saving sketch (Metwally et al., 2005). A new name
- * takes the place of the rarest and inherits its count. Not thread-safe. */
+/* The names built most often, in bounded memory: the Space-Saving sketch (Metwally et al., 2005). Once it is
+ * full, a new name takes the place of the rarest and inherits its count. */
 #ifndef CANON_LIB_NAMES_H
 #define CANON_LIB_NAMES_H
 
 #include <canon/cache.h>
 
-enum {
-    NAMES_FOLLOWED = 256
-};
+#include "base/heap.h"
+#include "base/lock.h"
 
-/* Empty when zeroed. */
+/* Empty when zeroed, once its lock is made. */
 struct names {
-    size_t used;
+    struct lock lock;
+    size_t used, capacity;
     size_t rarest_at;       /* where the search for a rarest name goes on */
     uint64_t rarest_builds; /* no name has fewer */
-    uint64_t hashes[NAMES_FOLLOWED];
-    canon_name_count counts[NAMES_FOLLOWED];
+    uint64_t *hashes;       /* and after them, as many of canon_name_count */
 };
 
-void names_count(struct names *names, canon_bytes name, uint64_t hash);
-size_t names_top(const struct names *names, size_t capacity, canon_name_count *out_names);
+void names_free(struct names *names, const struct heap *heap);
+
+/* `name` is not empty. Without memory to follow one more, it treats the sketch as full. */
+void names_count(struct names *names, const struct heap *heap, canon_bytes name);
+
+/* The caller counts the keys that have no name, which then need no lock. */
+size_t names_top(struct names *names, uint64_t unnamed_builds, size_t capacity, canon_name_count *out_names);
 
 #endif

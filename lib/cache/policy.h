@@ -2,7 +2,7 @@
  *
  * A new entry is on probation in a small queue. If it is hit there, or comes back soon after its eviction, it
  * joins the main queue, where each hit buys another round. A hit only raises the entry's own saturating
- * counter; the queues move on misses. All calls are made under the cache's lock. */
+ * counter; the queues move on misses. All calls are made under the shard's lock. */
 #ifndef CANON_LIB_POLICY_H
 #define CANON_LIB_POLICY_H
 
@@ -20,6 +20,26 @@ struct amount {
     uint64_t entries, bytes;
 };
 
+static inline struct amount amount_add(struct amount a, struct amount b)
+{
+    return (struct amount){a.entries + b.entries, a.bytes + b.bytes};
+}
+
+static inline struct amount amount_subtract(struct amount a, struct amount b)
+{
+    return (struct amount){a.entries - b.entries, a.bytes - b.bytes};
+}
+
+static inline bool amount_fits(struct amount size, struct amount bound)
+{
+    return size.entries <= bound.entries && size.bytes <= bound.bytes;
+}
+
+static inline struct amount amount_of(const struct entry *entry)
+{
+    return (struct amount){1, entry->bytes};
+}
+
 struct queue {
     struct entry *newest, *oldest;
     struct amount size;
@@ -27,28 +47,27 @@ struct queue {
 
 struct policy {
     struct queue queues[QUEUE_COUNT];
-    struct amount bound;
-    struct ghosts ghosts;
-    uint64_t peak_entries;
+    struct amount size, bound;
+    uint64_t peak_entries; /* since the bounds were last set: what the ghosts are sized for */
     uint64_t costs_seen;
     double mean_log_cost;
+    struct ghosts ghosts;
 };
 
-struct amount policy_size(const struct policy *policy);
+/* Sets the laps that an entry survives without a hit, from what it cost. */
+void policy_weigh(struct policy *policy, struct entry *entry, uint64_t cost);
 
-/* Whether evicting could ever make room for an entry of so many bytes, once `freed` is no longer exempt. */
-bool policy_can_fit(const struct policy *policy, uint64_t bytes, struct amount freed);
+void policy_add(struct policy *policy, struct entry *entry, canon_keep keep);
+void policy_remove(struct policy *policy, struct entry *entry);
+void policy_resize(struct policy *policy, struct entry *entry, uint64_t bytes);
 
-/* The entry to evict so that `extra` fits, or NULL if it does or nothing can be evicted. */
-struct entry *policy_next_victim(struct policy *policy, struct amount extra);
+/* Moves an entry to the newest end of the same queue in `to`. */
+void policy_transfer(struct policy *from, struct policy *to, struct entry *entry);
 
-void policy_add(struct policy *policy, struct entry *entry, const canon_result *result);
-void policy_remove(struct policy *policy, struct entry *entry, canon_cause cause);
+/* The entry to evict, or NULL if all are exempt. It moves a bounded number of others. */
+struct entry *policy_choose_victim(struct policy *policy);
 
-/* The entry after `entry` in no particular order, or the first after NULL. */
+/* The entry after `entry`, queue by queue from the oldest, or the first after NULL. */
 struct entry *policy_next(const struct policy *policy, const struct entry *entry);
-
-/* How many cells the ghosts should have by now. */
-size_t policy_ghosts_wanted(const struct policy *policy);
 
 #endif

@@ -1,24 +1,43 @@
-/* An interned key leads straight to its entry, past the table, in the first cache that it hits.
+/* What makes an interned key the fastest to look up.
  *
- * The owner is written once and caches' ids never repeat, so a shortcut only ever leads into its owner. It is
- * set and cleared under that cache's lock, and only leads to a READY entry. So it is gone before the entry is
- * retired, and a section may follow it. Accesses are sequentially consistent, and pair as the table's do. */
+ * At its first hit the entry adopts the string: it takes a count, is charged for it, and from then on is
+ * compared by pointer. An entry that has no room for the string points to itself instead.
+ *
+ * In the first cache that adopts it, the string also leads straight to its entry while that is READY. This
+ * shortcut is written under the entry's lock, and read under a hazard alone: clearing it is the mark that
+ * scan.h describes. Its cache is written once and ids never repeat, so it never leads into another. */
 #ifndef CANON_LIB_SHORTCUT_H
 #define CANON_LIB_SHORTCUT_H
 
-#include "cache/cache.h"
-#include "table/intern.h"
+#include "cache/state.h"
 
-static ALWAYS_INLINE bool shortcut_is_for(const canon_string *key, const canon_cache *cache)
+enum {
+    NOTE_SHORTCUT_CACHE = KEY_NOTES,
+    NOTE_SHORTCUT
+};
+_Static_assert((int)NOTE_SHORTCUT < STRING_NOTES, "a string has room for the shortcut");
+
+static ALWAYS_INLINE canon_token shortcut_cache(const canon_string *key)
 {
-    return atomic_load(&key->shortcut_owner) == cache->id;
+    return atomic_load_explicit(&key->notes[NOTE_SHORTCUT_CACHE],
+                                memory_order_relaxed); /* it is 0 or final */
 }
 
-/* After a hit, by one who holds the entry. Leaves the handle in the entry, for comparing by pointer, and
- * makes the shortcut if it can without waiting. */
-void shortcut_adopt(struct entry *entry, canon_string *key);
+static ALWAYS_INLINE struct entry *shortcut_load(const canon_string *key)
+{
+    /* Acquire: pairs with shortcut_store(), which publishes the entry and its value. */
+    return (struct entry *)(uintptr_t)atomic_load_explicit(&key->notes[NOTE_SHORTCUT], memory_order_acquire);
+}
 
-/* Under the lock. */
-void shortcut_clear(struct entry *entry);
+static inline void shortcut_store(canon_string *key, struct entry *entry)
+{
+    atomic_store_explicit(&key->notes[NOTE_SHORTCUT], (uintptr_t)entry, memory_order_release);
+}
+
+/* For an entry that is not bare. Relaxed: the string is only compared. */
+static ALWAYS_INLINE const canon_string *entry_adopted(const struct entry *entry)
+{
+    return atomic_load_explicit(&entry_encoded(entry)->interned, memory_order_relaxed);
+}
 
 #endif

@@ -67,7 +67,7 @@ static struct link *add_spec(struct devices *devices, struct thread *thread,
         atomic_fetch_add(&devices->spec_count, 1);
     else
         device_free(devices, &device->link);
-    table_tend(&devices->specs.table, thread);
+    table_reclaim_if_due(&devices->specs.table, thread);
     return link;
 }
 

@@ -7,7 +7,7 @@
 #include "base/heap.h"
 
 struct merges {
-    _Atomic(struct merge_sheet *) sheet;
+    _Atomic(struct merge_table *) table;
     const struct heap *heap;
     uint64_t max_count;
 };

@@ -17,7 +17,7 @@ static void spelling_free(void *spellings, struct link *link)
     heap_free(((struct spellings *)spellings)->set.table.heap, spelling, sizeof *spelling + spelling->size);
 }
 
-static void dispose_forgotten(struct limbo *limbo, struct object *object)
+static void free_forgotten(struct limbo *limbo, struct object *object)
 {
     spelling_free(CONTAINER_OF(limbo, struct spellings, forgotten),
                   &CONTAINER_OF(object, struct spelling, object)->link);
@@ -26,19 +26,19 @@ static void dispose_forgotten(struct limbo *limbo, struct object *object)
 canon_status spellings_init(struct spellings *spellings, const struct heap *heap, uint64_t max_weight)
 {
     spellings->max_weight = max_weight;
-    spellings->forgotten.dispose = dispose_forgotten;
-    return set_init(&spellings->set, heap);
+    spellings->forgotten.free = free_forgotten;
+    return set_init(&spellings->set, heap, SET_SPARSE);
 }
 
 void spellings_trim(struct spellings *spellings, struct thread *thread)
 {
-    limbo_trim(&spellings->forgotten, thread);
+    limbo_trim(&spellings->forgotten);
     table_trim(&spellings->set.table, thread);
 }
 
 void spellings_destroy(struct spellings *spellings)
 {
-    limbo_drain(&spellings->forgotten);
+    limbo_reclaim_all(&spellings->forgotten);
     set_destroy(&spellings->set, spelling_free, spellings);
 }
 
@@ -92,6 +92,6 @@ void spellings_remember(struct spellings *spellings, struct thread *thread,
     if (atomic_load_explicit(&spellings->weight, memory_order_relaxed) > spellings->max_weight - weight)
         clear(spellings, thread);
     add(spellings, thread, query, device);
-    limbo_tend(&spellings->forgotten, thread);
-    table_tend(&spellings->set.table, thread);
+    limbo_reclaim_if_due(&spellings->forgotten, thread);
+    table_reclaim_if_due(&spellings->set.table, thread);
 }

@@ -144,6 +144,11 @@ static ALWAYS_INLINE bool key_matches_name_and_bytes(canon_bytes name, canon_byt
 
 /* Short cuts for an interned key. */
 
+enum {
+    NOTE_KEY_HASH, /* which of a string's notes */
+    KEY_NOTES
+};
+
 static ALWAYS_INLINE bool key_is_interned_alone(const canon_key *key)
 {
     return key->interned && !(request_has_fields(key) | key->bytes.size | key->args.size);
@@ -154,7 +159,7 @@ static ALWAYS_INLINE bool key_is_interned_alone(const canon_key *key)
 static ALWAYS_INLINE uint64_t key_interned_hash(const canon_string *string)
 {
     /* Relaxed: the hash follows from the string's bytes, and publishes nothing. */
-    return atomic_load_explicit(&string->key_hash, memory_order_relaxed);
+    return atomic_load_explicit(&string->notes[NOTE_KEY_HASH], memory_order_relaxed);
 }
 
 /* Compares only `bytes` and `args`. The key is interned and has a hash, and `encoding` is known to be that
@@ -187,7 +192,7 @@ static inline void key_mark_interned(canon_string *string, const canon_key *key)
 {
     /* Relaxed: see key_interned_hash(). */
     if (!key_interned_hash(string))
-        atomic_store_explicit(&string->key_hash, key_hash(key), memory_order_relaxed);
+        atomic_store_explicit(&string->notes[NOTE_KEY_HASH], key_hash(key), memory_order_relaxed);
 }
 
 /* These take what key_encode() made. */

@@ -13,23 +13,18 @@ static canon_string *string_of(struct link *link)
     return CONTAINER_OF(link, canon_string, link);
 }
 
-static size_t string_allocation(size_t size)
-{
-    return sizeof(canon_string) + size + 1;
-}
-
 static void string_free(canon_string *string)
 {
     heap_free(string->interner->strings.table.heap, string, string_allocation(string->size));
 }
 
-static void dispose_released(struct limbo *limbo, struct object *object)
+static void free_released(struct limbo *limbo, struct object *object)
 {
     (void)limbo;
     string_free(object->value);
 }
 
-static void dispose_member(void *user, struct link *link)
+static void free_member(void *user, struct link *link)
 {
     (void)user;
     string_free(string_of(link));
@@ -40,8 +35,9 @@ struct interner *interner_create(const struct heap *heap)
     struct interner *interner = heap_alloc_lines(heap, sizeof *interner);
     if (!interner)
         return NULL;
-    interner->released.dispose = dispose_released;
-    if (set_init(&interner->strings, heap) == CANON_OK)
+    interner->released.free = free_released;
+    interner->released.can_be_held = true;
+    if (set_init(&interner->strings, heap, SET_SPARSE) == CANON_OK)
         return interner;
     interner_destroy(interner);
     return NULL;
@@ -51,22 +47,8 @@ void interner_destroy(struct interner *interner)
 {
     if (!interner)
         return;
-    limbo_drain(&interner->released);
-    set_destroy(&interner->strings, dispose_member, NULL);
+    set_destroy(&interner->strings, free_member, NULL);
     heap_free_lines(interner->strings.table.heap, interner, sizeof *interner);
-}
-
-bool interner_in_use(struct interner *interner)
-{
-    struct holders holders;
-    holders_scan(&holders);
-    bool in_use = limbo_count_held(&interner->released, &holders) != 0;
-    for (struct table_cursor cursor = {0}; !cursor.done && !in_use;)
-        for (struct link *link = set_step(&interner->strings, &cursor); link; link = link_next(link))
-            in_use |=
-                atomic_load(&string_of(link)->count) || holders_include(&holders, &string_of(link)->object);
-    holders_free(&holders);
-    return in_use;
 }
 
 /* Inside a section, for a string whose count is zero. */
@@ -76,24 +58,39 @@ static void unlink_string(canon_string *string, struct thread *thread)
         limbo_retire(&string->interner->released, &string->object, string->size);
 }
 
-void interner_trim(struct interner *interner, struct thread *thread)
+/* Strings that a thread without a record has released are still linked. Returns whether any others are. */
+static bool unlink_released(struct interner *interner, struct thread *thread)
 {
-    /* Strings that a thread without a record has released are still linked. */
+    bool any_counted = false;
     for (struct table_cursor cursor = {0}; !cursor.done;) {
         section_begin(thread);
         for (struct link *link = set_step(&interner->strings, &cursor); link; link = link_next(link))
             if (atomic_load(&string_of(link)->count) == 0)
                 unlink_string(string_of(link), thread);
+            else
+                any_counted = true;
         section_end(thread);
     }
-    limbo_trim(&interner->released, thread);
+    return any_counted;
+}
+
+bool interner_in_use(struct interner *interner, struct thread *thread)
+{
+    return (set_count(&interner->strings) && (!thread || unlink_released(interner, thread))) ||
+           !limbo_reclaim_all(&interner->released);
+}
+
+void interner_trim(struct interner *interner, struct thread *thread)
+{
+    unlink_released(interner, thread);
+    limbo_trim(&interner->released);
     table_trim(&interner->strings.table, thread);
 }
 
-static void tend(struct interner *interner, struct thread *thread)
+static void reclaim_if_due(struct interner *interner, struct thread *thread)
 {
-    limbo_tend(&interner->released, thread);
-    table_tend(&interner->strings.table, thread);
+    limbo_reclaim_if_due(&interner->released, thread);
+    table_reclaim_if_due(&interner->strings.table, thread);
 }
 
 static ALWAYS_INLINE bool is_live_match(struct link *link, const void *wanted)
@@ -126,7 +123,7 @@ static struct link *add_string(struct interner *interner, struct thread *thread,
     section_end(thread);
     if (link != &string->link)
         string_free(string);
-    tend(interner, thread);
+    reclaim_if_due(interner, thread);
     return link;
 }
 
@@ -134,8 +131,10 @@ canon_status canon_intern(canon_context *context, canon_bytes bytes, canon_strin
 {
     if (out_string)
         *out_string = NULL;
-    if (!context || !out_string || !bytes_valid(bytes) || bytes.size > SIZE_MAX / 2)
+    if (!context || !out_string || !bytes_valid(bytes))
         return CANON_INVALID_ARGUMENT;
+    if (bytes.size > LARGEST_SIZE)
+        return CANON_LIMIT;
     struct thread *thread = thread_self();
     if (!thread)
         return CANON_NO_MEMORY;
@@ -152,23 +151,32 @@ canon_status canon_intern(canon_context *context, canon_bytes bytes, canon_strin
     return CANON_OK;
 }
 
+canon_string *interner_find(struct interner *interner, canon_bytes bytes)
+{
+    struct link *link = set_find(&interner->strings, hash_bytes(bytes), is_live_match, &bytes);
+    return LIKELY(link) ? string_of(link) : NULL;
+}
+
 FLATTEN canon_status canon_string_find(canon_context *context, canon_bytes bytes, canon_ref **out_ref)
 {
     if (LIKELY(out_ref))
         *out_ref = NULL;
     if (UNLIKELY(!context || !out_ref || !bytes_valid(bytes)))
         return CANON_INVALID_ARGUMENT;
+    if (UNLIKELY(bytes.size > LARGEST_SIZE))
+        return CANON_LIMIT;
     struct thread *thread = thread_self();
     if (UNLIKELY(!thread))
         return CANON_NO_MEMORY;
 
     section_begin(thread); /* first, so that its fence overlaps the hashing */
-    uint64_t hash = hash_bytes(bytes);
-    struct link *link = set_find(&context->interner->strings, hash, is_live_match, &bytes);
-    if (LIKELY(link))
-        *out_ref = ref_take(thread, &string_of(link)->object);
+    canon_string *string = interner_find(context->interner, bytes);
+    if (LIKELY(string)) {
+        hazard_fill(thread, &string->object);
+        *out_ref = ref_from(&string->object);
+    }
     section_end(thread);
-    return link ? CANON_OK : CANON_NOT_FOUND;
+    return string ? CANON_OK : CANON_NOT_FOUND;
 }
 
 canon_string *canon_string_retain(canon_string *string)
@@ -182,6 +190,7 @@ void canon_string_release(canon_string *string)
     if (!string)
         return;
     size_t count = atomic_load(&string->count);
+    ASSERT(count > 0 && "a string is released twice");
     while (count > 1)
         if (atomic_compare_exchange_weak(&string->count, &count, count - 1))
             return;
@@ -199,7 +208,7 @@ void canon_string_release(canon_string *string)
         unlink_string(string, thread);
     }
     section_end(thread);
-    tend(interner, thread);
+    reclaim_if_due(interner, thread);
 }
 
 canon_bytes canon_string_bytes(const canon_string *string)

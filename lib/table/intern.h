@@ -5,16 +5,19 @@
 
 #include <canon/intern.h>
 
+#include "base/context.h"
 #include "table/set.h"
+
+enum {
+    STRING_NOTES = 3
+};
 
 /* What a lookup reads comes last, beside the bytes. */
 struct canon_string {
-    _Atomic canon_token shortcut_owner; /* these two are lib/cache's: see shortcut.h */
-    _Atomic(struct entry *) shortcut;
+    _Atomic uint64_t notes[STRING_NOTES]; /* zero at first, and for the layers above to share out */
     struct interner *interner;
     struct link link;
-    struct object object;
-    _Atomic uint64_t key_hash; /* lib/key's: not 0 once the bytes are known to encode a key */
+    struct object object; /* for references; `count` is for those who interned it */
     _Atomic size_t count;
     size_t size;
     char data[];
@@ -22,13 +25,27 @@ struct canon_string {
 
 struct interner *interner_create(const struct heap *heap); /* NULL when out of memory */
 void interner_trim(struct interner *interner, struct thread *thread);
-bool interner_in_use(struct interner *interner); /* by a count or a reference; nobody else is calling it */
+/* Whether a count or a reference holds any string. Nobody else is calling the interner. */
+bool interner_in_use(struct interner *interner, struct thread *thread);
 void interner_destroy(struct interner *interner);
 
 static inline canon_bytes string_bytes(const canon_string *string)
 {
     return (canon_bytes){string->data, string->size};
 }
+
+static inline bool string_is_from(const canon_string *string, const canon_context *context)
+{
+    return string->interner == context->interner;
+}
+
+static inline size_t string_allocation(size_t size)
+{
+    return sizeof(canon_string) + size + 1;
+}
+
+/* Inside a section. The string with these bytes on which somebody holds a count, or NULL. */
+canon_string *interner_find(struct interner *interner, canon_bytes bytes);
 
 /* Adds a count unless there is none left. The caller keeps the memory alive, by a section or a reference. */
 static inline bool string_try_retain(canon_string *string)

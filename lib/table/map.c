@@ -5,7 +5,9 @@
 #include <canon/map.h>
 
 #include "base/context.h"
+#include "base/hash.h"
 #include "base/status.h"
+#include "reclaim/values.h"
 #include "table/intern.h"
 
 enum {
@@ -13,11 +15,17 @@ enum {
     INLINE_SHIFT = 2
 };
 
+struct box {
+    struct object object;
+    _Atomic bool removed; /* relaxed: the fences that scan.h describes order it */
+};
+
 struct canon_map {
     struct table table;
     canon_context *context;
     canon_map_options options;
-    _Alignas(CACHE_LINE) struct limbo removed; /* boxes */
+    _Alignas(CACHE_LINE) struct values values;
+    struct limbo old_boxes;
 };
 
 static uint64_t key_of(const canon_string *string)
@@ -26,9 +34,9 @@ static uint64_t key_of(const canon_string *string)
 }
 
 /* NULL if the word has no box. */
-static struct object *box_of(uint64_t word)
+static struct box *box_of(uint64_t word)
 {
-    return word & WORD_INLINE ? NULL : (struct object *)(uintptr_t)word;
+    return word & WORD_INLINE ? NULL : (struct box *)(uintptr_t)word;
 }
 
 static void *inline_value_of(uint64_t word)
@@ -38,7 +46,7 @@ static void *inline_value_of(uint64_t word)
 
 static void *value_of(uint64_t word)
 {
-    return LIKELY(word & WORD_INLINE) ? inline_value_of(word) : ((struct object *)(uintptr_t)word)->value;
+    return LIKELY(word & WORD_INLINE) ? inline_value_of(word) : ((struct box *)(uintptr_t)word)->object.value;
 }
 
 /* TABLE_ABSENT if memory ran out. */
@@ -47,18 +55,37 @@ static uint64_t word_for(const canon_map *map, void *value)
     uint64_t word = (uint64_t)(uintptr_t)value << INLINE_SHIFT | WORD_INLINE;
     if (!map->options.destroy && value_of(word) == value)
         return word;
-    struct object *box = heap_alloc(map->table.heap, sizeof *box);
+    struct box *box = heap_alloc(map->table.heap, sizeof *box);
     if (box)
-        *box = (struct object){.value = value};
+        *box = (struct box){.object.value = value};
     return (uintptr_t)box;
 }
 
-static void dispose_box(struct limbo *limbo, struct object *box)
+static void free_box(struct limbo *limbo, struct object *box)
 {
-    canon_map *map = CONTAINER_OF(limbo, canon_map, removed);
-    if (map->options.destroy)
-        map->options.destroy(map->options.user, box->value);
-    heap_free(map->table.heap, box, sizeof *box);
+    heap_free(CONTAINER_OF(limbo, canon_map, old_boxes)->table.heap, box, sizeof(struct box));
+}
+
+static void destroy_value(struct values *values, struct thread *thread, struct object *box)
+{
+    canon_map *map = CONTAINER_OF(values, canon_map, values);
+    (void)thread;
+    map->options.destroy(map->options.user, box->value);
+    limbo_retire(&map->old_boxes, box, 0);
+}
+
+/* Destroys `removed`, which may be NULL, and the values that were held until now, unless they still are. */
+static void destroy_unheld(canon_map *map, struct object *removed, enum precision precision)
+{
+    struct inbox *inbox = &map->values.inbox;
+    do {
+        struct scanned scanned = {0};
+        scan_dropped(&scanned, removed, inbox, precision);
+        scan_dropped(&scanned, list_take(&inbox->objects), inbox, precision);
+        list_push(&inbox->objects, scanned.held.first, scanned.held.last);
+        list_push(&map->values.unheld, scanned.unheld.first, scanned.unheld.last);
+        removed = NULL;
+    } while (values_destroy_unheld(&map->values) && !list_is_empty(&inbox->objects));
 }
 
 canon_status canon_map_create(canon_context *context, const canon_map_options *options, canon_map **out_map)
@@ -75,7 +102,8 @@ canon_status canon_map_create(canon_context *context, const canon_map_options *o
     }
     map->context = context;
     map->options = chosen;
-    map->removed.dispose = dispose_box;
+    map->values.destroy = destroy_value;
+    map->old_boxes.free = free_box;
     atomic_fetch_add(&context->dependents, 1);
     *out_map = map;
     return CANON_OK;
@@ -83,16 +111,16 @@ canon_status canon_map_create(canon_context *context, const canon_map_options *o
 
 static bool any_value_held(canon_map *map)
 {
-    struct holders holders;
-    holders_scan(&holders);
-    bool held = limbo_count_held(&map->removed, &holders) != 0;
+    destroy_unheld(map, NULL, SCAN_EXACT);
+    struct census census = {.precision = SCAN_EXACT};
     uint64_t key = 0;
-    for (struct table_cursor cursor = {0}; !cursor.done && !held;) {
-        struct object *box = box_of(table_step(&map->table, &cursor, &key));
-        held = box && holders_include(&holders, box);
+    for (struct table_cursor cursor = {0}; !cursor.done && !census.held;) {
+        struct box *box = box_of(table_step(&map->table, &cursor, &key));
+        if (box)
+            census_add(&census, &box->object);
     }
-    holders_free(&holders);
-    return held;
+    return census_finish(&census) || !inbox_is_idle(&map->values.inbox) ||
+           !list_is_empty(&map->values.unheld) || values_are_being_destroyed_here(&map->values);
 }
 
 struct emptying {
@@ -114,20 +142,47 @@ canon_status canon_map_destroy(canon_map *map)
         return CANON_OK;
     if (!thread_self())
         return CANON_NO_MEMORY;
-    if (map->options.destroy && any_value_held(map))
-        return CANON_BUSY;
     /* By ordinary removals, and again if need be, because a destructor may still use the map. */
-    struct emptying emptying = {map, true};
-    while (emptying.removed_any) {
-        limbo_drain(&map->removed);
+    for (struct emptying emptying = {map, true}; emptying.removed_any;) {
+        if (map->options.destroy && any_value_held(map))
+            return CANON_BUSY;
         emptying.removed_any = false;
-        canon_map_each(map, remove_visited, &emptying);
+        if (canon_map_each(map, remove_visited, &emptying) != CANON_OK)
+            return CANON_NO_MEMORY;
     }
+    limbo_reclaim_all(&map->old_boxes);
     canon_context *context = map->context;
     table_destroy(&map->table);
     heap_free_lines(&context->heap, map, sizeof *map);
     atomic_fetch_sub(&context->dependents, 1);
     return CANON_OK;
+}
+
+/* Inside the section that read `word`. False if its value has been removed meanwhile. */
+static ALWAYS_INLINE bool try_take(const canon_map *map, struct thread *thread, uint64_t word,
+                                   canon_found *out_found)
+{
+    *out_found = (canon_found){value_of(word), NULL};
+    if (!map->options.destroy)
+        return true;
+    struct box *box = (struct box *)(uintptr_t)word;
+    hazard *place = hazard_publish(thread, &box->object);
+    if (LIKELY(!atomic_load_explicit(&box->removed, memory_order_relaxed)))
+        out_found->ref = ref_from(&box->object);
+    else
+        hazard_clear(thread, place);
+    return out_found->ref;
+}
+
+/* Inside a section. `key` may be NULL. */
+static ALWAYS_INLINE canon_status take(const canon_map *map, struct thread *thread, const canon_string *key,
+                                       canon_found *out_found)
+{
+    for (uint64_t word = 0; key && (word = table_get(&map->table, key_of(key))) != TABLE_ABSENT;)
+        if (LIKELY(try_take(map, thread, word, out_found)))
+            return CANON_OK;
+    *out_found = (canon_found){0};
+    return CANON_NOT_FOUND;
 }
 
 static NO_INLINE canon_status get_in_any_case(const canon_map *map, const canon_string *key, void **out_value)
@@ -151,9 +206,10 @@ static NO_INLINE canon_status get_in_any_case(const canon_map *map, const canon_
 canon_status canon_map_get(const canon_map *map, const canon_string *key, void **out_value)
 {
     struct thread *thread = this_thread;
+    ASSERT(!map || !key || string_is_from(key, map->context));
     if (UNLIKELY(!map || !key || !out_value || !thread))
         return get_in_any_case(map, key, out_value);
-    uint64_t word = table_glance(&map->table, thread, key_of(key));
+    uint64_t word = table_peek_bookmarked(&map->table, thread, key_of(key));
     if (LIKELY((word & (WORD_INLINE | WORD_FROZEN)) == WORD_INLINE)) {
         *out_value = inline_value_of(word);
         return CANON_OK;
@@ -172,15 +228,31 @@ canon_status canon_map_acquire(const canon_map *map, const canon_string *key, ca
         return CANON_INVALID_ARGUMENT;
     if (!map->options.destroy)
         return CANON_UNSUPPORTED;
+    ASSERT(string_is_from(key, map->context));
     struct thread *thread = thread_self();
     if (UNLIKELY(!thread))
         return CANON_NO_MEMORY;
+    canon_found found;
     section_begin(thread);
-    struct object *box = box_of(table_get(&map->table, key_of(key)));
-    if (box)
-        *out_ref = ref_take(thread, box);
+    canon_status status = take(map, thread, key, &found);
     section_end(thread);
-    return box ? CANON_OK : CANON_NOT_FOUND;
+    *out_ref = found.ref;
+    return status;
+}
+
+canon_status canon_map_get_text(const canon_map *map, canon_bytes text, canon_found *out_found)
+{
+    if (out_found)
+        *out_found = (canon_found){0};
+    if (!map || !out_found || !bytes_valid(text))
+        return CANON_INVALID_ARGUMENT;
+    struct thread *thread = thread_self();
+    if (UNLIKELY(!thread || text.size > LARGEST_SIZE))
+        return thread ? CANON_LIMIT : CANON_NO_MEMORY;
+    section_begin(thread);
+    canon_status status = take(map, thread, interner_find(map->context->interner, text), out_found);
+    section_end(thread);
+    return status;
 }
 
 /* What a write requires of the present entry. */
@@ -193,9 +265,10 @@ enum condition {
 
 struct write {
     enum condition condition;
-    void *expected; /* for IF_EQUAL */
-    uint64_t word;  /* TABLE_ABSENT removes */
-    void *previous; /* out */
+    void *expected;     /* for IF_EQUAL */
+    uint64_t word;      /* TABLE_ABSENT removes */
+    void *previous;     /* out */
+    canon_found *found; /* NULL, or for IF_ABSENT gets the value that the key ends up with */
 };
 
 static canon_status check(const struct write *write, uint64_t present)
@@ -207,16 +280,35 @@ static canon_status check(const struct write *write, uint64_t present)
     return write->condition == IF_EQUAL && value_of(present) != write->expected ? CANON_CONFLICT : CANON_OK;
 }
 
+static NO_INLINE void let_go_of_box(canon_map *map, struct box *box)
+{
+    if (box && !map->options.destroy) {
+        limbo_retire(&map->old_boxes, &box->object, 0);
+        return;
+    }
+    if (box)
+        atomic_store_explicit(&box->removed, true, memory_order_relaxed);
+    destroy_unheld(map, box ? &box->object : NULL, SCAN_QUICK);
+}
+
 /* An insert counts its key beforehand, and a removal lets go afterwards, so a live entry always has one. */
 static ALWAYS_INLINE canon_status apply(canon_map *map, struct thread *thread, canon_string *key,
                                         struct write *write)
 {
+    ASSERT(string_is_from(key, map->context));
     canon_string *counted = NULL;
     canon_status status = CANON_OK;
     __builtin_prefetch(&key->count, 1); /* its miss then overlaps the table's */
     section_begin(thread);
     uint64_t present = table_get(&map->table, key_of(key));
-    while ((status = check(write, present)) == CANON_OK) {
+    for (;;) {
+        status = check(write, present);
+        if (status == CANON_EXISTS && write->found && !try_take(map, thread, present, write->found)) {
+            present = table_get(&map->table, key_of(key));
+            continue;
+        }
+        if (status != CANON_OK)
+            break;
         if (present == TABLE_ABSENT && !counted) {
             if (UNLIKELY(!string_try_retain(key))) {
                 status = CANON_BUSY;
@@ -234,14 +326,15 @@ static ALWAYS_INLINE canon_status apply(canon_map *map, struct thread *thread, c
         write->previous = value_of(present);
     section_end(thread);
 
-    if (replaced && box_of(present))
-        limbo_retire(&map->removed, box_of(present), 0);
     if (replaced && write->word == TABLE_ABSENT)
         canon_string_release(key);
     else if (counted && (replaced || status != CANON_OK))
         canon_string_release(counted);
-    limbo_tend(&map->removed, thread);
-    table_tend(&map->table, thread);
+    limbo_reclaim_if_due(&map->old_boxes, thread);
+    table_reclaim_if_due(&map->table, thread);
+    struct box *box = replaced ? box_of(present) : NULL;
+    if (box || (status == CANON_OK && !list_is_empty(&map->values.inbox.objects)))
+        let_go_of_box(map, box);
     return status;
 }
 
@@ -265,17 +358,42 @@ static canon_status store(canon_map *map, canon_string *key, void *value, struct
     write.word = thread ? word_for(map, value) : TABLE_ABSENT;
     if (write.word == TABLE_ABSENT)
         return CANON_NO_MEMORY;
+    /* Before it is inserted, since another thread may remove it at once. */
+    canon_ref *own = write.found && map->options.destroy ? ref_by_count(&box_of(write.word)->object) : NULL;
     canon_status status = apply(map, thread, key, &write);
     if (UNLIKELY(status == CANON_BUSY))
         status = apply_to_successor(map, thread, key, &write);
     if (status != CANON_OK)
-        heap_free(map->table.heap, box_of(write.word), sizeof(struct object));
+        heap_free(map->table.heap, box_of(write.word), sizeof(struct box));
+    else if (write.found)
+        *write.found = (canon_found){value, own};
     return status;
 }
 
 canon_status canon_map_insert(canon_map *map, canon_string *key, void *value)
 {
     return store(map, key, value, (struct write){.condition = IF_ABSENT});
+}
+
+canon_status canon_map_get_or_insert(canon_map *map, canon_string *key, void *value, canon_found *out_found,
+                                     bool *out_inserted)
+{
+    canon_status status = !map || !key || !out_found ? CANON_INVALID_ARGUMENT : CANON_NO_MEMORY;
+    struct thread *thread = status == CANON_NO_MEMORY ? thread_self() : NULL;
+    if (thread) {
+        section_begin(thread);
+        status = take(map, thread, key, out_found) == CANON_OK ? CANON_EXISTS : CANON_NOT_FOUND;
+        section_end(thread);
+    }
+    if (status == CANON_NOT_FOUND)
+        status = store(map, key, value, (struct write){.condition = IF_ABSENT, .found = out_found});
+    if (out_inserted)
+        *out_inserted = status == CANON_OK;
+    if (status == CANON_OK || status == CANON_EXISTS)
+        return CANON_OK;
+    if (out_found)
+        *out_found = (canon_found){0};
+    return status;
 }
 
 canon_status canon_map_put(canon_map *map, canon_string *key, void *value)
@@ -305,24 +423,21 @@ canon_status canon_map_each(const canon_map *map, canon_map_visitor visit, void 
 {
     if (!map || !visit)
         return CANON_INVALID_ARGUMENT;
-    struct thread *thread = thread_self();
-    if (!thread)
-        return CANON_NO_MEMORY;
     for (struct table_cursor cursor = {0}; !cursor.done;) {
+        struct thread *thread = thread_now();
+        if (!thread)
+            return CANON_NO_MEMORY;
         uint64_t address = 0;
+        canon_found found = {0};
         section_begin(thread);
-        uint64_t word = table_step(&map->table, &cursor, &address);
-        canon_string *key = (canon_string *)(uintptr_t)address;
+        bool present = table_step(&map->table, &cursor, &address) != TABLE_ABSENT;
         /* The entry was live within this section, so its key's memory is. No count means it has gone. */
-        bool found = word != TABLE_ABSENT && string_try_retain(key);
-        if (found && box_of(word))
-            object_pin(box_of(word));
+        canon_string *key = (canon_string *)(uintptr_t)address;
+        key = present && string_try_retain(key) ? key : NULL;
+        present = take(map, thread, key, &found) == CANON_OK;
         section_end(thread);
-        if (!found)
-            continue;
-        cursor.done |= !visit(user, key, value_of(word));
-        if (box_of(word))
-            object_unpin(box_of(word));
+        cursor.done |= present && !visit(user, key, found.value);
+        canon_ref_release(found.ref);
         canon_string_release(key);
     }
     return CANON_OK;
@@ -340,7 +455,8 @@ canon_status canon_map_trim(canon_map *map)
     struct thread *thread = thread_self();
     if (!thread)
         return CANON_NO_MEMORY;
-    limbo_trim(&map->removed, thread);
     table_trim(&map->table, thread);
+    destroy_unheld(map, NULL, SCAN_QUICK);
+    limbo_trim(&map->old_boxes);
     return CANON_OK;
 }

@@ -29,11 +29,10 @@ static size_t array_bytes(size_t capacity)
     return sizeof(struct array) + capacity * sizeof(struct slot) + chunk_count(capacity);
 }
 
-/* How many keys fill so many sixteenths of an array. A small set counts as half its size: its objects dwarf
- * its slots, and a key that overflows its bucket costs a hit twice the time. */
+/* How many keys fill so many sixteenths of an array. A sparse one counts as half its size. */
 static size_t sixteenths_of(const struct table *table, size_t capacity, size_t sixteenths)
 {
-    bool sparse = table->keys_are_hashes && capacity <= LARGEST_SPARSE && !TESTING(smallest_table);
+    bool sparse = table->sparse && capacity <= LARGEST_SPARSE && !TESTING(smallest_table);
     return capacity * sixteenths / (sparse ? 32 : 16);
 }
 
@@ -188,7 +187,7 @@ void migration_help(struct table *table, struct array *array)
     struct array *expected = array;
     PAUSE(migration_promoting);
     if (atomic_compare_exchange_strong(&table->current, &expected, atomic_load(&array->next)))
-        limbo_retire(&table->old_arrays, &array->object, array_bytes(array->capacity));
+        limbo_retire(&table->old_arrays, &array->object, LIMBO_DUE_AT_ONCE);
 }
 
 void migration_finish(struct table *table, struct array *array)

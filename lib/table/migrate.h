@@ -2,7 +2,7 @@
 #ifndef CANON_LIB_MIGRATE_H
 #define CANON_LIB_MIGRATE_H
 
-#include "table/table.h"
+#include "table/slots.h"
 
 /* An array that keeps room for `reserved` copies and takes at least `inserts` more keys, or NULL. */
 struct array *array_create(const struct table *table, size_t reserved, size_t inserts);
@@ -12,17 +12,6 @@ void array_free(const struct heap *heap, struct array *array);
  * A trim shrinks any that it can. */
 bool array_is_oversized(const struct array *array, size_t entries);
 bool array_could_be_smaller(const struct table *table, const struct array *array, size_t entries);
-
-/* Walks on from slot `*at` to the first that has `key`, is empty or is sealed, and returns what it found
- * there. There always is one, because `room` runs out long before the slots do. */
-static inline uint64_t array_probe(const struct array *array, uint64_t key, size_t *at)
-{
-    for (;; *at = (*at + 1) & (array->capacity - 1)) {
-        uint64_t found = atomic_load(&array->slots[*at].key);
-        if (found == key || found <= KEY_SEALED)
-            return found;
-    }
-}
 
 /* Sees that `array`, which has been current, has a successor. Returns false if memory ran out.
  *

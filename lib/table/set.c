@@ -1,7 +1,8 @@
 #include "table/set.h"
 
-canon_status set_init(struct set *set, const struct heap *heap)
+canon_status set_init(struct set *set, const struct heap *heap, enum set_density density)
 {
+    set->table.sparse = density == SET_SPARSE;
     set->table.keys_are_hashes = true;
     return table_init(&set->table, heap);
 }
@@ -66,13 +67,13 @@ size_t set_count(const struct set *set)
     return count > SIZE_MAX / 2 ? 0 : count;
 }
 
-void set_destroy(struct set *set, void (*dispose)(void *user, struct link *link), void *user)
+void set_destroy(struct set *set, void (*free_member)(void *user, struct link *link), void *user)
 {
     /* A set whose table could not be made has no array. */
     for (struct table_cursor cursor = {0, !atomic_load(&set->table.current)}; !cursor.done;)
         for (struct link *link = set_step(set, &cursor), *next = NULL; link; link = next) {
             next = link_next(link);
-            dispose(user, link);
+            free_member(user, link);
         }
     table_destroy(&set->table);
 }

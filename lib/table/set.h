@@ -25,8 +25,13 @@ struct set {
     _Atomic size_t collisions; /* objects beyond the first of each chain */
 };
 
+enum set_density {
+    SET_SPARSE, /* for objects that dwarf their slots */
+    SET_DENSE
+};
+
 /* `set` is zeroed memory. */
-canon_status set_init(struct set *set, const struct heap *heap);
+canon_status set_init(struct set *set, const struct heap *heap, enum set_density density);
 
 /* Whether the object is the one that is wanted. It may be asked about objects that are leaving. */
 typedef bool set_match(struct link *link, const void *wanted);
@@ -40,13 +45,6 @@ static ALWAYS_INLINE struct link *set_chain(const struct set *set, uint64_t hash
 {
     return (struct link *)(uintptr_t)table_get_hashed(&set->table, set_key(hash),
                                                       hash_of_hash(set_key(hash)));
-}
-
-/* The same with no call, but it may give NULL for a chain that is there. */
-static ALWAYS_INLINE struct link *set_peek(const struct set *set, uint64_t hash)
-{
-    uint64_t word = table_peek(&set->table, set_key(hash), hash_of_hash(set_key(hash)));
-    return LIKELY(!(word & (WORD_FROZEN | WORD_REMOVED))) ? (struct link *)(uintptr_t)word : NULL;
 }
 
 static ALWAYS_INLINE struct link *link_next(const struct link *link)
@@ -85,7 +83,7 @@ static inline struct link *set_step(const struct set *set, struct table_cursor *
 /* Exact when nobody is writing. */
 size_t set_count(const struct set *set);
 
-/* Frees the table, after handing each member to `dispose`. Nobody else is using the set. */
-void set_destroy(struct set *set, void (*dispose)(void *user, struct link *link), void *user);
+/* Frees the table, after handing each member to `free_member`. Nobody else is using the set. */
+void set_destroy(struct set *set, void (*free_member)(void *user, struct link *link), void *user);
 
 #endif

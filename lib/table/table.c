@@ -11,16 +11,10 @@ enum {
 
 static _Atomic unsigned tables_made;
 
-static void discard(const struct table *table, struct array *array)
+static void free_old_array(struct limbo *limbo, struct object *object)
 {
-    if (array)
-        bookmarks_erase(table->bookmark, &array->object);
-    array_free(table->heap, array);
-}
-
-static void dispose_array(struct limbo *limbo, struct object *object)
-{
-    discard(CONTAINER_OF(limbo, struct table, old_arrays), CONTAINER_OF(object, struct array, object));
+    array_free(CONTAINER_OF(limbo, struct table, old_arrays)->heap,
+               CONTAINER_OF(object, struct array, object));
 }
 
 canon_status table_init(struct table *table, const struct heap *heap)
@@ -31,29 +25,32 @@ canon_status table_init(struct table *table, const struct heap *heap)
     /* Its own order for each table: filling one in the order of another would crowd its first slots. */
     table->seed = hash_bytes((canon_bytes){(const char *)&table, sizeof(void *)});
     /* Relaxed: any place will do, and taking turns only spreads the tables over them. */
-    table->bookmark = atomic_fetch_add_explicit(&tables_made, 1, memory_order_relaxed) % THREAD_BOOKMARKS;
-    table->old_arrays.dispose = dispose_array;
+    table->bookmark = atomic_fetch_add_explicit(&tables_made, 1, memory_order_relaxed) % BOOKMARKS;
+    table->old_arrays.free = free_old_array;
+    table->old_arrays.can_be_held = !table->keys_are_hashes; /* only a map's are bookmarked */
     return array ? CANON_OK : CANON_NO_MEMORY;
+}
+
+/* Other threads may have left bookmarks, but none of them is reading. */
+static void free_arrays(const struct table *table, struct object *list)
+{
+    for (struct object *next = NULL; list; list = next) {
+        next = object_next(list);
+        if (table->old_arrays.can_be_held)
+            hazards_erase(list, SCAN_EXACT);
+        array_free(table->heap, CONTAINER_OF(list, struct array, object));
+    }
 }
 
 void table_destroy(struct table *table)
 {
     struct array *array = atomic_load(&table->current);
-    if (array)
-        array_free(table->heap, atomic_load(&array->next));
-    discard(table, array);
-    limbo_drain(&table->old_arrays);
-}
-
-size_t table_count(const struct table *table)
-{
-    /* Drops first: each was preceded by its addition, which the second loop then cannot miss. */
-    uint64_t count = 0;
-    for (size_t i = 0; i < TABLE_STRIPES; i++)
-        count -= atomic_load(&table->stripes[i].dropped);
-    for (size_t i = 0; i < TABLE_STRIPES; i++)
-        count += atomic_load(&table->stripes[i].added);
-    return (size_t)count;
+    if (!array)
+        return;
+    array_free(table->heap, atomic_load(&array->next));
+    free_arrays(table, &array->object);
+    free_arrays(table, list_take(&table->old_arrays.waiting));
+    free_arrays(table, list_take(&table->old_arrays.fresh.objects));
 }
 
 uint64_t table_get_by_probing(const struct table *table, uint64_t key)
@@ -170,6 +167,7 @@ static enum attempt try_swap(struct table *table, struct array *array, struct st
 canon_status table_swap(struct table *table, struct thread *thread, uint64_t key, uint64_t *expected,
                         uint64_t desired)
 {
+    ASSERT(section_is_open(thread) && key > KEY_SEALED && !(desired & WORD_FROZEN));
     struct stripe *stripe = &table->stripes[thread->index % TABLE_STRIPES];
     for (size_t setbacks = 0;;) {
         struct array *array = atomic_load(&table->current);
@@ -196,7 +194,7 @@ canon_status table_swap(struct table *table, struct thread *thread, uint64_t key
     }
 }
 
-void table_trim(struct table *table, struct thread *thread)
+void table_shrink(struct table *table, struct thread *thread)
 {
     /* Twice: the successor of a move that was under way may itself be too large. */
     for (int round = 0; round < 2; round++) {
@@ -207,8 +205,28 @@ void table_trim(struct table *table, struct thread *thread)
             migration_finish(table, array);
         section_end(thread);
     }
+}
+
+void table_trim(struct table *table, struct thread *thread)
+{
+    table_shrink(table, thread);
     bookmark_set(thread, table->bookmark, NULL);
-    limbo_trim(&table->old_arrays, thread);
+    limbo_trim(&table->old_arrays);
+}
+
+void table_walk(const struct table *table, void (*visit)(void *user, uint64_t word), void *user)
+{
+    const struct array *array = atomic_load(&table->current);
+    const struct array *arrays[] = {array, atomic_load(&array->next)};
+    for (size_t i = 0; i < COUNT_OF(arrays) && arrays[i]; i++)
+        for (size_t at = 0; at < arrays[i]->capacity; at++) {
+            const struct slot *slot = &arrays[i]->slots[at];
+            uint64_t word = atomic_load(&slot->word);
+            if (word & WORD_FROZEN) /* it may have been removed since, and what it leads to freed */
+                word = table_get_by_probing(table, atomic_load(&slot->key));
+            if (word_content(word) != TABLE_ABSENT)
+                visit(user, word);
+        }
 }
 
 static uint64_t reverse_bits(uint64_t bits)

@@ -136,9 +136,9 @@ static void test_a_destructor_does_not_wait_for_a_claim_that_is_not_yet_handed_o
 
     canon_claim *claim = NULL;
     assert_ok(canon_cache_claim(rig->cache, &key, NULL, &ref, &claim));
-    assert_int_equal(rig->destroyed, 0);
-    canon_claim_abandon(claim);
     assert_int_equal(rig->destroyed, 1);
+    assert_null(claim); /* the destructor ran first, and built the key */
+    assert_int_equal(take_number(ref), 1);
 }
 
 static void test_a_value_takes_the_room_of_the_exempt_one_that_it_replaces(void **state)

@@ -4,8 +4,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/thread.h"
 #include "cache/rig.h"
+#include "reclaim/record.h"
 
 enum {
     THREADS = 10000,
@@ -24,7 +24,7 @@ static void test_short_threads_leave_their_hits_and_no_memory(void **state)
 {
     struct rig *rig = *state;
     get_or_build(rig, named("hot"), 1);
-    size_t bytes_before = rig->fixture->ledger.live_bytes, records = 0;
+    size_t bytes_before = rig->fixture->ledger.live_bytes;
     uint64_t hits = 0;
     bool fell = false;
     pthread_t threads[AT_ONCE];
@@ -39,9 +39,7 @@ static void test_short_threads_leave_their_hits_and_no_memory(void **state)
     }
     assert_false(fell);
     assert_int_equal(hits, THREADS * HITS_EACH);
-    for (const struct thread *thread = thread_first(); thread; thread = thread->next)
-        records++;
-    assert_in_range(records, 2, 2 * AT_ONCE);
+    assert_int_equal(records_in_use(), 1);
     assert_in_range(rig->fixture->ledger.live_bytes - bytes_before, 0, 4 * AT_ONCE * CACHE_LINE);
 }
 

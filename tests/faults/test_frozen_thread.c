@@ -1,18 +1,20 @@
 /* Lock-freedom: a thread is frozen at each pause point in turn, and another still finishes its lookups,
  * inserts and removes, whole table migrations included. A hang here is the failure, which the gates turn into
- * an abort. */
+ * an abort. All the while, no more of the host's values are alive than the bound allows. */
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "base/testing.h"
 #include "key/helpers.h"
+#include "reclaim/section.h"
 #include "support/gate.h"
 
 enum {
-    KEYS = 48
+    KEYS = 48,
+    BOUND = 16,
+    THREADS = 2
 };
 
 static struct {
@@ -21,13 +23,28 @@ static struct {
     canon_cache *cache;
     canon_string *shared; /* a key that both threads write */
     _Atomic size_t wrong;
+    _Atomic long cache_values, map_values; /* alive */
 } world;
 
 #define EXPECT(condition) (world.wrong += !(condition))
 
-static void forget(void *user, void *value)
+static void count_map_death(void *user, void *value)
 {
     (void)user, (void)value;
+    world.map_values--;
+}
+
+static void count_cache_death(void *user, void *value, canon_cause cause)
+{
+    (void)user, (void)value, (void)cause;
+    world.cache_values--;
+}
+
+/* Each thread may have one value on its way in or out, and hold one. */
+static void put_counted(canon_string *key, canon_status (*put)(canon_map *, canon_string *, void *))
+{
+    EXPECT(++world.map_values <= (long)canon_map_count(world.map) + 2L * THREADS);
+    EXPECT(put(world.map, key, key) == CANON_OK);
 }
 
 static bool keep_going(void *user, canon_string *key, void *value)
@@ -47,8 +64,8 @@ static void use_tables(unsigned owner)
         const canon_device *device = NULL, *merged = NULL;
         snprintf(text, sizeof text, "/task:%u/replica:%u", i, owner);
         EXPECT(canon_intern(world.context, canon_text(text), &keys[i]) == CANON_OK);
-        EXPECT(canon_map_insert(world.map, keys[i], keys[i]) == CANON_OK);
-        EXPECT(canon_map_put(world.map, world.shared, world.shared) == CANON_OK);
+        put_counted(keys[i], canon_map_insert);
+        put_counted(world.shared, canon_map_put);
         EXPECT(canon_map_acquire(world.map, keys[i / 2], &ref) == CANON_OK &&
                canon_ref_value(ref) == keys[i / 2]);
         canon_ref_release(ref);
@@ -71,6 +88,7 @@ static void use_tables(unsigned owner)
 static canon_status build(void *user, const canon_key *key, canon_result *result, canon_error *error)
 {
     (void)key, (void)error;
+    EXPECT(++world.cache_values <= BOUND + BOUND / 16 + THREADS);
     result->value = user;
     result->keep = user ? CANON_KEEP_EVICTABLE : CANON_KEEP_ALWAYS;
     return CANON_OK;
@@ -91,19 +109,53 @@ static void wait_for_own_claim(void)
     canon_key key = {.name = TEXT("awaited")};
     canon_ref *ref = NULL;
     canon_claim *claim = NULL;
-    EXPECT(canon_cache_claim(world.cache, &key, NULL, &ref, &claim) == CANON_OK);
     canon_lookup lookup = {.size = sizeof lookup, .timeout_ns = 1000};
+    EXPECT(canon_owner_create(world.cache, &lookup.owner) == CANON_OK);
+    EXPECT(canon_cache_claim(world.cache, &key, &lookup, &ref, &claim) == CANON_OK);
     for (int i = 0; i < 12;
          i++, lookup.timeout_ns *= 2) /* until the deadline outlasts the way to the sleep */
         EXPECT(canon_cache_wait(world.cache, &key, &lookup, &ref) == CANON_TIMED_OUT);
+    for (uint64_t timeout_ns = 1000; timeout_ns < 4000000; timeout_ns *= 2)
+        EXPECT(canon_owner_unload(lookup.owner, timeout_ns) == CANON_TIMED_OUT);
     canon_claim_abandon(claim);
+    EXPECT(canon_owner_destroy(lookup.owner) == CANON_OK);
+}
+
+static void *release(void *ref)
+{
+    canon_ref_release(ref);
+    return NULL;
+}
+
+/* Runs out of hazards, has a reference released by another thread, and holds a value past its drop. */
+static void use_references(void)
+{
+    unsigned number = 1;
+    canon_ref *refs[HAZARDS];
+    for (size_t i = 0; i < HAZARDS; i++) {
+        fetch(number);
+        refs[i] = canon_cache_try_bytes(world.cache, &number, sizeof number).ref;
+    }
+    pthread_join(start_thread(release, refs[HAZARDS - 1]), NULL);
+    for (size_t i = 0; i < HAZARDS - 1; i++)
+        canon_ref_release(refs[i]);
+    fetch(number);
+    pthread_join(start_thread(release, canon_cache_try_bytes(world.cache, &number, sizeof number).ref), NULL);
+    canon_key key = {.bytes = {(const char *)&number, sizeof number}};
+    EXPECT(canon_cache_invalidate(world.cache, &key) == CANON_OK);
+
+    canon_ref *built =
+        canon_cache_get_or_build_bytes(world.cache, &number, sizeof number, build, (void *)1, NULL).ref;
+    EXPECT(canon_cache_invalidate(world.cache, &key) == CANON_OK);
+    canon_ref_release(built);
+    canon_cache_evict(world.cache, 1);
 }
 
 static struct {
     const char *point;
     size_t passes_left;
     struct gate stopped, resume, others_done;
-    bool frozen;
+    bool frozen, has_cache_lock;
 } freeze;
 
 static _Thread_local bool is_victim;
@@ -113,6 +165,7 @@ static void on_pause(const char *point)
     if (!is_victim || strcmp(point, freeze.point) != 0 || freeze.passes_left-- != 0)
         return;
     freeze.frozen = true;
+    freeze.has_cache_lock = lock_any_is_held() && !lock_is_held(&grace_lock);
     gate_open(&freeze.stopped);
     gate_wait(&freeze.resume);
 }
@@ -121,9 +174,10 @@ static void *be_victim(void *unused)
 {
     is_victim = true;
     use_tables(1);
-    for (unsigned i = 1; i < KEYS; i++)
-        fetch(i);
-    if (strcmp(freeze.point, "cache_sleeping") == 0)
+    for (unsigned i = 2; i < 2 * KEYS; i++)
+        fetch(i % 3 ? i / 2 : (i + 1) / 2);
+    use_references();
+    if (strstr(freeze.point, "_sleeping"))
         wait_for_own_claim();
     gate_open(&freeze.stopped);
     return unused;
@@ -134,8 +188,8 @@ static void *be_the_others(void *unused)
 {
     use_tables(2);
     fetch(0);
-    for (unsigned i = 0; i < KEYS && strncmp(freeze.point, "cache_locked", strlen("cache_locked")) != 0; i++)
-        fetch(KEYS + i);
+    for (unsigned i = 0; i < KEYS && !freeze.has_cache_lock; i++)
+        fetch(KEYS + 1 + i);
     gate_open(&freeze.others_done);
     return unused;
 }
@@ -147,11 +201,13 @@ static bool freeze_at(const char *point, size_t pass)
     canon_context_options options = {
         .size = sizeof options, .allocator = ledger_allocator(&ledger), .max_device_memos = 20};
     assert_ok(canon_context_create(&options, &world.context));
-    assert_ok(canon_map_create(world.context, &(canon_map_options){sizeof(canon_map_options), forget, NULL},
-                               &world.map));
-    assert_ok(canon_cache_create(
-        world.context, &(canon_cache_options){.size = sizeof(canon_cache_options), .max_entries = 8},
-        &world.cache));
+    assert_ok(canon_map_create(
+        world.context, &(canon_map_options){sizeof(canon_map_options), count_map_death, NULL}, &world.map));
+    assert_ok(canon_cache_create(world.context,
+                                 &(canon_cache_options){.size = sizeof(canon_cache_options),
+                                                        .max_entries = BOUND,
+                                                        .destroy = count_cache_death},
+                                 &world.cache));
     assert_ok(canon_intern(world.context, TEXT("shared"), &world.shared));
     fetch(0);
 
@@ -173,6 +229,7 @@ static bool freeze_at(const char *point, size_t pass)
     assert_ok(canon_map_destroy(world.map));
     assert_ok(canon_context_destroy(world.context));
     assert_int_equal(ledger.live_bytes, 0);
+    assert_int_equal(world.cache_values | world.map_values, 0);
     return freeze.frozen;
 }
 

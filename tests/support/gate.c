@@ -25,7 +25,7 @@ void gate_open(struct gate *gate)
 {
     /* Release: pairs with gate_is_open(). */
     atomic_store_explicit(&gate->open, 1, memory_order_release);
-    os_wake_all(&gate->open);
+    os_wake(&gate->open, INT32_MAX);
 }
 
 bool gate_is_open(const struct gate *gate)

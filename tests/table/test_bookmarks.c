@@ -1,6 +1,5 @@
 /* A reader of a small map relies on a bookmark, not a section. The array must outlive the read, and little
  * may be kept for a thread that never comes back. */
-#include "base/ref.h"
 #include "support/fixture.h"
 #include "support/gate.h"
 #include "table/table.h"
@@ -98,8 +97,8 @@ static void *finish_reader(struct reader *reader)
 static size_t bookmarked_slots(const struct thread *record)
 {
     size_t slots = 0;
-    for (size_t place = 0; place < THREAD_BOOKMARKS; place++) {
-        struct object *object = record->bookmarks[place];
+    for (size_t place = 0; place < BOOKMARKS; place++) {
+        struct object *object = (struct object *)record->hazards[place];
         slots += object ? CONTAINER_OF(object, struct array, object)->capacity : 0;
     }
     return slots;
@@ -108,7 +107,7 @@ static size_t bookmarked_slots(const struct thread *record)
 static void test_a_stalled_reader_keeps_its_array_and_no_other(void **state)
 {
     (void)state;
-    const char *const points[] = {"table_glancing", "table_reading", NULL};
+    const char *const points[] = {"table_checking_bookmark", "table_reading", NULL};
     for (size_t i = 0; i < COUNT_OF(points); i++) {
         struct reader reader;
         bytes_after_trim();
@@ -191,7 +190,7 @@ static void test_destroying_a_map_erases_bookmarks_of_its_arrays_old_and_new(voi
 static void test_maps_that_share_a_place_keep_their_own_answers(void **state)
 {
     struct fixture *f = *state;
-    canon_map *maps[3 * THREAD_BOOKMARKS];
+    canon_map *maps[3 * BOOKMARKS];
     for (size_t i = 0; i < COUNT_OF(maps); i++) {
         assert_ok(canon_map_create(f->context, NULL, &maps[i]));
         assert_ok(canon_map_insert(maps[i], rig.keys[0], &maps[i]));

@@ -7,6 +7,7 @@
 #include "support/gate.h"
 #include "table/migrate.h"
 #include "table/shapes.h"
+#include "table/table.h"
 
 enum {
     KEY = 2,
@@ -56,7 +57,7 @@ static canon_status swap(uint64_t key, uint64_t expected, uint64_t desired)
     canon_status status = table_swap(&table, thread, key, &expected, desired);
     leave();
     if (depth == 0)
-        table_tend(&table, thread);
+        table_reclaim_if_due(&table, thread);
     return status;
 }
 
@@ -409,7 +410,7 @@ static void wait_for_turn(void)
 static void pass_turn(void)
 {
     turn++;
-    os_wake_all(&turn);
+    os_wake(&turn, INT32_MAX);
 }
 
 static void give_way(const char *point)

@@ -1,0 +1,35 @@
+#include "cache/event.h"
+
+#include "base/status.h"
+
+void event_send(canon_cache *cache, canon_event *event)
+{
+    ASSERT(!lock_any_is_held());
+    canon_key *spelled_out = NULL;
+    if (event->key && event->key->interned) {
+        canon_key_copy(cache->context, event->key, &spelled_out, NULL);
+        event->key = spelled_out;
+    }
+    event->size = sizeof *event;
+    if (!event->time_ns)
+        event->time_ns = os_now_ns();
+    cache->options.watch(cache->options.user, event);
+    canon_key_free(spelled_out);
+}
+
+void event_waited(canon_cache *cache, const canon_key *key, uint64_t since_ns, canon_status status)
+{
+    uint64_t duration_ns = os_now_ns() - since_ns;
+    atomic_fetch_add_explicit(&cache->wait_ns, duration_ns, memory_order_relaxed);
+    REPORT(cache, .kind = CANON_EVENT_WAIT, .status = status, .key = key, .duration_ns = duration_ns);
+}
+
+canon_status canon_cache_report(canon_cache *cache, const canon_event *event)
+{
+    canon_event ours;
+    if (!cache || !event || !sized_read(&ours, sizeof ours, event))
+        return CANON_INVALID_ARGUMENT;
+    if (cache->options.watch)
+        event_send(cache, &ours);
+    return CANON_OK;
+}

@@ -1,0 +1,109 @@
+/* Making room on request. Here it is the live bytes that count, held values included: room that an evicted
+ * value still takes is of no use to a builder. */
+#include "cache/claim.h"
+#include "cache/contents.h"
+#include "cache/reclaim.h"
+
+enum {
+    POLL_NS = 50000
+};
+
+/* For a reservation, or else for so many bytes to be destroyed. */
+struct goal {
+    canon_claim *claim;
+    uint64_t bytes;
+    uint64_t destroyed_before;
+};
+
+static uint64_t shortfall(const struct locked *whole, const struct goal *goal)
+{
+    uint64_t has = atomic_load(&whole->cache->destroyed_bytes) - goal->destroyed_before, needs = goal->bytes;
+    if (goal->claim) {
+        has = locked_bound(whole).bytes;
+        needs += locked_size(whole).bytes + cache_awaiting(whole).bytes;
+    }
+    return needs - least_of(needs, has);
+}
+
+/* A claim from before a fork() counts as invalidated, and keeps nothing. */
+static void grant(struct locked *whole, const struct goal *goal)
+{
+    if (goal->claim && goal->claim->generation == fork_generation()) {
+        whole->cache->generation = goal->claim->generation;
+        whole->cache->reserved_bytes += goal->bytes;
+        goal->claim->reserved_bytes += goal->bytes;
+    }
+}
+
+static canon_status check_reservation(const struct locked *whole, const struct goal *goal)
+{
+    if (claims_are_refused(whole->cache, goal->claim->owner))
+        return CANON_CLOSED;
+    uint64_t needs = goal->claim->reserved_bytes + goal->bytes;
+    for (const struct shard *shard = whole->first; shard < whole->end; shard++)
+        needs += shard->policy.queues[QUEUE_EXEMPT].size.bytes;
+    return needs > whole->cache->bound.bytes ? CANON_LIMIT : CANON_OK;
+}
+
+/* Each round destroys what has been dropped already or, if that is nothing, evicts what is lacking. */
+static canon_status reach(canon_cache *cache, const struct goal *goal)
+{
+    for (;;) {
+        bool can_destroy = !values_are_being_destroyed_here(&cache->values);
+        struct locked whole = lock_whole(cache);
+        canon_status status = goal->claim ? check_reservation(&whole, goal) : CANON_OK;
+        /* Before the shortfall, so that a destructor that ends between the two is seen by one of them. */
+        cache_scan(&whole, SCAN_QUICK);
+        bool is_destroying = locked_totals(&whole).found_unheld != atomic_load(&cache->destroyed_entries);
+        uint64_t lacking = shortfall(&whole, goal), evicted = 0;
+        if (status != CANON_OK || !lacking || !can_destroy) {
+            if (status == CANON_OK && !lacking)
+                grant(&whole, goal);
+            unlock(&whole);
+            return status == CANON_OK && lacking ? CANON_BUSY : status;
+        }
+        bool has_unheld = !list_is_empty(&cache->values.unheld);
+        for (uint64_t bytes = 0; !has_unheld && evicted < lacking && (bytes = cache_evict_one(&whole, true));)
+            evicted += bytes;
+        cache_scan(&whole, SCAN_QUICK);
+        PAUSE(room_locked_evicted);
+        if (unlock_and_reclaim(&whole) || evicted)
+            continue;
+        if (!is_destroying || !thread_now())
+            return is_destroying ? CANON_NO_MEMORY : CANON_BUSY;
+        sleep_unlocked(POLL_NS);
+    }
+}
+
+canon_status canon_claim_reserve(canon_claim *claim, uint64_t bytes)
+{
+    if (!claim)
+        return CANON_INVALID_ARGUMENT;
+    ASSERT(claim->self == claim && "the claim has ended");
+    if (bytes > LARGEST_VALUE)
+        return CANON_LIMIT;
+    bytes += claim->reserved_bytes ? 0 : entry_own_bytes(claim->entry);
+    return reach(claim->cache, &(struct goal){.claim = claim, .bytes = bytes});
+}
+
+canon_status canon_cache_evict(canon_cache *cache, uint64_t bytes)
+{
+    if (!cache)
+        return CANON_INVALID_ARGUMENT;
+    return reach(cache,
+                 &(struct goal){.bytes = bytes, .destroyed_before = atomic_load(&cache->destroyed_bytes)});
+}
+
+canon_status canon_cache_resize_value(canon_cache *cache, const canon_ref *ref, uint64_t bytes)
+{
+    if (!cache || !ref)
+        return CANON_INVALID_ARGUMENT;
+    struct entry *entry = entry_of_object(object_of(ref));
+    struct thread *thread = thread_self();
+    struct locked whole = lock_whole(cache);
+    canon_status status = cache_check_own(&whole, thread, entry);
+    if (status == CANON_OK)
+        cache_recharge(&whole, entry, least_of(bytes, LARGEST_VALUE) + entry_own_bytes(entry));
+    unlock_and_reclaim(&whole);
+    return status;
+}

@@ -1,0 +1,284 @@
+#include "cache/shard.h"
+
+enum {
+    ENTRIES_TO_SPLIT = 8192,
+    ENTRIES_TO_JOIN = 2048,
+    SMALLEST_BATCH = 32 /* and one more for each thread, since a scan looks at them all */
+};
+
+static size_t shard_count(const canon_cache *cache)
+{
+    /* Acquire: pairs with change_shard_count(), whose moves into a shard do not take its lock. */
+    return atomic_load_explicit(&cache->shard_count, memory_order_acquire);
+}
+
+static ALWAYS_INLINE bool lock_shard(canon_cache *cache, uint64_t hash, bool wait, struct locked *out_locked)
+{
+    for (;;) {
+        size_t count = shard_count(cache);
+        struct shard *shard = &cache->shards[(hash >> 4) & (count - 1)];
+        PAUSE(cache_locking);
+        if (wait)
+            lock_acquire(&shard->lock);
+        else if (!lock_try(&shard->lock))
+            return false;
+        if (LIKELY(shard_count(cache) == count)) {
+            PAUSE(cache_locked_entered);
+            *out_locked =
+                (struct locked){.cache = cache, .first = shard, .end = shard + 1, .whole = count == 1};
+            return true;
+        }
+        lock_release(&shard->lock);
+    }
+}
+
+struct locked lock_key(canon_cache *cache, uint64_t hash)
+{
+    struct locked locked;
+    lock_shard(cache, hash, true, &locked);
+    return locked;
+}
+
+bool try_lock_key(canon_cache *cache, uint64_t hash, struct locked *out_locked)
+{
+    return lock_shard(cache, hash, false, out_locked);
+}
+
+struct locked lock_whole(canon_cache *cache)
+{
+    struct locked locked = lock_key(cache, hash_for_shard(0));
+    for (locked.whole = true; locked.end < cache->shards + shard_count(cache); locked.end++)
+        lock_acquire(&locked.end->lock);
+    return locked;
+}
+
+void widen(struct locked *locked)
+{
+    ASSERT(!locked->told);
+    if (!locked->whole) {
+        lock_release(&locked->first->lock);
+        *locked = lock_whole(locked->cache);
+    }
+}
+
+struct amount locked_size(const struct locked *locked)
+{
+    struct amount size = {0, 0};
+    for (const struct shard *shard = locked->first; shard < locked->end; shard++)
+        size = amount_add(size, shard->policy.size);
+    return size;
+}
+
+struct amount locked_bound(const struct locked *locked)
+{
+    canon_cache *cache = locked->cache;
+    if (!locked->whole)
+        return locked->first->policy.bound;
+    if (UNLIKELY(cache->reserved_bytes) && cache->generation != fork_generation())
+        cache->reserved_bytes = 0; /* their builds count as invalidated, and may never end */
+    return (struct amount){cache->bound.entries,
+                           cache->bound.bytes - least_of(cache->bound.bytes, cache->reserved_bytes)};
+}
+
+bool locked_can_fit(const struct locked *locked, struct amount extra)
+{
+    for (const struct shard *shard = locked->first; shard < locked->end; shard++)
+        extra = amount_add(extra, shard->policy.queues[QUEUE_EXEMPT].size);
+    return amount_fits(extra, locked_bound(locked));
+}
+
+/* A shard evicts on its own only if the others had no room either, and only for a value that is small. */
+bool locked_can_decide(const struct locked *locked, struct amount extra)
+{
+    const struct policy *policy = &locked->first->policy;
+    return locked->whole || amount_fits(amount_add(policy->size, extra), policy->bound) ||
+           (atomic_load_explicit(&locked->cache->is_full, memory_order_relaxed) &&
+            extra.bytes <= policy->bound.bytes / 8 && locked_can_fit(locked, extra));
+}
+
+struct entry *locked_next(const struct locked *locked, const struct entry *entry)
+{
+    const struct shard *shard = entry ? shard_of(locked, entry->link.hash) : locked->first;
+    struct entry *next = policy_next(&shard->policy, entry);
+    while (!next && ++shard < locked->end)
+        next = policy_next(&shard->policy, NULL);
+    return next;
+}
+
+struct totals locked_totals(const struct locked *whole)
+{
+    ASSERT(whole->whole);
+    struct totals sum = {0};
+    for (const struct shard *shard = whole->first; shard < whole->first + SHARDS; shard++) {
+        sum.builds += shard->totals.builds;
+        sum.build_ns += shard->totals.build_ns;
+        sum.dropped = amount_add(sum.dropped, shard->totals.dropped);
+        sum.found_unheld += shard->totals.found_unheld;
+        sum.failures += shard->totals.failures;
+        sum.too_large += shard->totals.too_large;
+        for (size_t cause = 0; cause < COUNT_OF(sum.drops); cause++)
+            sum.drops[cause] += shard->totals.drops[cause];
+    }
+    return sum;
+}
+
+void shard_add_dropped(struct shard *shard, struct entry *entry)
+{
+    object_set_next(&entry->object, shard->dropped);
+    shard->dropped = &entry->object;
+    shard->dropped_size = amount_add(shard->dropped_size, amount_of(entry));
+}
+
+bool shard_scan_is_due(const canon_cache *cache, const struct shard *shard)
+{
+    if (!shard->dropped)
+        return false;
+    /* Exempt entries can take a shard past the bounds. */
+    unsigned shift = (unsigned)__builtin_ctzll(shard_count(cache));
+    struct amount sixteenth = {least_of(shard->policy.size.entries, cache->bound.entries >> shift) / 16,
+                               least_of(shard->policy.size.bytes, cache->bound.bytes >> shift) / 16};
+    uint64_t unscanned = shard->dropped_size.entries - shard->held_count;
+    return shard->scan_at_once || !amount_fits(shard->dropped_size, sixteenth) ||
+           (unscanned >= SMALLEST_BATCH &&
+            unscanned >= least_of(SMALLEST_BATCH + records_in_use(), SCAN_BATCH));
+}
+
+/* No other thread uses a shard beyond the count, so those need no lock until the count is raised. */
+static void move_to_shards(canon_cache *cache, struct shard *from, size_t count)
+{
+    for (size_t name = 0; name < QUEUE_COUNT; name++)
+        for (struct entry *entry = from->policy.queues[name].oldest, *newer = NULL; entry; entry = newer) {
+            newer = entry->newer;
+            struct shard *to = &cache->shards[(entry->link.hash >> 4) & (count - 1)];
+            if (to != from)
+                policy_transfer(&from->policy, &to->policy, entry);
+        }
+    from->policy.peak_entries = from->policy.size.entries;
+
+    struct object *dropped = from->dropped;
+    from->dropped = NULL;
+    from->dropped_size = (struct amount){0, 0};
+    from->held_count = 0;
+    for (struct object *next = NULL; dropped; dropped = next) {
+        next = object_next(dropped);
+        struct shard *to = &cache->shards[(entry_of_object(dropped)->link.hash >> 4) & (count - 1)];
+        shard_add_dropped(to, entry_of_object(dropped));
+        to->scan_at_once = true;
+    }
+}
+
+/* Tells the misses of other threads whether to scan this shard before they build. */
+static void update_attention(canon_cache *cache, struct shard *shard)
+{
+    uint32_t bits = (shard_scan_is_due(cache, shard) ? 1U : 0) | (shard->held_count ? 1U << SHARDS : 0);
+    if (UNLIKELY(bits != shard->attention))
+        atomic_fetch_xor_explicit(&cache->attention, (bits ^ shard->attention) << (shard - cache->shards),
+                                  memory_order_relaxed);
+    shard->attention = bits;
+}
+
+static void share_out_room(canon_cache *cache, size_t count, struct amount room)
+{
+    for (struct shard *shard = cache->shards; shard < cache->shards + count; shard++)
+        shard->policy.bound =
+            amount_add(shard->policy.size,
+                       count == 1 ? room : (struct amount){room.entries / SHARDS, room.bytes / SHARDS});
+}
+
+static NO_INLINE void change_shard_count(const struct locked *whole, size_t count, struct amount room)
+{
+    canon_cache *cache = whole->cache;
+    for (struct shard *shard = whole->first; shard < whole->end; shard++)
+        move_to_shards(cache, shard, count);
+    share_out_room(cache, count, room);
+    for (struct shard *shard = whole->end; shard < cache->shards + count; shard++) {
+        shard->policy.costs_seen = whole->first->policy.costs_seen;
+        shard->policy.mean_log_cost = whole->first->policy.mean_log_cost;
+        update_attention(cache, shard);
+    }
+    atomic_store_explicit(&cache->shard_count, count, memory_order_release);
+}
+
+static void set_full(canon_cache *cache, bool is_full)
+{
+    if (atomic_load_explicit(&cache->is_full, memory_order_relaxed) != is_full)
+        atomic_store_explicit(&cache->is_full, is_full, memory_order_relaxed);
+}
+
+static void rebalance(const struct locked *whole)
+{
+    struct amount size = locked_size(whole), bound = locked_bound(whole);
+    struct amount room = {bound.entries - least_of(bound.entries, size.entries),
+                          bound.bytes - least_of(bound.bytes, size.bytes)};
+    size_t count = (size_t)(whole->end - whole->first);
+    if (count == 1 ? size.entries >= (TESTING(smallest_table) ? 8 : ENTRIES_TO_SPLIT)
+                   : size.entries < (TESTING(smallest_table) ? 2 : ENTRIES_TO_JOIN))
+        change_shard_count(whole, count == 1 ? SHARDS : 1, room);
+    else
+        share_out_room(whole->cache, count, room);
+    set_full(whole->cache, count > 1 && whole->evicted);
+}
+
+/* 0 for a shard that is not in use, or from which nothing has left. */
+static uint32_t ghost_mask_wanted(const canon_cache *cache, const struct shard *shard)
+{
+    bool needed = shard->policy.ghosts.needed && shard < cache->shards + shard_count(cache);
+    return needed ? ghosts_mask_for(shard->policy.peak_entries) : 0;
+}
+
+/* The shard may be out of use, so this locks the whole. Without memory the old cells go on serving. */
+static NO_INLINE void resize_ghosts(canon_cache *cache, struct shard *shard, uint32_t mask)
+{
+    struct ghost *cells = mask ? ghost_cells_create(cache_heap(cache), mask) : NULL;
+    if (mask && !cells)
+        return;
+    struct locked whole = lock_whole(cache);
+    if (ghost_mask_wanted(cache, shard) == mask && shard->policy.ghosts.bucket_mask != mask)
+        ghosts_swap_cells(&shard->policy.ghosts, &cells, &mask);
+    while (whole.end > whole.first)
+        lock_release(&(--whole.end)->lock);
+    ghost_cells_free(cache_heap(cache), cells, mask);
+}
+
+/* Returns a bit for each shard whose ghosts should be resized, to what `out_masks` then has for it. */
+static ALWAYS_INLINE uint32_t release_shards(const struct locked *locked, uint32_t *out_masks)
+{
+    canon_cache *cache = locked->cache;
+    const struct policy *own = &locked->first->policy;
+    if (locked->whole)
+        rebalance(locked);
+    else if (amount_fits((struct amount){own->size.entries + own->size.entries / 16 + 1,
+                                         own->size.bytes + own->size.bytes / 16},
+                         own->bound))
+        set_full(cache, false); /* it has room to share */
+
+    uint32_t to_resize = 0;
+    for (struct shard *shard = locked->first; shard < locked->end; shard++) {
+        update_attention(cache, shard);
+        size_t number = (size_t)(shard - cache->shards);
+        out_masks[number] = ghost_mask_wanted(cache, shard);
+        to_resize |= (out_masks[number] != shard->policy.ghosts.bucket_mask ? 1U : 0) << number;
+        lock_release(&shard->lock);
+    }
+    PAUSE(cache_unlocked);
+    return to_resize;
+}
+
+void unlock_only(struct locked *locked)
+{
+    ASSERT(!locked->told);
+    uint32_t masks[SHARDS];
+    release_shards(locked, masks);
+}
+
+void unlock(struct locked *locked)
+{
+    canon_cache *cache = locked->cache;
+    uint32_t masks[SHARDS];
+    for (uint32_t to_resize = release_shards(locked, masks); UNLIKELY(to_resize); to_resize &= to_resize - 1)
+        resize_ghosts(cache, &cache->shards[__builtin_ctz(to_resize)], masks[__builtin_ctz(to_resize)]);
+    for (struct waiter *waiter = locked->told, *next = NULL; waiter; waiter = next) {
+        next = waiter->next;
+        waiter->notify(waiter);
+    }
+}

@@ -1,0 +1,48 @@
+#include <string.h>
+
+#include "support/data.h"
+
+static void test_options_may_be_older_or_newer_than_the_library(void **state)
+{
+    (void)state;
+    struct {
+        canon_context_options known;
+        uint64_t later;
+    } options = {{.size = sizeof options}, 0};
+    canon_context *context = NULL;
+    assert_ok(canon_context_create(&options.known, &context));
+    assert_ok(canon_context_destroy(context));
+    options.later = 1;
+    assert_int_equal(canon_context_create(&options.known, &context), CANON_INVALID_ARGUMENT);
+    options.known.size = offsetof(canon_context_options, max_devices);
+    assert_ok(canon_context_create(&options.known, &context));
+
+    canon_allocator allocator = canon_context_allocator(context);
+    for (size_t alignment = 8; alignment <= 64; alignment *= 2) {
+        void *memory = memset(allocator.allocate(allocator.user, 5 << 20, alignment), 1, 5 << 20);
+        assert_int_equal((uintptr_t)memory % alignment, 0);
+        allocator.free(allocator.user, memory, 5 << 20, alignment);
+    }
+    assert_ok(canon_context_destroy(context));
+    options.known.size = 0;
+    assert_int_equal(canon_context_create(&options.known, &context), CANON_INVALID_ARGUMENT);
+}
+
+static void test_each_status_has_its_words_and_tokens_never_repeat(void **state)
+{
+    (void)state;
+#define CHECK_WORDS(name, number, text) assert_string_equal(canon_status_text(name), text);
+    CANON_STATUS_LIST(CHECK_WORDS)
+    assert_string_equal(canon_status_text((canon_status)999), "unknown status");
+    canon_token first = canon_token_new();
+    assert_true(first >> 63 && canon_token_new() != first);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        fixture_test(test_options_may_be_older_or_newer_than_the_library),
+        fixture_test(test_each_status_has_its_words_and_tokens_never_repeat),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,8 +1,14 @@
-// canon from C++: values are owned objects, references release themselves, and a builder may throw.
+// canon from C++: a struct is a key, values are owned objects, references release themselves, and a builder
+// may throw.
 #include <iostream>
 #include <string>
 
 #include <canon/canon.hpp>
+
+struct Matmul {
+    int rows, columns;
+    bool transposed;
+};
 
 struct Kernel {
     std::string code;
@@ -10,26 +16,18 @@ struct Kernel {
 
 static void run()
 {
-    canon::context context = canon::make_context();
-    canon::cache<Kernel> kernels(context, 100);
-    canon_key key = {};
-    key.name = canon::bytes("matmul");
+    canon::cache<Kernel> kernels;
+    Matmul key = {8, 512, false};
 
     try {
-        kernels.get_or_build(
-            key, [](const canon_key & /*key*/, canon_result & /*result*/) -> std::unique_ptr<Kernel> {
-                throw std::length_error("out of registers");
-            });
+        kernels.get_or_build(key, []() -> Kernel { throw std::length_error("out of registers"); });
     } catch (const std::length_error &failure) {
         std::cout << "the first build failed: " << failure.what() << '\n';
     }
 
-    // The failure was not cached, and left nothing behind.
-    canon::ref<Kernel> kernel = kernels.get_or_build(key, [](const canon_key &asked,
-                                                             canon_result & /*result*/) {
-        return std::make_unique<Kernel>(Kernel{"code for " + std::string(asked.name.data, asked.name.size)});
-    });
-    canon::check(canon_cache_clear(kernels.get()));
+    // The failure was not cached, so this builds again.
+    canon::ref<Kernel> kernel = kernels.get_or_build(key, [] { return Kernel{"code for matmul"}; });
+    kernels.clear();
     std::cout << "still held after a clear: " << kernel->code << '\n';
 }
 

@@ -1,0 +1,234 @@
+// Internal. What a canon::cache keeps beside its C cache, whatever the type of its values. It lives exactly
+// as long as the C cache, so a claim or a subscription may point to it.
+#ifndef CANON_STATE_HPP
+#define CANON_STATE_HPP
+
+#include <cstdio>
+#include <functional>
+
+#include <canon/cache.h>
+#include <canon/context.hpp>
+#include <canon/event.h>
+
+namespace canon
+{
+
+// As canon_cache_options. Neither function may throw. No call of them begins once the cache is destroyed.
+struct cache_options {
+    uint64_t max_entries = 0;
+    uint64_t max_bytes = 0;
+    std::function<void(const canon_event &)> watch;
+    std::function<std::chrono::nanoseconds()> clock;
+};
+
+namespace detail
+{
+
+// Builders' exceptions, on their way to those who share the failure. A canon_error carries the number of one
+// in its `code`. Nothing says when the last waiter has read it, so they are kept in a small cache of their
+// own.
+class thrown_table
+{
+  public:
+    explicit thrown_table(canon_context *home) noexcept : context_(home)
+    {
+    }
+    ~thrown_table()
+    {
+        canon_cache_destroy(table());
+    }
+
+    // With no memory, the exception is not kept, and waiters get its text alone.
+    int64_t add(const std::exception_ptr &thrown) noexcept
+    {
+        auto code = static_cast<int64_t>(canon_token_new());
+        canon_key key = key_for(code);
+        auto result = sized<canon_result>();
+        auto *copy = new (std::nothrow) std::exception_ptr(thrown);
+        result.value = copy;
+        if (!copy || !make_table() || canon_cache_put(table(), &key, &result, nullptr) != CANON_OK)
+            delete copy;
+        return code;
+    }
+
+    std::exception_ptr find(int64_t code) const noexcept
+    {
+        canon_key key = key_for(code);
+        canon_ref *found = nullptr;
+        if (!code || !table() || canon_cache_get(table(), &key, &found) != CANON_OK)
+            return nullptr;
+        std::exception_ptr thrown = *static_cast<std::exception_ptr *>(canon_ref_value(found));
+        canon_ref_release(found);
+        return thrown;
+    }
+
+    void clear() noexcept
+    {
+        if (table())
+            canon_cache_clear(table());
+    }
+
+  private:
+    static canon_key key_for(const int64_t &code) noexcept
+    {
+        canon_key key = {};
+        key.bytes = {reinterpret_cast<const char *>(&code), sizeof code};
+        return key;
+    }
+
+    canon_cache *table() const noexcept
+    {
+        return table_.load(std::memory_order_acquire); // pairs with make_table()
+    }
+
+    bool make_table() noexcept
+    {
+        if (table())
+            return true;
+        auto options = sized<canon_cache_options>();
+        options.max_entries = 1024;
+        options.destroy = [](void * /*user*/, void *value, canon_cause /*cause*/) noexcept {
+            delete static_cast<std::exception_ptr *>(value);
+        };
+        canon_cache *made = nullptr, *none = nullptr;
+        if (canon_cache_create(context_, &options, &made) != CANON_OK)
+            return false;
+        // Release: pairs with table(), whose caller uses the cache.
+        if (!table_.compare_exchange_strong(none, made, std::memory_order_acq_rel))
+            canon_cache_destroy(made);
+        return true;
+    }
+
+    canon_context *context_;
+    std::atomic<canon_cache *> table_{nullptr};
+};
+
+class cache_state : orphan
+{
+  public:
+    // With no `home`, it makes a context of its own.
+    cache_state(canon_context *home, cache_options options, void (*destroy)(void *, void *, canon_cause))
+        : own_context_(home ? context() : make_context()), context_(home ? home : own_context_.get()),
+          options_(std::move(options)), exceptions_(context_)
+    {
+        auto given = sized<canon_cache_options>();
+        given.max_entries = options_.max_entries;
+        given.max_bytes = options_.max_bytes;
+        given.destroy = destroy;
+        given.user = this;
+        given.watch = options_.watch ? watch : nullptr;
+        given.clock = options_.clock ? clock : nullptr;
+        canon::check(canon_cache_create(context_, &given, &handle_));
+        flag_ = &orphans.take_flag();
+    }
+
+    // Destroys the cache and `self`: now, or else when the last holder lets go.
+    static void dispose(cache_state *self) noexcept
+    {
+        orphanage &home = orphanage::home_of(*self->flag_);
+        if (canon_cache_destroy(self->handle_) == CANON_OK) {
+            delete self;
+        } else {
+            canon_cache_close(self->handle_);
+            self->orphaned_.store(true, std::memory_order_relaxed);
+            self->try_destroy = try_destroy_orphan;
+            home.raise(*self->flag_);
+            home.add(self);
+        }
+        home.reclaim();
+    }
+
+    canon_cache *handle() const noexcept
+    {
+        return handle_;
+    }
+    canon_context *home() const noexcept
+    {
+        return context_;
+    }
+    const orphanage::flag &flag() const noexcept
+    {
+        return *flag_;
+    }
+
+    // Turns a builder's exception into a failure for the C calls.
+    canon_status describe(const std::exception_ptr &thrown, canon_error &out_error) noexcept
+    {
+        const char *text = canon_status_text(CANON_BUILD_FAILED);
+        try {
+            if (thrown)
+                std::rethrow_exception(thrown);
+        } catch (const error &failure) {
+            if (failure.status() == CANON_CANCELLED)
+                return CANON_CANCELLED;
+            text = failure.what();
+        } catch (const std::exception &failure) {
+            text = failure.what();
+        } catch (...) { // it has no text
+        }
+        std::snprintf(out_error.message, sizeof out_error.message, "%s", text);
+        out_error.code = thrown ? exceptions_.add(thrown) : 0;
+        return CANON_BUILD_FAILED;
+    }
+
+    // As canon::check(), with the builder's exception nested if there is one.
+    void check(canon_status status, const canon_error *failure) const
+    {
+        std::exception_ptr cause = status == CANON_BUILD_FAILED ? exceptions_.find(failure->code) : nullptr;
+        try {
+            if (cause)
+                std::rethrow_exception(cause);
+        } catch (...) {
+            throw build_error(status, failure->message);
+        }
+        canon::check(status, failure);
+    }
+
+  private:
+    ~cache_state()
+    {
+        orphanage::return_flag(*flag_);
+    }
+
+    static bool try_destroy_orphan(orphan *base) noexcept
+    {
+        auto *self = static_cast<cache_state *>(base);
+        self->exceptions_.clear(); // an exception may hold a reference
+        canon_cache_trim(self->handle_, nullptr);
+        if (canon_cache_destroy(self->handle_) != CANON_OK)
+            return false;
+        orphanage::home_of(*self->flag_).lower(*self->flag_);
+        delete self;
+        return true;
+    }
+
+    // What these two functions captured may have gone with the canon::cache. Relaxed: the host orders that
+    // against its own calls.
+    static void watch(void *user, const canon_event *event) noexcept
+    {
+        auto *self = static_cast<cache_state *>(user);
+        if (!self->orphaned_.load(std::memory_order_relaxed))
+            self->options_.watch(*event);
+    }
+
+    static uint64_t clock(void *user) noexcept
+    {
+        auto *self = static_cast<cache_state *>(user);
+        if (self->orphaned_.load(std::memory_order_relaxed))
+            return INT64_MAX;
+        return static_cast<uint64_t>(self->options_.clock().count());
+    }
+
+    canon_cache *handle_ = nullptr;
+    orphanage::flag *flag_ = nullptr;
+    context own_context_;
+    canon_context *context_;
+    cache_options options_;
+    thrown_table exceptions_;
+    std::atomic<bool> orphaned_{false};
+};
+
+} // namespace detail
+} // namespace canon
+
+#endif

@@ -1,0 +1,247 @@
+#include <vector>
+
+#include "support.hpp"
+
+static_assert(!std::is_copy_constructible_v<canon::claim<Value>>);
+static_assert(std::is_nothrow_move_constructible_v<canon::claim<Value>>);
+static_assert(canon::duration().ns() == 0 && canon::duration(-1s).ns() == 1 &&
+              canon::duration(3ms).ns() == 3000000);
+static_assert(canon::duration(std::chrono::hours::max()).ns() == CANON_UNLIMITED);
+
+TEST(a_null_result_differs_from_a_value_and_from_a_miss)
+{
+    Cache cache;
+    auto null = cache.get_or_build(1, [] { return std::unique_ptr<Value>(); });
+    CHECK(!null && null.found() && null.get() == nullptr);
+    auto copy = null;
+    null.reset();
+    CHECK(copy.found() && !null.found());
+    CHECK(!cache.get_or_build(1, builder(1)));
+    CHECK(!cache.get(2).found());
+    CHECK(cache.put(2, value(2)) && cache.get(2)->number() == 2);
+}
+
+TEST(a_waiter_gets_the_builders_own_exception_inside_a_canon_error)
+{
+    Cache cache;
+    int waiters_code = 0, own_code = 0;
+    std::thread waiter;
+    try {
+        cache.get_or_build(1, [&](canon::build_options &build) -> Value {
+            waiter =
+                std::thread([&] { waiters_code = refusal_of([&] { cache.get_or_build(1, builder(1)); }); });
+            until_wanted(build);
+            throw Refusal{7};
+        });
+    } catch (const Refusal &refusal) {
+        own_code = refusal.code;
+    }
+    waiter.join();
+    CHECK(own_code == 7 && waiters_code == 7);
+    CHECK(cache.get_or_build(1, builder(2))->number() == 2);
+}
+
+TEST(a_builder_that_gives_up_leaves_the_build_to_a_waiter)
+{
+    Cache cache;
+    std::thread waiter;
+    int number = 0;
+    auto give_up = [&](canon::build_options &build) -> Value {
+        CHECK(!build.is_wanted());
+        waiter = std::thread([&] { number = cache.get_or_build(1, builder(2))->number(); });
+        until_wanted(build);
+        throw canon::error(CANON_CANCELLED, "the client has gone");
+    };
+    CHECK(status_of([&] { cache.get_or_build(1, give_up); }) == CANON_CANCELLED);
+    waiter.join();
+    CHECK(number == 2);
+}
+
+TEST(failures_and_values_last_as_long_as_their_builders_say)
+{
+    auto now = 1s;
+    canon::cache_options options;
+    options.clock = [&] { return now; };
+    Cache cache(options);
+    try {
+        cache.get_or_build(1, [](canon::build_options &build) -> Value {
+            build.failure_ttl = 10s;
+            throw Refusal{7};
+        });
+    } catch (const Refusal &) {
+    }
+    cache.get_or_build(2, [](canon::build_options &build) {
+        build.ttl = 20s;
+        return Value(2);
+    });
+    now += 9s;
+    CHECK(refusal_of([&] { cache.get_or_build(1, builder(1)); }) == 7);
+    CHECK(refusal_of([&] { cache.get(1); }) == 7);
+    now += 2s;
+    CHECK(cache.get_or_build(1, builder(1))->number() == 1 && cache.get(2));
+    now += 10s;
+    CHECK(!cache.get(2));
+}
+
+TEST(old_exceptions_are_let_go_and_their_text_remains)
+{
+    struct Heavy : std::runtime_error {
+        using runtime_error::runtime_error;
+        std::shared_ptr<Value> held = value(0); // NOLINT(misc-non-private-member-variables-in-classes)
+    };
+    Cache cache;
+    for (int i = 0; i < 3000; i++)
+        cache.get_or_claim(i).claim.fail(std::make_exception_ptr(Heavy("no registers")), 1h);
+    CHECK(live_values <= 1024 + 1024 / 16);
+    for (int i = 0; i < 3000; i++) {
+        try {
+            cache.get(i);
+            CHECK(false);
+        } catch (const canon::error &failure) {
+            CHECK(std::string_view(failure.what()) == "no registers");
+        }
+    }
+}
+
+TEST(a_wait_times_out_even_if_its_deadline_has_passed)
+{
+    Cache cache;
+    auto claim = cache.get_or_claim(1).claim;
+    CHECK(status_of([&] { cache.get_or_build(1, builder(1), 1ms); }) == CANON_TIMED_OUT);
+    CHECK(status_of([&] { cache.get_or_claim(1, 0s); }) == CANON_TIMED_OUT);
+    CHECK(status_of([&] { cache.wait(1, -1s); }) == CANON_TIMED_OUT);
+    CHECK(!cache.get(1).found() && !cache.wait(2).found());
+}
+
+TEST(a_claim_moves_to_another_thread_and_ends_once)
+{
+    Cache cache;
+    auto claim = cache.get_or_claim(1).claim;
+    std::thread compiler([taken = std::move(claim)]() mutable {
+        until_wanted(taken);
+        taken.fulfil(value(5));
+        CHECK(!taken && status_of([&] { taken.fulfil(value(6)); }) == CANON_INVALID_ARGUMENT);
+    });
+    CHECK(cache.wait(1)->number() == 5);
+    compiler.join();
+    auto [hit, none] = cache.get_or_claim(1);
+    CHECK(hit && !none && live_values == 1);
+}
+
+TEST(a_claim_that_is_dropped_or_overwritten_is_abandoned)
+{
+    Cache cache;
+    cache.get_or_claim(1);
+    auto claim = cache.get_or_claim(1, 0s).claim;
+    claim = cache.get_or_claim(2).claim;
+    CHECK(canon::key_as<int>(claim.key()) == 2 && cache.get_or_claim(1, 0s).claim);
+    CHECK(cache.trim().building == 1);
+}
+
+TEST(a_reservation_destroys_values_before_the_build)
+{
+    canon::context context = counted_context();
+    Cache cache(context, 0, 1500000);
+    auto held = cache.put(1, value(1), {1000000});
+    cache.get_or_build(2, [&](canon::build_options &build) {
+        CHECK(!build.reserve(1000000));
+        CHECK(status_of([&] { return build.reserve(2000000); }) == CANON_LIMIT);
+        held.reset();
+        CHECK(build.reserve(1000000) && live_values == 0);
+        build.bytes = 1000000;
+        return Value(2);
+    });
+    CHECK(cache.stats().bytes >= 1000000);
+    cache.resize_value(cache.get(2), 500);
+    CHECK(cache.stats().bytes < 1000000);
+    CHECK(cache.evict(500) && live_values == 0 && !cache.evict(500));
+    cache.set_bounds(3, 4000);
+    CHECK(cache.stats().max_entries == 3 && cache.stats().max_bytes == 4000);
+}
+
+TEST(each_invalidation_drops_what_it_names)
+{
+    Cache cache;
+    canon_token token = canon_token_new();
+    auto first = cache.put(1, value(1));
+    cache.invalidate_value(first);
+    CHECK(!cache.get(1));
+    cache.put(1, value(2));
+    cache.invalidate_value(first);
+    cache.put("a", value(3));
+    cache.put(canon::make_key("b", {canon_attr_token("stream", token)}), value(4));
+    CHECK(cache.stats().entries == 3);
+    cache.invalidate_name("a");
+    CHECK(!cache.get("a"));
+    cache.invalidate_token(token);
+    CHECK(cache.get(1) && cache.stats().entries == 1);
+    cache.invalidate_all();
+    CHECK(!cache.get(1));
+    cache.put(1, value(5));
+    cache.clear();
+    CHECK(!cache.get(1));
+}
+
+TEST(unloading_waits_for_the_last_holder_and_spares_other_owners)
+{
+    Cache cache;
+    canon::owner model = cache.make_owner(), other = cache.make_owner();
+    auto held = cache.get_or_build(1, builder(1), model);
+    canon::value_options options;
+    options.owner = &other;
+    cache.put(2, value(2), options);
+    CHECK(model.usage().entries == 1 && other.usage().entries == 1);
+    CHECK(!model.unload(0s) && !model.unload(1ms));
+    CHECK(status_of([&] { cache.get_or_build(3, builder(3), {model, 1s}); }) == CANON_CLOSED);
+    held.reset();
+    CHECK(model.unload() && live_values == 1 && cache.get(2));
+    other = {};
+    CHECK(live_values == 0);
+}
+
+TEST(closing_wakes_a_waiter_and_refuses_a_put)
+{
+    Cache cache;
+    auto claim = cache.get_or_claim(1).claim;
+    std::thread waiter([&] { CHECK(status_of([&] { cache.get_or_build(1, builder(1)); }) == CANON_CLOSED); });
+    until_wanted(claim);
+    cache.close();
+    waiter.join();
+    CHECK(status_of([&] { cache.put(2, value(2)); }) == CANON_CLOSED && live_values == 0);
+}
+
+TEST(the_watch_sees_a_miss_and_no_hit)
+{
+    std::vector<canon_event_kind> kinds;
+    canon::cache_options options;
+    options.watch = [&](const canon_event &event) { kinds.push_back(event.kind); };
+    Cache cache(options);
+    cache.get_or_build(1, builder(1));
+    cache.get_or_build(1, builder(1));
+    CHECK(kinds ==
+          std::vector<canon_event_kind>{CANON_EVENT_MISS, CANON_EVENT_BUILD_BEGUN, CANON_EVENT_BUILD_ENDED});
+}
+
+// The harness checks that nothing is left.
+TEST(each_allocation_may_fail)
+{
+    for (int allowed = 0, left = -1; left < 0; allowed++) {
+        allocations_left = allowed;
+        try {
+            canon::context context = counted_context();
+            Cache cache(context);
+            CHECK(cache.get_or_build(1, builder(1))->number() == 1);
+            cache.put(2, value(2));
+            auto claim = cache.get_or_claim(3).claim;
+            auto future = cache.get_future(3);
+            claim.fail(std::make_exception_ptr(Refusal{7}));
+            CHECK(status_of([&] { future.get(); }) != CANON_OK);
+            cache.get_or_claim(3).claim.fulfil(value(3));
+        } catch (const std::bad_alloc &) {
+        } catch (const canon::error &failure) {
+            CHECK(failure.status() == CANON_NO_MEMORY);
+        }
+        left = std::exchange(allocations_left, -1);
+        CHECK(live_values == 0 && live_blocks == 0);
+    }
+}

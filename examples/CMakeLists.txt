@@ -8,3 +8,4 @@ target_compile_features(scoped PRIVATE cxx_std_17)
 target_link_libraries(scoped PRIVATE canon::canon)
 
 add_subdirectory(executor executor-build)
+add_subdirectory(onednn onednn-build)

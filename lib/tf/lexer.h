@@ -39,7 +39,7 @@ void lexer_strings(struct lexer *lexer, struct buffer *out);
 uint64_t lexer_integer(struct lexer *lexer, uint64_t most_negative, uint64_t most);
 double lexer_real(struct lexer *lexer);
 
-/* Whether `bytes` were meant as text. This only chooses the error for a file that is read neither way. */
+/* False for bytes that can only be binary. */
 bool looks_like_text(struct job *job, canon_bytes bytes);
 
 #endif

@@ -152,19 +152,17 @@ static void read_attempt(struct job *job, void *argument)
 }
 
 /* If it fails, `out` has the attempt in the form that the bytes were meant to have. */
-static bool try_kind(struct job *job, enum kind kind, canon_bytes bytes, struct attempt *out)
+static bool try_kind(struct job *job, enum kind kind, canon_bytes bytes, bool may_be_text,
+                     struct attempt *out)
 {
-    struct attempt attempts[2];
-    for (int is_text = 0; is_text < 2; is_text++) {
+    for (int is_text = 0; is_text <= may_be_text; is_text++) {
         *out = (struct attempt){.kind = kind, .bytes = bytes, .is_text = is_text};
         out->status = job_run(job->arena, read_attempt, out, &out->error);
         if (out->status == CANON_NO_MEMORY)
             job_fail(job, out->status, 0, "%s", out->error.message);
         if (out->status == CANON_OK && kinds[kind].makes_sense(out->document.root))
             return true;
-        attempts[is_text] = *out;
     }
-    *out = attempts[looks_like_text(job, bytes)];
     return false;
 }
 
@@ -223,12 +221,13 @@ static struct document recognize(struct job *job, canon_bytes bytes, unsigned wa
 {
     if (bytes.size == 0)
         job_fail(job, CANON_MALFORMED, 0, "expected %s, but the file is empty", expected);
+    bool may_be_text = looks_like_text(job, bytes);
     const char *found = NULL;
     const canon_error *hint = NULL;
     struct attempt attempt, furthest = {.status = CANON_OK};
     for (enum kind kind = GRAPH; kind < KIND_COUNT && !found; kind++) {
         bool is_wanted = wanted >> kind & 1;
-        if (try_kind(job, kind, bytes, &attempt)) {
+        if (try_kind(job, kind, bytes, may_be_text, &attempt)) {
             if (is_wanted)
                 return attempt.document;
             found = kinds[kind].name;

@@ -38,6 +38,10 @@ if(CANON_BUILD_PROGRAMS)
 endif()
 if(CANON_BUILD_PROGRAMS OR CANON_BUILD_TESTS)
     add_subdirectory(stress)
+    if(canon_borrows_packages) # unlike the library, the harness includes the kernel's headers
+        target_compile_options(canon_stress_history PUBLIC -idirafter/usr/include
+                               "-idirafter/usr/include/${CMAKE_SYSTEM_PROCESSOR}-linux-gnu")
+    endif()
 endif()
 if(CANON_BUILD_TESTS)
     enable_testing()

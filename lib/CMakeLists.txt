@@ -36,7 +36,6 @@ if(CANON_COMPILER_HAS_TSAN AND CANON_HAS_GLIBC AND NOT CANON_SANITIZE MATCHES ad
     add_library(canon::canon_tsan ALIAS canon_tsan)
     set_target_properties(canon_tsan PROPERTIES OUTPUT_NAME canon-tsan)
     target_compile_options(canon_tsan_objects PRIVATE -fsanitize=thread -fno-omit-frame-pointer -g1)
-    target_compile_definitions(canon_tsan_objects PRIVATE CANON_SANITIZED CANON_THREAD_SANITIZER)
     target_link_libraries(canon_tsan PRIVATE ${dependencies})
     target_link_options(canon_tsan INTERFACE -fsanitize=thread ${canon_nodelete})
 endif()

@@ -65,6 +65,8 @@ static canon_status evict_from_sample(struct eviction *eviction, struct listing 
     canon_status status = CANON_OK;
     for (; listed < SHARD_COUNT && listing_count(sample) < SAMPLE_ENTRIES && status == CANON_OK; listed++) {
         unsigned shard = (unsigned)(first + listed) % SHARD_COUNT;
+        if (eviction->figures[shard] == 0 && shard_is_absent(eviction->tally, shard))
+            continue;
         believed += eviction->figures[shard] == FIGURE_UNKNOWN ? 0 : eviction->figures[shard];
         status = shard_recount(eviction->tally, shard, PATIENCE, sample, eviction->error);
     }

@@ -319,7 +319,7 @@ canon_status canon_store_begin(canon_store *store, const canon_key *key, uint64_
     return status;
 }
 
-/* CANON_UNSUPPORTED and CANON_LIMIT mean that the value is not for the store. */
+/* CANON_UNSUPPORTED means that the value is not for the store. */
 static canon_status write_entry(const canon_store_lease *lease, const canon_result *result, uint64_t build_ns,
                                 canon_store_sink *sink, canon_error *error)
 {
@@ -354,7 +354,7 @@ static void save_result(canon_store_lease *lease, const canon_result *given)
     canon_status status = store_read_sized(&result, sizeof result, given)
                               ? write_entry(lease, &result, build_ns, &sink, &error)
                               : store_fail(&error, CANON_INVALID_ARGUMENT, "a result's `size` is not set");
-    if (status == CANON_UNSUPPORTED || status == CANON_LIMIT) {
+    if (status == CANON_UNSUPPORTED || sink.status == CANON_LIMIT) {
         store_count(&store->stats.skips, 1);
         store_report(store,
                      (canon_event){.kind = CANON_EVENT_STORE_SKIPPED, status, lease->key, .error = &error});

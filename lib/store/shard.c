@@ -102,6 +102,11 @@ static canon_status scan_shard(const struct scan *scan, canon_error *error)
     return status;
 }
 
+bool shard_is_absent(const struct tally *tally, unsigned shard)
+{
+    return SYS(faccessat(tally->root, path_of_shard(shard).text, F_OK, 0)) != 0 && errno == ENOENT;
+}
+
 canon_status shard_list(const struct tally *tally, unsigned shard, struct listing *listing,
                         canon_error *error)
 {

@@ -28,6 +28,8 @@ static inline size_t listing_count(const struct listing *listing)
 /* Returns the entries, the least recently used first. */
 const struct listed_entry *listing_sort(struct listing *listing);
 
+bool shard_is_absent(const struct tally *tally, unsigned shard);
+
 /* Adds a shard to `listing`, and changes nothing. */
 canon_status shard_list(const struct tally *tally, unsigned shard, struct listing *listing,
                         canon_error *error);

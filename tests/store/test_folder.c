@@ -1,0 +1,403 @@
+/* The folder backend: its bound, its place, whom it trusts, and what people do to it. */
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "rig.h"
+#include "store/tally.h"
+
+enum {
+    NOBODY = 65534,
+    BOUND = 100 * BLOCK
+};
+
+static bool exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+static unsigned permissions(const char *path)
+{
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    return status.st_mode & 07777;
+}
+
+static void build_keys(int count)
+{
+    struct host host = {0};
+    host_open(&host);
+    REQUIRE(host_get_range(&host, 0, count));
+    host_close(&host);
+}
+
+static void save_fresh_keys(int index)
+{
+    struct host host = {.layers = {{.max_bytes = BOUND}}, .value_bytes = 1000 + (size_t)index * 5000};
+    host_open(&host);
+    for (unsigned round = 0; round < 10; round++) {
+        REQUIRE(host_get_range(&host, index * 1000 + (int)round * 8, 8));
+        rig.board->arrived++;
+        await_count(&rig.board->released, round + 1);
+    }
+    REQUIRE(host_stats(&host).saves == 80);
+}
+
+static void test_endless_fresh_keys_stay_within_the_bound(void **state)
+{
+    (void)state;
+    pid_t children[4];
+    for (int i = 0; i < 4; i++)
+        children[i] = start_child(save_fresh_keys, i);
+    for (unsigned round = 1; round <= 10; round++) {
+        await_count(&rig.board->arrived, 4 * round);
+        assert_in_range(take_census(rig.folder).bytes, BOUND / 2, BOUND);
+        rig.board->released++;
+    }
+    for (int i = 0; i < 4; i++)
+        finish_child(children[i]);
+}
+
+static void test_the_least_recently_used_go_first_and_an_old_salt_ages_out(void **state)
+{
+    (void)state;
+    struct host old = {.salt = "compiler 0"}, host = {.layers = {{.max_bytes = 40 * BLOCK}}};
+    host_open(&old);
+    host_open(&host);
+    assert_true(host_get(&old, 0));
+    for (int number = 1; number < 80; number++)
+        assert_true(host_get(&host, 0) && host_get(&host, number));
+    assert_int_equal(host.builds, 80);
+    int first_kept = 81 - (int)take_census(rig.folder).entries;
+    assert_in_range(first_kept, 40, 70);
+    for (int number = 1; number < 80; number++)
+        assert_int_equal(exists(entry_path(number).text), number >= first_kept);
+    assert_true(host_get(&old, 0));
+    assert_int_equal(old.builds, 2);
+    host_close(&old);
+    host_close(&host);
+}
+
+static unsigned examined;
+
+static int count_examined(const char *call)
+{
+    examined += strncmp(call, "fstatat", 7) == 0;
+    return 0;
+}
+
+/* Empty files under entries' names, as if they had been copied in, and the higher the number the newer. */
+static void plant_entries(int count)
+{
+    mkdir(rig.folder, 0700);
+    for (int number = 0; number < count; number++) {
+        struct path path = entry_path(number), shard = path;
+        *strrchr(shard.text, '/') = '\0';
+        mkdir(shard.text, 0700);
+        write_file(path.text, "", 0);
+        assert_int_equal(utimensat(AT_FDCWD, path.text, (struct timespec[]){{number, 0}, {number, 0}}, 0), 0);
+    }
+}
+
+static void test_a_large_folder_evicts_its_older_entries_from_a_sample(void **state)
+{
+    (void)state;
+    enum {
+        PLANTED = 2500
+    };
+    plant_entries(PLANTED);
+    struct host host = {.layers = {{.max_bytes = PLANTED * BLOCK}}};
+    host_open(&host);
+    assert_true(host_get(&host, PLANTED));
+    store_fault = count_examined;
+    for (int i = 1; i < 300; i++) {
+        examined = 0;
+        assert_true(host_get(&host, PLANTED + i));
+        assert_in_range(examined, 0, 1300);
+    }
+    assert_in_range(take_census(rig.folder).bytes, PLANTED * BLOCK / 10 * 9, PLANTED * BLOCK);
+    for (int number = PLANTED / 2; number < PLANTED + 300; number++)
+        assert_true(exists(entry_path(number).text));
+    host_close(&host);
+}
+
+static void test_a_damaged_tally_and_entries_deleted_by_hand_evict_nothing(void **state)
+{
+    (void)state;
+    struct host host = {.layers = {{.max_bytes = BOUND}}};
+    host_open(&host);
+    assert_true(host_get_range(&host, 0, 45));
+    for (int number = 5; number < 45; number++)
+        assert_int_equal(unlink(entry_path(number).text), 0);
+    assert_true(host_get_range(&host, 100, 35));
+    char garbage[1000];
+    write_file(scratch_path("store/" LOCK_FILE).text, memset(garbage, 0x7f, sizeof garbage), sizeof garbage);
+    assert_true(host_get_range(&host, 200, 5));
+    assert_int_equal(take_census(rig.folder).entries, 45);
+    assert_true(host_get_range(&host, 300, 60));
+    assert_in_range(take_census(rig.folder).bytes, BOUND / 2, BOUND);
+    host_close(&host);
+}
+
+static void test_an_entry_that_could_never_fit_evicts_nothing(void **state)
+{
+    (void)state;
+    build_keys(3);
+    struct host host = {.layers = {{.max_bytes = BOUND}}, .value_bytes = BOUND};
+    host_open(&host);
+    assert_true(host_get(&host, 9));
+    assert_contains(host.last_message.message, "does not fit the bound");
+    assert_int_equal(take_census(rig.folder).entries, 3);
+    host_close(&host);
+}
+
+static void load_keys_from_moved_folder(int count)
+{
+    struct path moved = scratch_path("moved");
+    struct host host = {.layers = {{.location = moved.text}}};
+    host_open(&host);
+    REQUIRE(host_get_range(&host, 0, count) && host.builds == 0);
+}
+
+static void test_a_moved_folder_hits_even_without_its_lock_file(void **state)
+{
+    (void)state;
+    finish_child(start_child(build_keys, 5));
+    assert_int_equal(unlink(scratch_path("store/" LOCK_FILE).text), 0);
+    assert_int_equal(rename(rig.folder, scratch_path("moved").text), 0);
+    finish_child(start_child(load_keys_from_moved_folder, 5));
+}
+
+static void test_a_folder_that_is_deleted_under_processes_is_made_again(void **state)
+{
+    (void)state;
+    struct host host = {0};
+    host_open(&host);
+    assert_true(host_get(&host, 0) && host_get(&host, 0));
+    pid_t builder = start_held_builder(1), waiter = start_waiter(1);
+    /* In one step, since the waiter would make files as fast as they were removed. */
+    assert_int_equal(rename(rig.folder, scratch_path("doomed").text), 0);
+    remove_tree(scratch_path("doomed").text);
+    finish_child(waiter);
+    rig.board->released = 1;
+    finish_child(builder);
+    assert_true(host_get_range(&host, 0, 2) && host_get_range(&host, 0, 2));
+    assert_true(host.builds == 2 && host_stats(&host).errors == 0);
+    host_close(&host);
+}
+
+static void test_the_default_place_follows_the_environment_and_is_private(void **state)
+{
+    (void)state;
+    struct host host = {0};
+    host_open(&host);
+    /* Its callbacks serve stores that have no location. */
+    canon_store_options options = host_options(&host);
+    options.layers = NULL;
+    options.layer_count = 0;
+    const char *cases[][3] = {
+        {"a/xdg", "home", "a/xdg/canon"}, {NULL, "home", "home/.cache/canon"}, {NULL, NULL, NULL}};
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        setenv("XDG_CACHE_HOME", cases[i][0] ? scratch_path(cases[i][0]).text : "relative", 1);
+        setenv("HOME", cases[i][1] ? scratch_path(cases[i][1]).text : "", 1);
+        assert_ok(canon_store_destroy(host.store));
+        assert_ok(canon_store_create(rig.context, host.cache, &options, &host.store, NULL));
+        assert_true(host_get(&host, 1));
+        if (cases[i][2]) {
+            assert_int_equal(take_census(scratch_path(cases[i][2]).text).entries, 1);
+            assert_int_equal(permissions(scratch_path(cases[i][2]).text), 0700);
+        }
+    }
+    assert_int_equal(permissions(scratch_path("a").text), 0700);
+    assert_contains(host.last_message.message, "HOME is not set");
+    host_close(&host);
+}
+
+static void test_a_relative_path_stays_where_it_was_when_the_store_was_made(void **state)
+{
+    (void)state;
+    int before = open(".", O_RDONLY);
+    assert_int_equal(chdir(rig.scratch), 0);
+    struct host host = {.layers = {{.location = "store/"}}};
+    host_open(&host);
+    assert_int_equal(fchdir(before), 0);
+    close(before);
+    assert_true(host_get(&host, 1));
+    assert_int_equal(permissions(entry_path(1).text), 0600);
+    host_close(&host);
+}
+
+/* Lookups succeed, and one report names the folder and the cause. Keys 0 to 2 may be in the folder. */
+static void require_one_report(const char *cause, unsigned builds)
+{
+    struct host host = {0};
+    host_open(&host);
+    REQUIRE(host_get_range(&host, 0, 10) && host.builds == builds);
+    canon_store_stats stats = host_stats(&host);
+    REQUIRE(EVENTS(&host, ERROR) == 1 && stats.errors >= builds && stats.saves == 0);
+    REQUIRE(strstr(host.last_message.message, cause) && strstr(host.last_message.message, rig.folder));
+    REQUIRE(strstr(stats.last_error.message, cause));
+    host_close(&host);
+}
+
+static void assert_trusted_if_shared(void)
+{
+    struct host host = {.layers = {{.shared = true}}};
+    host_open(&host);
+    assert_true(host_get_range(&host, 0, 4));
+    assert_true(host.builds == 1 && host_stats(&host).saves == 1 && host_stats(&host).errors == 0);
+    host_close(&host);
+}
+
+static void test_a_folder_that_others_may_write_to_is_refused_unless_shared(void **state)
+{
+    (void)state;
+    build_keys(3);
+    chmod(rig.folder, 0770);
+    require_one_report("other users may write to it", 10);
+    assert_trusted_if_shared();
+    assert_int_equal(permissions(entry_path(3).text), 0660);
+}
+
+static void test_another_users_folder_is_refused_unless_shared(void **state)
+{
+    (void)state;
+    build_keys(3);
+    if (chown(rig.folder, NOBODY, NOBODY) != 0)
+        skip();
+    require_one_report("user 65534 owns it", 10);
+    assert_trusted_if_shared();
+}
+
+static void share_as_user(int user)
+{
+    REQUIRE(setuid((uid_t)user) == 0);
+    struct host host = {.layers = {{.shared = true, .max_bytes = 40 * BLOCK}}};
+    host_open(&host);
+    REQUIRE(host_get(&host, 0) && host_get_range(&host, user, 40) && host_get(&host, 0));
+    REQUIRE(host_stats(&host).errors == 0);
+    host_close(&host);
+}
+
+static void test_two_users_load_save_and_evict_in_a_shared_folder(void **state)
+{
+    (void)state;
+    if (mkdir(rig.folder, 0) || chmod(rig.folder, 0777) || chmod(rig.scratch, 0755) ||
+        chown(rig.folder, NOBODY, 0))
+        skip();
+    finish_child(start_child(share_as_user, NOBODY));
+    unsigned builds = rig.board->builds;
+    finish_child(start_child(share_as_user, NOBODY - 1000));
+    assert_int_equal(rig.board->builds - builds, 41);
+}
+
+static void use_read_only_folder(int unused)
+{
+    (void)unused;
+    /* Permissions do not stop root. */
+    if (chown(rig.scratch, NOBODY, NOBODY) == 0)
+        REQUIRE(setuid(NOBODY) == 0);
+    build_keys(3);
+    REQUIRE(chmod(scratch_path("store/" LOCK_FILE).text, 0400) == 0 && chmod(rig.folder, 0500) == 0);
+    require_one_report("Permission denied", 7);
+    struct host host = {.layers = {{.read_only = true}}};
+    host_open(&host);
+    REQUIRE(host_get_range(&host, 0, 10) && host.builds == 7 && host_stats(&host).errors == 0);
+    REQUIRE(chmod(rig.folder, 0700) == 0);
+}
+
+static void test_a_read_only_folder_still_loads_and_is_reported_once(void **state)
+{
+    (void)state;
+    finish_child(start_child(use_read_only_folder, 0));
+}
+
+static int fill_disk(const char *call)
+{
+    return strncmp(call, "pwrite", 6) == 0 ? ENOSPC : 0;
+}
+
+static void use_full_folder(int by_limit)
+{
+    if (by_limit)
+        REQUIRE(setrlimit(RLIMIT_FSIZE, &(struct rlimit){VALUE_BYTES, VALUE_BYTES}) == 0);
+    else
+        store_fault = fill_disk;
+    require_one_report(strerror(by_limit ? EFBIG : ENOSPC), 7);
+}
+
+static void test_a_full_folder_still_loads_and_is_reported_once(void **state)
+{
+    (void)state;
+    build_keys(3);
+    finish_child(start_child(use_full_folder, false));
+    finish_child(start_child(use_full_folder, true));
+    assert_int_equal(take_census(rig.folder).parts, 0);
+}
+
+static void test_a_file_in_place_of_the_folder_is_reported_once(void **state)
+{
+    (void)state;
+    write_file(rig.folder, "mine", 4);
+    require_one_report("Not a directory", 10);
+}
+
+static void test_a_pipe_or_a_link_in_place_of_an_entry_is_replaced_and_not_followed(void **state)
+{
+    (void)state;
+    build_keys(2);
+    struct path other = scratch_path("other");
+    assert_int_equal(rename(entry_path(0).text, other.text), 0);
+    assert_int_equal(symlink(other.text, entry_path(0).text), 0);
+    assert_int_equal(unlink(entry_path(1).text), 0);
+    assert_int_equal(mkfifo(entry_path(1).text, 0600), 0);
+    build_keys(2);
+    build_keys(2);
+    assert_int_equal(rig.board->builds, 4);
+    assert_true(exists(other.text));
+}
+
+static void test_a_process_that_stalls_with_a_subfolder_locked_costs_one_timeout(void **state)
+{
+    (void)state;
+    build_keys(1);
+    struct tally tally;
+    int root = open(rig.folder, O_RDONLY);
+    assert_true(tally_open(&tally, root, 0, false));
+    for (unsigned shard = 0; shard < SHARD_COUNT; shard++)
+        assert_true(tally_lock_shard(&tally, shard, 0));
+    struct host host = {.layers = {{.timeout_ns = MILLISECONDS(5)}}};
+    host_open(&host);
+    assert_true(host_get_range(&host, 0, 2));
+    assert_true(host.builds == 1 && host_stats(&host).errors == 1);
+    assert_contains(host.last_message.message, "locked for too long");
+    host_close(&host);
+    tally_close(&tally);
+    close(root);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        store_test(test_endless_fresh_keys_stay_within_the_bound),
+        store_test(test_the_least_recently_used_go_first_and_an_old_salt_ages_out),
+        store_test(test_a_large_folder_evicts_its_older_entries_from_a_sample),
+        store_test(test_a_damaged_tally_and_entries_deleted_by_hand_evict_nothing),
+        store_test(test_an_entry_that_could_never_fit_evicts_nothing),
+        store_test(test_a_moved_folder_hits_even_without_its_lock_file),
+        store_test(test_a_folder_that_is_deleted_under_processes_is_made_again),
+        store_test(test_the_default_place_follows_the_environment_and_is_private),
+        store_test(test_a_relative_path_stays_where_it_was_when_the_store_was_made),
+        store_test(test_a_folder_that_others_may_write_to_is_refused_unless_shared),
+        store_test(test_another_users_folder_is_refused_unless_shared),
+        store_test(test_two_users_load_save_and_evict_in_a_shared_folder),
+        store_test(test_a_read_only_folder_still_loads_and_is_reported_once),
+        store_test(test_a_full_folder_still_loads_and_is_reported_once),
+        store_test(test_a_file_in_place_of_the_folder_is_reported_once),
+        store_test(test_a_pipe_or_a_link_in_place_of_an_entry_is_replaced_and_not_followed),
+        store_test(test_a_process_that_stalls_with_a_subfolder_locked_costs_one_timeout),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

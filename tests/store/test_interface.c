@@ -1,0 +1,425 @@
+/* The store's calls within one process: claims, subscriptions, layers, statistics and bad arguments. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "rig.h"
+#include "store/files.h"
+
+static int forbid_calls(const char *call)
+{
+    give_up(__FILE__, __LINE__, call);
+}
+
+static void test_a_hit_in_memory_does_not_touch_the_store(void **state)
+{
+    (void)state;
+    struct host host = {0};
+    store_fault = forbid_calls;
+    host_open(&host);
+    store_fault = NULL;
+    struct request request;
+    canon_stored_builder builder = {host.store, host_build, &host};
+    for (int round = 0; round < 3; round++) {
+        canon_ref *ref;
+        assert_ok(canon_cache_get_or_build(host.cache, key_of(&request, 1), canon_store_build, &builder, NULL,
+                                           &ref));
+        canon_ref_release(ref);
+        store_fault = forbid_calls;
+    }
+    canon_store_stats stats = host_stats(&host);
+    assert_true(stats.misses == 1 && stats.saves == 1 && stats.loads == 0);
+    host_close(&host);
+}
+
+static void take_a_moment(struct host *host)
+{
+    (void)host;
+    usleep(2000);
+}
+
+static void test_statistics_and_events_give_the_bytes_and_the_time_saved(void **state)
+{
+    (void)state;
+    struct host host = {.in_build = take_a_moment};
+    host_open(&host);
+    assert_true(host_get(&host, 1));
+    canon_event saved = host.last_event;
+    assert_true(saved.kind == CANON_EVENT_STORE_SAVED && saved.duration_ns >= MILLISECONDS(2));
+    assert_in_range(saved.bytes, VALUE_BYTES + 96, VALUE_BYTES + 200);
+    assert_true(host_get(&host, 1) && host_get(&host, 1));
+    canon_store_stats expected = {sizeof expected,
+                                  .loads = 2,
+                                  .misses = 1,
+                                  .saves = 1,
+                                  .loaded_bytes = 2 * saved.bytes,
+                                  .saved_bytes = saved.bytes,
+                                  .build_ns_saved = 2 * saved.duration_ns};
+    canon_store_stats stats = host_stats(&host);
+    assert_memory_equal(&stats, &expected, sizeof stats);
+    assert_true(EVENTS(&host, LOADED) == 2 && EVENTS(&host, SAVED) == 1);
+    host_close(&host);
+}
+
+static void serve_claim(struct host *host, canon_claim *claim)
+{
+    canon_result result = {.size = sizeof result};
+    canon_store_lease *lease;
+    if (canon_store_begin(host->store, canon_claim_key(claim), 0, &result, &lease) != CANON_OK) {
+        assert_ok(host_build(host, canon_claim_key(claim), &result, NULL));
+        canon_store_end(lease, &result);
+    }
+    assert_ok(canon_claim_fulfil(claim, &result, NULL));
+}
+
+static unsigned notified;
+
+static void take_value_or_claim(void *host, canon_status status, canon_ref *ref, canon_claim *claim,
+                                const canon_error *error)
+{
+    (void)error;
+    assert_ok(status);
+    if (claim)
+        serve_claim(host, claim);
+    else
+        assert_true(value_is_right(host, canon_ref_value(ref), 1));
+    canon_ref_release(ref);
+    notified++;
+}
+
+static void test_claims_and_subscriptions_save_and_load(void **state)
+{
+    (void)state;
+    for (unsigned run = 0; run < 2; run++) {
+        struct host host = {0};
+        struct request request;
+        canon_ref *ref;
+        canon_claim *claim, *none;
+        host_open(&host);
+        assert_ok(canon_cache_claim(host.cache, key_of(&request, 1), NULL, &ref, &claim));
+        for (int i = 0; i < 2; i++)
+            assert_ok(canon_cache_subscribe(host.cache, &request.key, take_value_or_claim, &host, NULL, &ref,
+                                            &none, NULL));
+        canon_claim_abandon(claim);
+        assert_int_equal(notified, 2 * (run + 1));
+        assert_int_equal(host_stats(&host).loads, run);
+        host_close(&host);
+    }
+    assert_int_equal(rig.board->builds, 1);
+}
+
+static void test_an_interned_key_is_the_same_key(void **state)
+{
+    (void)state;
+    struct host host = {0};
+    struct request request;
+    canon_key key = {0};
+    canon_result result = {.size = sizeof result};
+    canon_store_lease *lease;
+    host_open(&host);
+    assert_true(host_get(&host, 1));
+    assert_ok(canon_key_intern(rig.context, key_of(&request, 1), &key.interned, NULL));
+    assert_ok(canon_store_begin(host.store, &key, 0, &result, &lease));
+    assert_true(!lease && value_is_right(&host, result.value, 1));
+    free(result.value);
+    canon_string_release(key.interned);
+    host_close(&host);
+}
+
+static void test_a_key_with_a_token_is_built_and_not_stored(void **state)
+{
+    (void)state;
+    struct host host = {0};
+    struct request request;
+    canon_ref *ref;
+    host_open(&host);
+    key_of(&request, 1);
+    request.key.options = &(canon_key_options){sizeof(canon_key_options), .library = canon_token_new()};
+    canon_stored_builder builder = {host.store, host_build, &host};
+    store_fault = forbid_calls;
+    assert_ok(canon_cache_get_or_build(host.cache, &request.key, canon_store_build, &builder, NULL, &ref));
+    canon_ref_release(ref);
+    assert_ok(canon_store_invalidate(host.store, &request.key, NULL));
+    assert_true(host_stats(&host).token_keys == 1 && EVENTS(&host, SKIPPED) == 1);
+    assert_contains(host.last_message.message, "token");
+    host_close(&host);
+}
+
+static void test_values_that_are_not_saved_still_reach_their_caller(void **state)
+{
+    (void)state;
+    struct host hosts[] = {{.dump_status = CANON_UNSUPPORTED},
+                           {.made = {.keep = CANON_KEEP_NEVER}},
+                           {.max_entry_bytes = 500},
+                           {.max_entry_bytes = VALUE_BYTES + 90},
+                           {.dump_status = CANON_LIMIT}};
+    for (size_t i = 0; i < COUNT(hosts); i++) {
+        host_open(&hosts[i]);
+        assert_true(host_get(&hosts[i], 1));
+        canon_store_stats stats = host_stats(&hosts[i]);
+        assert_true(stats.saves == 0 && stats.skips == (i < 4) && stats.errors == (i == 4));
+        assert_int_equal(hosts[i].last_event.kind,
+                         i < 4 ? CANON_EVENT_STORE_SKIPPED : CANON_EVENT_STORE_ERROR);
+        host_close(&hosts[i]);
+    }
+    assert_int_equal(take_census(rig.folder).entries, 0);
+}
+
+static void test_a_read_only_layer_is_loaded_from_and_never_changed(void **state)
+{
+    (void)state;
+    struct path local = scratch_path("local");
+    struct host shipper = {0}, host = {.layers = {{.read_only = true}, {.location = local.text}}};
+    host_open(&shipper);
+    assert_true(host_get_range(&shipper, 0, 2));
+    host_close(&shipper);
+    write_file(entry_path(1).text, "damaged", 7);
+    struct stat before, after;
+    assert_int_equal(stat(entry_path(0).text, &before), 0);
+
+    struct request request;
+    host_open(&host);
+    assert_ok(canon_store_invalidate(host.store, key_of(&request, 0), NULL));
+    assert_true(host_get_range(&host, 0, 3) && host_get_range(&host, 0, 3));
+    assert_int_equal(host.builds, 2);
+    assert_true(take_census(rig.folder).entries == 2 && take_census(local.text).entries == 2);
+    assert_int_equal(stat(entry_path(0).text, &after), 0);
+    assert_int_equal(file_used_ns(&before), file_used_ns(&after));
+    host_close(&host);
+}
+
+/* A backend with room for one entry, whose lease is busy a given number of times. */
+static struct shelf {
+    char entry[2 * VALUE_BYTES];
+    size_t size;
+    unsigned busy_turns, leases, releases;
+    canon_status failure;
+} shelf;
+
+static canon_status shelf_load(void *user, const canon_fingerprint *name, uint64_t max_bytes,
+                               canon_store_sink *sink, canon_error *error)
+{
+    (void)user, (void)name, (void)max_bytes, (void)error;
+    if (shelf.failure)
+        return shelf.failure;
+    return shelf.size && !shelf.busy_turns ? canon_store_write(sink, shelf.entry, shelf.size)
+                                           : CANON_NOT_FOUND;
+}
+
+static canon_status shelf_save(void *user, const canon_fingerprint *name, canon_bytes entry,
+                               canon_error *error)
+{
+    (void)user, (void)name, (void)error;
+    memcpy(shelf.entry, entry.data, shelf.size = entry.size);
+    return shelf.failure;
+}
+
+static canon_status shelf_lease(void *user, const canon_fingerprint *name, void **out_lease,
+                                canon_error *error)
+{
+    (void)name, (void)error;
+    if (shelf.busy_turns && --shelf.busy_turns)
+        return CANON_BUSY;
+    shelf.leases++;
+    *out_lease = user;
+    return CANON_OK;
+}
+
+static void shelf_release(void *user, const canon_fingerprint *name, void *lease)
+{
+    (void)name;
+    shelf.releases += lease == user;
+}
+
+static void test_a_hosts_backend_is_checked_and_waited_for(void **state)
+{
+    (void)state;
+    canon_store_backend backend = {sizeof backend, &shelf,      shelf_load,   shelf_save,
+                                   NULL,           shelf_lease, shelf_release};
+    struct host host = {.layers = {{.backend = &backend}}};
+    host_open(&host);
+    assert_true(host_get(&host, 1) && host_get(&host, 2) && host_get(&host, 2));
+    assert_true(host.builds == 2 && host_stats(&host).rejections == 1);
+
+    /* The entry appears only as the lease is given, so it takes the second look to find it. */
+    shelf.busy_turns = 3;
+    assert_true(host_get(&host, 2));
+    canon_store_stats stats = host_stats(&host);
+    assert_true(host.builds == 2 && stats.waits == 1 && stats.timeouts == 0 && EVENTS(&host, WAITED) == 1);
+    assert_true(shelf.leases == 3 && shelf.releases == 3);
+
+    shelf.failure = CANON_IO_ERROR;
+    assert_true(host_get(&host, 2));
+    assert_string_equal(host.last_message.message, "layer 0: input or output failed");
+    struct request request;
+    assert_int_equal(canon_store_invalidate(host.store, key_of(&request, 2), NULL), CANON_UNSUPPORTED);
+    host_close(&host);
+}
+
+static void assert_refused(const canon_store_options *options, canon_status status, const char *cause)
+{
+    canon_store *store;
+    canon_error error;
+    assert_int_equal(canon_store_create(rig.context, NULL, options, &store, &error), status);
+    assert_null(store);
+    assert_contains(error.message, cause);
+    assert_null(strstr(error.message, "secret"));
+}
+
+static void test_bad_options_are_refused_with_their_cause(void **state)
+{
+    (void)state;
+    struct host host = {0};
+    host_open(&host);
+    const canon_store_options good = host_options(&host);
+    canon_store_options options = good;
+    assert_refused(NULL, CANON_INVALID_ARGUMENT, "options");
+    options.salt.size = 0;
+    assert_refused(&options, CANON_INVALID_ARGUMENT, "salt");
+    options.salt.size = SIZE_MAX;
+    assert_refused(&options, CANON_LIMIT, "salt");
+    options = good;
+    options.load = NULL;
+    assert_refused(&options, CANON_INVALID_ARGUMENT, "`load`");
+    options = good;
+    options.location = rig.folder;
+    assert_refused(&options, CANON_INVALID_ARGUMENT, "either");
+    options = good;
+    options.layer_count = SIZE_MAX;
+    assert_refused(&options, CANON_LIMIT, "layers");
+
+    static char long_path[PATH_MAX + 1];
+    canon_store_backend empty = {.size = sizeof empty};
+    const struct {
+        canon_store_layer layer;
+        const char *cause;
+    } cases[] = {{{0}, "`size`"},
+                 {{sizeof(canon_store_layer), .location = ""}, "empty"},
+                 {{sizeof(canon_store_layer), .location = memset(long_path, 'a', PATH_MAX)}, "too long"},
+                 {{sizeof(canon_store_layer), .max_bytes = CANON_ZERO_BOUND}, "zero bound"},
+                 {{sizeof(canon_store_layer), .backend = &empty}, "needs `load`"},
+                 {{sizeof(canon_store_layer), .location = "a", .backend = &empty}, "both"}};
+    options.layer_count = 2;
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        options.layers = (canon_store_layer[]){host.layers[0], cases[i].layer};
+        assert_refused(&options, CANON_INVALID_ARGUMENT, cases[i].cause);
+    }
+    host_close(&host);
+}
+
+static void test_bad_arguments_are_refused(void **state)
+{
+    (void)state;
+    struct host host = {0};
+    struct request request;
+    canon_result result = {0};
+    canon_store_lease *lease;
+    host_open(&host);
+    assert_int_equal(canon_store_begin(host.store, key_of(&request, 1), 0, &result, &lease),
+                     CANON_INVALID_ARGUMENT);
+    result.size = sizeof result;
+    request.key.attrs = NULL;
+    assert_int_equal(canon_store_begin(host.store, &request.key, 0, &result, &lease), CANON_INVALID_ARGUMENT);
+    assert_int_equal(canon_store_invalidate(host.store, &request.key, NULL), CANON_INVALID_ARGUMENT);
+    assert_int_equal(canon_store_build(NULL, key_of(&request, 1), &result, NULL), CANON_INVALID_ARGUMENT);
+    assert_int_equal(canon_store_get_stats(host.store, &(canon_store_stats){0}), CANON_INVALID_ARGUMENT);
+    assert_int_equal(canon_store_write(NULL, "", 1), CANON_INVALID_ARGUMENT);
+    assert_int_equal(canon_store_survey_folder(rig.context, rig.folder, NULL, NULL, NULL), CANON_NOT_FOUND);
+    host_close(&host);
+}
+
+#ifdef CANON_HAS_HIREDIS
+#include "store/server/url.h"
+
+static void test_urls_are_read_as_people_write_them(void **state)
+{
+    (void)state;
+    static const char *const cases[][2] = {
+        {"redis://cache", "redis://cache:6379 , , "},
+        {"REDIS://cache:7000/", "redis://cache:7000 , , "},
+        {"valkey://:p%40ss@cache/3", "redis://cache:6379 , p@ss, 3"},
+        {"redis://me:a/b@c:d@[::1]:1?db=02", "redis://[::1]:1 me, a/b@c:d, 2"},
+        {"unix:///run/a@b.sock", "unix:///run/a@b.sock , , "},
+        {"unix:/run/a%20b", "unix:///run/a b , , "},
+        {"redis+unix://me:pass@/run/s?db=5", "unix:///run/s me, pass, 5"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        struct server_url url;
+        char place[256], all[2048];
+        assert_ok(server_url_parse(cases[i][0], &url, NULL));
+        server_url_print(&url, place, sizeof place);
+        snprintf(all, sizeof all, "%s %s, %s, %s", place, url.user, url.password, url.database);
+        assert_string_equal(all, cases[i][1]);
+    }
+}
+
+static void test_a_missing_server_is_reported_once_without_its_password(void **state)
+{
+    (void)state;
+    snprintf(rig.location, sizeof rig.location, "unix://:secret@%s/socket", rig.scratch);
+    struct host host = {0};
+    host_open(&host);
+    assert_true(host_get_range(&host, 0, 5));
+    assert_int_equal(EVENTS(&host, ERROR), 1);
+    assert_contains(host.last_message.message, "/socket: cannot connect");
+    assert_null(strstr(host.last_message.message, "secret"));
+    host_close(&host);
+}
+#endif
+
+static void test_a_bad_url_is_refused_without_its_password(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *url, *cause;
+        canon_status status;
+    } cases[] = {
+#ifdef CANON_HAS_HIREDIS
+        {"rediss://:secret@cache", "TLS", CANON_UNSUPPORTED},
+        {"http://:secret@cache", "begins with", CANON_UNSUPPORTED},
+        {"redis:/:secret@cache", "begins with", CANON_UNSUPPORTED},
+        {"redis://secret@cache", ":PASSWORD@", CANON_INVALID_ARGUMENT},
+        {"redis://:secret%@cache", "%25", CANON_INVALID_ARGUMENT},
+        {"redis://:secret@", "host", CANON_INVALID_ARGUMENT},
+        {"redis://[::1", "host", CANON_INVALID_ARGUMENT},
+        {"redis://me:secret", "port", CANON_INVALID_ARGUMENT},
+        {"redis://cache:65536", "port", CANON_INVALID_ARGUMENT},
+        {"redis://cache/secret", "database", CANON_INVALID_ARGUMENT},
+        {"redis://cache?password=secret", "may follow", CANON_INVALID_ARGUMENT},
+        {"redis://:secret@cache\r\n", "line break", CANON_INVALID_ARGUMENT},
+        {"unix://socket", "absolute", CANON_INVALID_ARGUMENT},
+#else
+        {"redis://:secret@cache", "hiredis", CANON_UNSUPPORTED},
+#endif
+    };
+    struct host host = {0};
+    host_open(&host);
+    canon_store_options options = host_options(&host);
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        host.layers[0].location = cases[i].url;
+        assert_refused(&options, cases[i].status, cases[i].cause);
+    }
+    host_close(&host);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        store_test(test_a_hit_in_memory_does_not_touch_the_store),
+        store_test(test_statistics_and_events_give_the_bytes_and_the_time_saved),
+        store_test(test_claims_and_subscriptions_save_and_load),
+        store_test(test_an_interned_key_is_the_same_key),
+        store_test(test_a_key_with_a_token_is_built_and_not_stored),
+        store_test(test_values_that_are_not_saved_still_reach_their_caller),
+        store_test(test_a_read_only_layer_is_loaded_from_and_never_changed),
+        store_test(test_a_hosts_backend_is_checked_and_waited_for),
+        store_test(test_bad_options_are_refused_with_their_cause),
+        store_test(test_bad_arguments_are_refused),
+#ifdef CANON_HAS_HIREDIS
+        store_test(test_urls_are_read_as_people_write_them),
+        store_test(test_a_missing_server_is_reported_once_without_its_password),
+#endif
+        store_test(test_a_bad_url_is_refused_without_its_password),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

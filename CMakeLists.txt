@@ -5,6 +5,8 @@ project(canon VERSION 1.0.0 LANGUAGES C
 include(cmake/Platform.cmake)
 
 option(CANON_BUILD_TF "Build libcanon-tf, which needs protobuf-c and FarmHash" ${canon_extras_default})
+option(CANON_BUILD_STORE "Build libcanon-store" ${canon_extras_default})
+option(CANON_STORE_SERVER "Give libcanon-store its backend for Redis and Valkey, if hiredis is found" ON)
 option(CANON_BUILD_PROGRAMS "Build the commands, benchmarks and examples" ${canon_extras_default})
 option(CANON_BUILD_TESTS "Build the tests, which need cmocka" ${canon_extras_default})
 option(CANON_INSTALL "Build the static libraries too, and add the install rules" ${PROJECT_IS_TOP_LEVEL})
@@ -34,6 +36,9 @@ if(CANON_BUILD_PROGRAMS)
     if(CANON_BUILD_TF) # these two read models
         add_subdirectory(tools)
         add_subdirectory(bench)
+    endif()
+    if(CANON_BUILD_STORE)
+        add_subdirectory(bench/store)
     endif()
 endif()
 if(CANON_BUILD_PROGRAMS OR CANON_BUILD_TESTS)

@@ -1,10 +1,10 @@
 # Defines canon::canon, canon::canon_static and canon::canon_tsan, and where libcanon-tf is installed (the component `tf`),
-# canon::tf and canon::tf_static.
+# canon::tf and canon::tf_static. The component `store` is canon::store and canon::store_static.
 include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 
 # Only the static libraries link these, so one that is missing is left for the linker to name.
-foreach(_canon_name ck protobuf-c farmhash)
+foreach(_canon_name ck protobuf-c farmhash hiredis)
     if(NOT TARGET canon_dep::${_canon_name})
         add_library(canon_dep::${_canon_name} INTERFACE IMPORTED)
         find_library(CANON_${_canon_name}_LIBRARY ${_canon_name})

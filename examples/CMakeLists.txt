@@ -9,3 +9,6 @@ target_link_libraries(scoped PRIVATE canon::canon)
 
 add_subdirectory(executor executor-build)
 add_subdirectory(onednn onednn-build)
+if(CANON_BUILD_STORE)
+    add_subdirectory(jit jit-build)
+endif()

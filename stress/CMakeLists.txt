@@ -3,16 +3,22 @@ target_include_directories(canon_stress_history PUBLIC . "${PROJECT_SOURCE_DIR}/
 
 # The scenarios see only the public headers. Each program adds its engine and its build of the library.
 file(GLOB sources CONFIGURE_DEPENDS scenarios/*.c)
+if(CANON_BUILD_STORE)
+    add_compile_definitions(CANON_HAS_STORE)
+else()
+    list(FILTER sources EXCLUDE REGEX "/store\\.c$")
+endif()
 add_library(canon_stress_scenarios OBJECT ${sources} harness/main.c harness/memory.c harness/run.c
             harness/supervise.c linear/record.c)
 target_compile_options(canon_stress_scenarios PRIVATE "-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=")
 target_link_libraries(canon_stress_scenarios PUBLIC canon_stress_history Threads::Threads)
 
 add_executable(canon-stress harness/native.c)
-target_link_libraries(canon-stress PRIVATE canon_stress_scenarios canon canon_jemalloc)
+target_link_libraries(canon-stress PRIVATE canon_stress_scenarios $<TARGET_NAME_IF_EXISTS:canon_store> canon canon_jemalloc)
 
 if(CANON_BUILD_TESTS)
     add_executable(canon-explore harness/explore.c harness/scheduler.c)
-    target_link_libraries(canon-explore PRIVATE canon_stress_scenarios canon_testing canon_dep::xxhash)
+    target_link_libraries(canon-explore PRIVATE canon_stress_scenarios $<TARGET_NAME_IF_EXISTS:canon_store_testing>
+                          canon_testing canon_dep::xxhash)
     target_link_options(canon-explore PRIVATE "LINKER:--wrap=syscall,--wrap=sched_yield")
 endif()

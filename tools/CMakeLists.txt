@@ -1,3 +1,8 @@
 add_executable(canon_command main.c command.c devices.c lines.c models.c)
 set_target_properties(canon_command PROPERTIES OUTPUT_NAME canon)
 target_link_libraries(canon_command PRIVATE canon::tf canon_jemalloc)
+if(CANON_BUILD_STORE)
+    target_sources(canon_command PRIVATE store.c)
+    target_compile_definitions(canon_command PRIVATE CANON_HAS_STORE)
+    target_link_libraries(canon_command PRIVATE canon::store)
+endif()

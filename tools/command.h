@@ -42,6 +42,7 @@ struct command {
 };
 
 extern const struct command device_command, merge_command, keys_command, functions_command, compact_command;
+extern const struct command store_command;
 
 /* `argv[0]` is the command's name. */
 enum exit_status command_run(const struct command *command, int argc, char **argv);

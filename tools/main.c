@@ -6,7 +6,15 @@
 #include "command.h"
 
 static const struct command *const commands[] = {
-    &device_command, &merge_command, &keys_command, &functions_command, &compact_command, NULL,
+    &device_command,
+    &merge_command,
+    &keys_command,
+    &functions_command,
+    &compact_command,
+#ifdef CANON_HAS_STORE
+    &store_command,
+#endif
+    NULL,
 };
 
 static void print_help(FILE *stream)

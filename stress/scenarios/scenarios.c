@@ -1,7 +1,24 @@
 #include "scenarios/scenarios.h"
 
 const struct scenario *const scenarios[] = {
-    &hot_key,  &same_strings,    &last_release, &resize,       &iterate, &map_values,
-    &stampede, &evict,           &nested,       &fresh_names,  &devices, &short_threads,
-    &forks,    &linear_interner, &linear_map,   &linear_cache, NULL,
+    &hot_key,
+    &same_strings,
+    &last_release,
+    &resize,
+    &iterate,
+    &map_values,
+    &stampede,
+    &evict,
+    &nested,
+    &fresh_names,
+    &devices,
+    &short_threads,
+    &forks,
+    &linear_interner,
+    &linear_map,
+    &linear_cache,
+#ifdef CANON_HAS_STORE
+    &killed_processes,
+#endif
+    NULL,
 };

@@ -61,6 +61,30 @@ static void test_all_ways_to_store_a_tensor_are_one_at_the_cost_of_the_stored_by
                                &(canon_key){ATTRS({TEXT("a"), ints(&a, vast, elements, 2)})})) < 200);
 }
 
+static void test_only_whole_elements_repeat_or_are_zero_at_every_width(void **state)
+{
+    const canon_dtype dtypes[] = {CANON_DTYPE_INT8, CANON_DTYPE_INT16, CANON_DTYPE_INT32, CANON_DTYPE_INT64,
+                                  CANON_DTYPE_COMPLEX128};
+    for (size_t i = 0; i < COUNT(dtypes); i++) {
+        size_t width = canon_dtype_width(dtypes[i]);
+        for (size_t count = 1; count <= 12; count++) {
+            /* One byte is set, or none. What follows its element is zero, and needs one zero stored. */
+            for (size_t set = 0; set <= count * width; set++) {
+                char content[12 * 16 + 1] = {0};
+                content[set] = 1;
+                size_t needed = set == count * width ? 0 : set / width + 1 + (set / width + 1 < count);
+                canon_tensor all = {dtypes[i], DIMS((int64_t)count), {content, count * width}, NULL, 0};
+                canon_tensor fewer = all;
+                fewer.content.size = needed * width;
+                assert_true(values_are_one(state, canon_value_tensor(&all), canon_value_tensor(&fewer)));
+                fewer.content.size -= needed ? width : 0;
+                assert_int_equal(values_are_one(state, canon_value_tensor(&all), canon_value_tensor(&fewer)),
+                                 !needed);
+            }
+        }
+    }
+}
+
 static void test_a_large_constant_costs_memory_in_proportion(void **state)
 {
     enum {
@@ -270,6 +294,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         fixture_test(test_kind_and_bits_are_identity),
         fixture_test(test_all_ways_to_store_a_tensor_are_one_at_the_cost_of_the_stored_bytes),
+        fixture_test(test_only_whole_elements_repeat_or_are_zero_at_every_width),
         fixture_test(test_a_large_constant_costs_memory_in_proportion),
         fixture_test(test_the_executor_option_overrides_the_attr),
         fixture_test(test_fields_are_read_back),

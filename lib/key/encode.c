@@ -374,10 +374,10 @@ static void put_fields(struct encoder *encoder, const canon_key *key)
                                                       .options_size = (uint32_t)options_size};
 }
 
-/* `base` has no bytes of its own, unless `bytes` is empty. */
 static void put_interned(struct encoder *encoder, canon_bytes base, canon_bytes bytes)
 {
     struct header header = *header_of(base);
+    ASSERT(!header.bytes_size || !bytes.size);
     size_t split = bytes_offset(&header);
     header.bytes_size += (uint32_t)bytes.size;
     header.args_offset += (uint32_t)bytes.size;
@@ -467,6 +467,7 @@ static NO_INLINE canon_status encode_any_key(canon_context *context, const canon
         out->bytes.data = large;
         out->allocated = size;
         status = encode_into(large, size, key, &size, error);
+        ASSERT(status != CANON_OK || size == out->allocated);
     }
     out->bytes.size = status == CANON_OK ? size : 0;
     return status;

@@ -13,6 +13,7 @@
 
 #include "base/hash.h"
 #include "base/status.h"
+#include "base/testing.h"
 #include "device/device.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "numbers are encoded as they lie in memory");
@@ -37,6 +38,7 @@ struct __attribute__((packed, may_alias)) header {
 
 static ALWAYS_INLINE const struct header *header_of(canon_bytes encoding)
 {
+    ASSERT(encoding.size >= sizeof(struct header));
     return (const struct header *)encoding.data;
 }
 
@@ -58,6 +60,7 @@ static ALWAYS_INLINE uint64_t scalar_mask(canon_kind kind)
         [CANON_KIND_UNSET] = 0,          [CANON_KIND_INT] = UINT64_MAX,    [CANON_KIND_UINT] = UINT64_MAX,
         [CANON_KIND_FLOAT] = UINT32_MAX, [CANON_KIND_DOUBLE] = UINT64_MAX, [CANON_KIND_BOOL] = UINT8_MAX,
         [CANON_KIND_DTYPE] = UINT32_MAX, [CANON_KIND_TOKEN] = UINT64_MAX};
+    ASSERT(kind_is_scalar(kind));
     return masks[kind];
 }
 

@@ -168,6 +168,7 @@ static ALWAYS_INLINE bool key_extension_matches(const canon_key *key, canon_byte
 {
     const struct header *header = header_of(encoding);
     canon_bytes base = string_bytes(key->interned);
+    ASSERT(key_interned_hash(key->interned) && !request_has_fields(key));
     return header->bytes_size - header_of(base)->bytes_size == key->bytes.size &&
            encoding.size - base.size - key->bytes.size == key->args.size &&
            same_bytes_at(encoding.data + bytes_offset(header), key->bytes.data, key->bytes.size) &&

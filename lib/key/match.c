@@ -229,6 +229,8 @@ static NO_INLINE bool match_interned(const canon_key *key, canon_bytes encoding)
 
 bool key_matches(const canon_key *key, canon_bytes encoding)
 {
+    ASSERT(header_of(encoding)->version == FORMAT_VERSION &&
+           header_of(encoding)->args_offset <= encoding.size);
     if (key->interned)
         return match_interned(key, encoding);
     const struct header *header = header_of(encoding);

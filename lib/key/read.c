@@ -34,6 +34,7 @@ enum {
     FOUND_EXECUTOR = 4
 };
 
+_Static_assert(TRANSCRIPT_SIZE + TRANSCRIPT_SLACK <= UINT16_MAX, "a hint's size fits in 16 bits");
 _Static_assert(TRANSCRIPT_SLACK >= (FEW_ATTRS + 2) * MOST_FOR_AN_ATTR, "what is written inline always fits");
 
 /* Passed and returned in registers. */
@@ -59,6 +60,7 @@ static ALWAYS_INLINE bool pay_for(struct key_request *request, const void *array
 
 static ALWAYS_INLINE char *make_room(struct key_request *request, char *at)
 {
+    ASSERT(at >= request->transcript && at <= request->transcript + sizeof request->transcript);
     if (LIKELY(at <= request->transcript + TRANSCRIPT_SIZE))
         return at;
     request->findings |= FOUND_NO_ROOM;
@@ -93,6 +95,7 @@ static ALWAYS_INLINE struct cursor read_number(struct cursor cursor, uint64_t nu
 
 static ALWAYS_INLINE struct cursor read_short_run(char *at, const char *data, size_t size)
 {
+    ASSERT(size >= 1 && size <= SHORT_RUN);
     *at = (char)size;
     uint64_t hash = hash_sum_and_copy(data, size, at + 1, true);
     return (struct cursor){at + 1 + size, hash};
@@ -407,6 +410,7 @@ void key_read_fields(const canon_key *key, struct key_request *request)
         cursor = read_attr(request, cursor, attr++, 0, true);
     while (--count);
 
+    ASSERT(cursor.at <= request->transcript + sizeof request->transcript);
     key = request->key;
     if (UNLIKELY(request->findings | key->target.text.size | (uintptr_t)key->options | key->bytes.size |
                  key->args.size)) {

@@ -23,9 +23,9 @@ static bool is_zero(const char *element, size_t width)
     return !(element[0] | element[width - 1]);
 }
 
-/* `width` is a power of two up to 16 that divides the size. */
 static size_t trim_content(canon_bytes content, size_t width, uint64_t count)
 {
+    ASSERT(width <= 16 && !(width & (width - 1)) && content.size % width == 0);
     const char *data = content.data;
     size_t size = count < content.size && count * width < content.size ? count * width : content.size;
     /* The repeats are the bytes that equal the byte one element before. */

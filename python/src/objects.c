@@ -3,13 +3,6 @@
 
 #include <stdatomic.h>
 
-enum {
-    /* An object that is deeper than this, or later, counts by equality alone. Its state may be a whole graph.
-     */
-    DEEPEST_STATE = 40,
-    MOST_STATES = 10000
-};
-
 static _Atomic uint64_t generation = 1;
 
 void walk_forget_classes(void)
@@ -56,10 +49,10 @@ static HOT_INLINE const struct class *find_class(struct walk *walk, PyObject *va
 {
     /* Acquire: pairs with the release in walk_forget_classes(). */
     uint64_t now = atomic_load_explicit(&generation, memory_order_acquire);
-    struct class *class = &walk->classes[((uintptr_t)Py_TYPE(value) >> 4) % (REMEMBERED_CLASSES - 1)];
+    struct class *class = &walk->classes[((uintptr_t)Py_TYPE(value) >> 4) % REMEMBERED_CLASSES];
     while (class->type != Py_TYPE(value) || class->table != walk->rules->classes ||
            class->generation != now) {
-        class = &walk->classes[((uintptr_t)Py_TYPE(value) >> 4) % (REMEMBERED_CLASSES - 1)];
+        class = &walk->classes[((uintptr_t)Py_TYPE(value) >> 4) % REMEMBERED_CLASSES];
         if (!unpack_class(walk, Py_TYPE(value), now, class))
             return NULL;
     }
@@ -176,7 +169,7 @@ static bool write_items(struct walk *walk, PyObject *record)
 static bool write_state(struct walk *walk, PyObject *value, const struct class *class, bool *out_is_known)
 {
     PyObject *state_of = field_of(class, CLASS_STATE);
-    *out_is_known = state_of != Py_None && walk->depth < DEEPEST_STATE && ++walk->states <= MOST_STATES;
+    *out_is_known = state_of != Py_None && walk_may_read_state(walk, 1);
     if (!*out_is_known)
         return true;
     if (state_of == Py_True) {
@@ -279,6 +272,9 @@ static bool write_instance(struct walk *walk, PyObject *value, enum kind kind, c
         return false;
     if (is_cycle)
         return true;
+    bool has_parts = kind == KIND_SET || kind >= KIND_COMPOSITE;
+    if (walk->region == REGION_STATE && has_parts && !walk_may_read_state(walk, 1))
+        return walk_identity(walk, value);
     int is_plain = kind == KIND_ORDERED_DICT ? is_plain_dict(walk, value) : 0;
     if (is_plain)
         return is_plain > 0 && walk_dict(walk, value, value, NULL);

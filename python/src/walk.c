@@ -46,6 +46,8 @@ static OUT_OF_LINE bool walk_container(struct walk *walk, PyObject *value)
         return false;
     if (is_cycle)
         return true;
+    if (walk->region == REGION_STATE && !walk_may_read_state(walk, 0))
+        return walk_identity(walk, value);
     if (PyDict_Check(value))
         return walk_dict(walk, value, value, NULL);
     return walk_check(walk, PyList_Check(value) ? canon_args_open_list(walk->writer)

@@ -67,7 +67,9 @@ struct class
 
 enum {
     USUAL_TENSORS = 24,
-    REMEMBERED_CLASSES = 32
+    REMEMBERED_CLASSES = 31,
+    DEEPEST_STATE = 40,
+    MOST_STATES = 10000
 };
 
 /* References, which outlive the walk. It is on the caller's stack. */
@@ -109,6 +111,14 @@ struct walk {
     /* Looking in `rules->classes` is slower, and without the GIL writes to counts that threads share. */
     struct class classes[REMEMBERED_CLASSES];
 };
+
+/* An object's state may be a whole graph, so it is read only so far. What lies beyond counts by equality or
+ * by identity. `objects` is how many this takes from the walk's allowance. */
+static inline bool walk_may_read_state(struct walk *walk, unsigned objects)
+{
+    walk->states += objects;
+    return walk->depth < DEEPEST_STATE && walk->states <= MOST_STATES;
+}
 
 /* threads.c */
 

@@ -14,6 +14,7 @@ import time
 import tracemalloc
 import types
 import weakref
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -175,6 +176,11 @@ def test_values_that_are_equal_but_can_be_told_apart():
     assert traces_for(lambda settings: (settings.rate, settings.note), *settings) == 5
 
 
+def test_dtypes_as_arguments():
+    dtypes = [np.dtype(code) for code in ("<f4", ">f4", "i4", "m8[s]", "m8[ms]", "U1", "U2", "f4,f4", ("i2", "i1,i1"))]
+    assert traces_for(lambda dtype: repr(dtype), *dtypes, np.dtype("i2"), np.float32) == 11
+
+
 def test_what_an_object_merely_remembers_does_not_count():
     makers = [lambda: pathlib.PurePath("a/b"), lambda: fractions.Fraction(1, 3), lambda: np.dtype("f4,i4")]
     for make in [*makers, lambda: re.compile("a"), lambda: canon.DeviceSpec(job="ps")]:
@@ -222,7 +228,9 @@ def test_state_may_be_a_graph_or_have_no_description():
     for node in nodes:
         node.note = nodes, threading.Lock()
     chain = functools.reduce(lambda inner, place: Settings(place, inner), range(500), None)
-    assert traces_for(lambda settings: 0, nodes[0], chain, memoryview(b"a"), memoryview(b"b")) == 4
+    deep = Settings(0, functools.reduce(lambda inner, place: [place, inner], range(500), None))
+    assert traces_for(lambda settings: 0, nodes[0], chain, deep, memoryview(b"a"), memoryview(b"b")) == 5
+    assert canon.traced(record)(lambda value: 1)(mock.MagicMock()) == 1
 
 
 def test_equal_temporaries_hit():

@@ -8,6 +8,7 @@ import collections
 import dataclasses
 import enum
 import functools
+import operator
 import struct
 import sys
 import types
@@ -172,6 +173,15 @@ def _split_built_in(method: Any) -> tuple[object, object]:
     return method.__self__, (method.__name__, hash(method))
 
 
+def _is_numpys_number(numpy: Any, dtype_class: Any) -> bool:
+    scalar = dtype_class.type
+    return scalar.__module__ == "numpy" and issubclass(scalar, (numpy.number, numpy.bool_))
+
+
+def _spell_dtype(dtype: Any) -> object:
+    return dtype.str if dtype.names is None else (dtype.str, str(dtype.descr))
+
+
 def _classify_numpy(numpy: Any, cls: type) -> Description:
     is_plain = cls is numpy.ndarray or (cls.__module__ == "numpy" and issubclass(cls, numpy.generic))
     description = Description(Kind.TENSOR, Kind.EQUALITY, state=_state.of_array, is_plain=is_plain)
@@ -189,6 +199,8 @@ def _classify_object(cls: type) -> Description:
         return Description(Kind.BOUND, Kind.BOUND, detail=_split_built_in)
     if cls in (set, frozenset):
         return Description(Kind.SET, Kind.SET)
+    if cls is range:
+        return composite(operator.attrgetter("start", "stop", "step"))
     naming = _state.naming_of(cls)
     if naming or compares_by_identity(cls):
         return Description(Kind.IDENTITY, Kind.IDENTITY, state=naming)
@@ -205,6 +217,8 @@ def _classify(cls: type) -> Description:
     numpy = sys.modules.get("numpy")
     if numpy and issubclass(cls, (numpy.ndarray, numpy.generic)) and not issubclass(cls, (str, bytes)):
         return _classify_numpy(numpy, cls)
+    if numpy and issubclass(cls, numpy.dtype) and _is_numpys_number(numpy, cls):
+        return composite(_spell_dtype)  # a common argument, and far quicker this way
     declared, has_items = _declared_fields(cls), container_of(cls) is not object
     if issubclass(cls, enum.Enum) or has_items == (declared is not None):
         return _classify_object(cls)  # with both fields and items, the two may be one thing or two

@@ -11,18 +11,39 @@ static void destroy_value(void *user, void *pointer, canon_cause cause)
     canon_ref_release(value->holds);
     if (value->then_build)
         get_or_build(rig, named(value->then_build), value->number);
+    if (value->then_call)
+        value->then_call(value->argument);
     rig->live_bytes -= value->bytes;
     rig->causes[cause]++;
     rig->destroyed++;
     free(value);
 }
 
-canon_cache *rig_new_cache(struct rig *rig)
+static uint64_t read_clock(void *user)
 {
-    canon_cache_options options = {.size = sizeof options, .destroy = destroy_value, .user = rig};
+    struct rig *rig = user;
+    rig->clock_reads++;
+    return rig->now_ns;
+}
+
+static canon_cache *new_cache(struct rig *rig, void (*watch)(void *, const canon_event *))
+{
+    canon_cache_options options = {
+        .size = sizeof options, .destroy = destroy_value, .user = rig, .watch = watch, .clock = read_clock};
     canon_cache *cache = NULL;
     assert_ok(canon_cache_create(rig->context, &options, &cache));
     return cache;
+}
+
+canon_cache *rig_new_cache(struct rig *rig)
+{
+    return new_cache(rig, NULL);
+}
+
+void rig_watch(struct rig *rig, void (*watch)(void *rig, const canon_event *event))
+{
+    assert_ok(canon_cache_destroy(rig->cache));
+    rig->cache = new_cache(rig, watch);
 }
 
 static void *zeroed(size_t size)
@@ -86,7 +107,9 @@ canon_result make_result(const struct recipe *recipe)
                           .value = value,
                           .bytes = recipe->bytes,
                           .cost = recipe->cost,
-                          .keep = recipe->keep};
+                          .keep = recipe->keep,
+                          .ttl_ns = recipe->ttl_ns,
+                          .owner = recipe->owner};
 }
 
 canon_status follow_recipe(void *recipe, const canon_key *key, canon_result *result, canon_error *error)
@@ -97,6 +120,7 @@ canon_status follow_recipe(void *recipe, const canon_key *key, canon_result *res
         gate_open(given->entered);
         gate_wait(given->proceed);
     }
+    result->failure_ttl_ns = given->ttl_ns;
     if (given->failure == CANON_OK)
         *result = make_result(given);
     else
@@ -114,7 +138,8 @@ long take_number(canon_ref *ref)
 canon_ref *hold(canon_key key, struct recipe recipe)
 {
     canon_ref *ref = NULL;
-    canon_cache_get_or_build(recipe.rig->cache, &key, follow_recipe, &recipe, NULL, &ref);
+    canon_lookup lookup = {.size = sizeof lookup, .owner = recipe.owner};
+    canon_cache_get_or_build(recipe.rig->cache, &key, follow_recipe, &recipe, &lookup, &ref);
     return ref;
 }
 
@@ -143,6 +168,98 @@ canon_cache_stats stats_of(struct rig *rig)
     return stats;
 }
 
+long alive(const struct rig *rig)
+{
+    long made = rig->made; /* first, so that what other threads do meanwhile cannot raise the result */
+    return made - rig->destroyed;
+}
+
+canon_status status_of(struct rig *rig, canon_key key)
+{
+    canon_ref *ref = NULL;
+    canon_status status = canon_cache_get(rig->cache, &key, &ref);
+    canon_ref_release(ref);
+    return status;
+}
+
+canon_status put(canon_key key, struct recipe recipe)
+{
+    canon_result result = make_result(&recipe);
+    canon_status status = canon_cache_put(recipe.rig->cache, &key, &result, NULL);
+    if (status != CANON_OK)
+        destroy_value(recipe.rig, result.value, 0);
+    return status;
+}
+
+canon_claim *claim_key(struct rig *rig, canon_key key, canon_owner *owner)
+{
+    canon_lookup lookup = {.size = sizeof lookup, .timeout_ns = CANON_NO_WAIT, .owner = owner};
+    canon_ref *ref = NULL;
+    canon_claim *claim = NULL;
+    assert_ok(canon_cache_claim(rig->cache, &key, &lookup, &ref, &claim));
+    assert_non_null(claim);
+    return claim;
+}
+
+void fulfil(canon_claim *claim, struct recipe recipe)
+{
+    canon_result result = make_result(&recipe);
+    assert_ok(canon_claim_fulfil(claim, &result, NULL));
+}
+
+canon_explanation explain(struct rig *rig, canon_key key)
+{
+    canon_explanation explanation = {.size = sizeof explanation};
+    assert_ok(canon_cache_explain(rig->cache, &key, &explanation, NULL));
+    return explanation;
+}
+
+canon_owner *new_owner(struct rig *rig)
+{
+    canon_owner *owner = NULL;
+    assert_ok(canon_owner_create(rig->cache, &owner));
+    return owner;
+}
+
+static void note_call(void *user, canon_status status, canon_ref *ref, canon_claim *claim,
+                      const canon_error *error)
+{
+    struct subscriber *subscriber = user;
+    subscriber->calls++;
+    subscriber->status = status;
+    subscriber->number = take_number(ref);
+    subscriber->claim = claim;
+    if (error)
+        subscriber->error = *error;
+}
+
+void subscribe(struct rig *rig, canon_key key, canon_owner *owner, struct subscriber *subscriber)
+{
+    canon_lookup lookup = {.size = sizeof lookup, .owner = owner};
+    canon_ref *ref = NULL;
+    canon_claim *claim = NULL;
+    *subscriber = (struct subscriber){0};
+    assert_ok(canon_cache_subscribe(rig->cache, &key, note_call, subscriber, &lookup, &ref, &claim,
+                                    &subscriber->handle));
+    assert_true(!ref && !claim && subscriber->handle);
+    assert_int_equal(lookup.outcome, CANON_OUTCOME_WAITED);
+}
+
+static void wait_at(void *argument)
+{
+    struct stop *stop = argument;
+    gate_open(&stop->reached);
+    gate_wait(&stop->resume);
+}
+
+void stop_destructor(canon_ref *ref, struct stop *stop)
+{
+    struct value *value = canon_ref_value(ref);
+    value->then_call = wait_at;
+    value->argument = stop;
+    canon_ref_release(ref);
+}
+
 canon_cache_usage trim(struct rig *rig)
 {
     canon_cache_usage usage = {.size = sizeof usage};
@@ -153,7 +270,7 @@ canon_cache_usage trim(struct rig *rig)
 static void *look_up(void *argument)
 {
     struct lookup *lookup = argument;
-    canon_lookup options = {.size = sizeof options, .error = &lookup->error};
+    canon_lookup options = {.size = sizeof options, .error = &lookup->error, .owner = lookup->recipe.owner};
     canon_ref *ref = NULL;
     if (lookup->recipe.entered != &lookup->stopped)
         hold_at("cache_sleeping", &lookup->stopped, NULL);

@@ -17,15 +17,19 @@ struct rig {
     canon_context *context;
     canon_cache *cache;
     _Atomic long made, destroyed;
-    _Atomic long causes[CANON_CAUSE_NOT_KEPT + 1];
+    _Atomic long causes[CANON_CAUSE_EXPIRED + 1];
     _Atomic uint64_t live_bytes; /* as declared */
+    _Atomic uint64_t now_ns;     /* the cache's clock */
+    _Atomic long clock_reads;
 };
 
 struct value {
     long number;
     uint64_t bytes;
-    canon_ref *holds;       /* released by the destructor */
-    const char *then_build; /* a key that the destructor asks for */
+    canon_ref *holds;                  /* released by the destructor */
+    const char *then_build;            /* a key that the destructor asks for */
+    void (*then_call)(void *argument); /* by the destructor, while the value still counts as alive */
+    void *argument;
 };
 
 struct recipe {
@@ -34,6 +38,8 @@ struct recipe {
     uint64_t bytes, cost;
     canon_keep keep;
     canon_status failure;
+    uint64_t ttl_ns;                /* of the value or the failure */
+    canon_owner *owner;             /* named in the lookup, or else in the result */
     struct gate *entered, *proceed; /* NULL for a build that does not stop */
 };
 
@@ -50,6 +56,21 @@ struct lookup {
     long number;
 };
 
+/* A subscription, and what its callback got. */
+struct subscriber {
+    canon_subscription *handle;
+    int calls;
+    canon_status status;
+    long number;
+    canon_claim *claim;
+    canon_error error;
+};
+
+/* Stops a destructor: see stop_destructor(). */
+struct stop {
+    struct gate reached, resume;
+};
+
 int rig_setup(void **state);
 int rig_teardown(void **state);
 
@@ -58,6 +79,9 @@ int run_on_each_table(const struct CMUnitTest *tests, size_t count);
 
 /* Another cache whose values the rig counts. */
 canon_cache *rig_new_cache(struct rig *rig);
+
+/* Replaces the rig's cache with one that is watched. `watch` gets the rig. */
+void rig_watch(struct rig *rig, void (*watch)(void *rig, const canon_event *event));
 
 canon_key named(const char *name);
 
@@ -77,7 +101,26 @@ long get(struct rig *rig, canon_key key);
 void fill(struct rig *rig, long first, long count);
 canon_cache_stats stats_of(struct rig *rig);
 
+long alive(const struct rig *rig);
+
+/* Gives the status of a get, and lets go of what it found. */
+canon_status status_of(struct rig *rig, canon_key key);
+
+/* A refused value is destroyed by the rig. */
+canon_status put(canon_key key, struct recipe recipe);
+
+/* These assert success. */
 canon_cache_usage trim(struct rig *rig);
+canon_claim *claim_key(struct rig *rig, canon_key key, canon_owner *owner);
+void fulfil(canon_claim *claim, struct recipe recipe);
+canon_explanation explain(struct rig *rig, canon_key key);
+canon_owner *new_owner(struct rig *rig);
+
+/* The key is being built. */
+void subscribe(struct rig *rig, canon_key key, canon_owner *owner, struct subscriber *subscriber);
+
+/* Makes the destructor of the value of `ref` open `reached` and wait for `resume`. Releases `ref`. */
+void stop_destructor(canon_ref *ref, struct stop *stop);
 
 /* Returns once the lookup is inside its builder, where it stays until finish(). */
 struct lookup *start_held_build(canon_key key, struct recipe recipe);

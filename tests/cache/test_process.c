@@ -1,11 +1,11 @@
 /* Threads that come and go, fork(), and a process that ends under a reader. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cache/rig.h"
 #include "reclaim/record.h"
+#include "support/child.h"
 
 enum {
     THREADS = 10000,
@@ -68,14 +68,6 @@ static int check_in_child(struct rig *rig)
     canon_cache_set_bounds(rig->cache, 2, 0);
     fill(rig, 0, 100);
     return rig->made - rig->destroyed == 2 ? 0 : 3;
-}
-
-static void assert_exits_cleanly(pid_t child)
-{
-    int status = -1;
-    assert_true(child > 0);
-    assert_int_equal(waitpid(child, &status, 0), child);
-    assert_int_equal(status, 0);
 }
 
 static void test_fork_under_a_build_a_wait_and_a_lookup(void **state)

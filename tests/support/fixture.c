@@ -14,7 +14,9 @@ static void *ledger_allocate(void *user, size_t size, size_t alignment)
     void *memory = NULL;
     if ((number >= ledger->fail_from && number < ledger->fail_to) || posix_memalign(&memory, alignment, size))
         return NULL;
-    atomic_fetch_add_explicit(&ledger->live_bytes, size, memory_order_relaxed);
+    size_t live = atomic_fetch_add_explicit(&ledger->live_bytes, size, memory_order_relaxed) + size;
+    if (live > atomic_load_explicit(&ledger->peak_bytes, memory_order_relaxed))
+        atomic_store_explicit(&ledger->peak_bytes, live, memory_order_relaxed);
     return memset(memory, POISON, size);
 }
 

@@ -19,6 +19,7 @@
 
 struct ledger {
     _Atomic size_t live_bytes;
+    _Atomic size_t peak_bytes;         /* exact while one thread allocates */
     _Atomic size_t allocations;        /* tried so far */
     _Atomic size_t fail_from, fail_to; /* allocations numbered in [from, to) fail */
 };

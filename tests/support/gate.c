@@ -14,6 +14,11 @@ static _Thread_local struct hold {
     struct gate *reached, *resume;
 } hold;
 
+static _Thread_local struct tally {
+    const char *point;
+    long passes;
+} tally;
+
 /* Not a cmocka failure, which only the test's own thread may raise. */
 static void give_up(const char *reason)
 {
@@ -48,8 +53,19 @@ void hold_at(const char *point, struct gate *reached, struct gate *resume)
     hold = (struct hold){point, reached, resume};
 }
 
+void count_passes(const char *point)
+{
+    tally = (struct tally){point, 0};
+}
+
+long passes(void)
+{
+    return tally.passes;
+}
+
 static void stop_if_held(const char *point)
 {
+    tally.passes += !tally.point || strcmp(tally.point, point) == 0;
     if (!hold.point || strcmp(hold.point, point) != 0)
         return;
     hold.point = NULL;

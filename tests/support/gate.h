@@ -21,6 +21,10 @@ bool gate_is_open(const struct gate *gate);
  * waits for `resume` unless that is NULL. A thread has one hold at a time, and a NULL `point` cancels it. */
 void hold_at(const char *point, struct gate *reached, struct gate *resume);
 
+/* Counts from now on how often the calling thread passes PAUSE(point), or any point if that is NULL. */
+void count_passes(const char *point);
+long passes(void);
+
 /* The caller joins the thread. Aborts if it cannot be started. */
 pthread_t start_thread(void *(*run)(void *), void *argument);
 

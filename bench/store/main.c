@@ -106,6 +106,16 @@ static void load_or_save(struct subject *subject, uint64_t number)
             CANON_OK);
 }
 
+/* Each pass is that of a new process, which marks every entry as used. */
+static void load_first_time(struct subject *subject, uint64_t number)
+{
+    if (number == 0) {
+        close_store(subject);
+        open_store(subject, CANON_UNLIMITED);
+    }
+    load_or_save(subject, number);
+}
+
 static void read_plainly(struct subject *subject, uint64_t number)
 {
     int fd = open(subject->paths[number], O_RDONLY);
@@ -163,10 +173,11 @@ static void compare(const char *workload, struct subject *base, struct subject *
     fflush(stdout);
 }
 
-static void time_loads(const char *workload, uint64_t keys)
+static void time_loads(const char *workload, uint64_t keys, bool is_first)
 {
     struct subject plain = {"read", read_plainly, .keys = keys, .paths = calloc(keys, PATH_MAX)};
-    struct subject stored = {"canon", load_or_save, .value_bytes = LOAD_BYTES, .keys = keys};
+    struct subject stored = {"canon", is_first ? load_first_time : load_or_save, .value_bytes = LOAD_BYTES,
+                             .keys = keys};
     REQUIRE(plain.paths);
     open_store(&stored, CANON_UNLIMITED);
     for (uint64_t i = 0; i < keys; i++) {
@@ -176,18 +187,23 @@ static void time_loads(const char *workload, uint64_t keys)
         load_or_save(&stored, i);
     }
     compare(workload, &plain, &stored, 4000);
-    REQUIRE(close_store(&stored).loads == ROUNDS * 4000);
+    REQUIRE(close_store(&stored).loads == (is_first ? keys : ROUNDS * 4000));
     free(plain.paths);
 }
 
 static void time_loads_of_many(void)
 {
-    time_loads("load-1k", 1000);
+    time_loads("load-1k", 1000, false);
 }
 
 static void time_loads_of_one(void)
 {
-    time_loads("load-hot", 1);
+    time_loads("load-hot", 1, false);
+}
+
+static void time_first_loads(void)
+{
+    time_loads("load-first", 1000, true);
 }
 
 /* Both folders are full, and each round is long enough to take in several evictions. */
@@ -226,6 +242,8 @@ static const struct {
     {"load-1k", "load each of 1,000 entries of 64 KiB in turn, against open, read and close",
      time_loads_of_many},
     {"load-hot", "the same for one entry, which stays in the CPU's cache", time_loads_of_one},
+    {"load-first", "as load-1k, with a new store for each pass, which marks each entry as used",
+     time_first_loads},
     {"hit", "a hit in memory among 1,000 keys, with and without a store", time_hits},
     {"save", "miss, lease, evict and save, in full folders of 10,000 and 100,000 entries", time_saves},
 };
@@ -239,7 +257,7 @@ static int print_usage(bool is_asked)
           "Prints TSV. It needs 500 MB in $TMPDIR or /tmp, which it removes afterwards.\n\n",
           stream);
     for (size_t i = 0; i < WORKLOAD_COUNT; i++)
-        fprintf(stream, "  %-9s %s\n", workloads[i].name, workloads[i].summary);
+        fprintf(stream, "  %-11s %s\n", workloads[i].name, workloads[i].summary);
     return is_asked ? EXIT_SUCCESS : 2;
 }
 

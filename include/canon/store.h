@@ -114,7 +114,7 @@ typedef struct canon_stored_builder {
  *     canon_stored_builder stored = {store, compile, NULL};
  *     canon_cache_get_or_build(cache, &key, canon_store_build, &stored, NULL, &ref);
  *
- * Progress: as canon_store_begin(), with the store's `wait_ns`.
+ * Progress: as canon_store_begin(), with the store's `wait_ns`. The lookup's timeout does not apply.
  * Errors:   those of the host's builder, which are not stored. */
 CANON_API canon_status canon_store_build(void *stored_builder, const canon_key *key, canon_result *result,
                                          canon_error *error);
@@ -141,7 +141,8 @@ CANON_API canon_status canon_store_begin(canon_store *store, const canon_key *ke
 CANON_API void canon_store_end(canon_store_lease *lease, const canon_result *result);
 
 /* Removes the key's entry from each layer that is not read-only. It changes no cache, so call
- * canon_cache_invalidate() next. A build under way may still save its value. No entry is no error.
+ * canon_cache_invalidate() next. A build under way through this store is not saved, but one in another
+ * process still is. No entry is no error.
  *
  * Progress: removes files or asks servers.
  * Errors:   the first layer's that failed, such as CANON_IO_ERROR, after all have been tried. */
@@ -168,7 +169,7 @@ typedef struct canon_store_stats {
     uint64_t rejections; /* entries that were damaged, foreign, newer or too large, or that `load` refused */
     uint64_t errors;     /* failures of a layer, of `dump`, or to allocate */
     uint64_t token_keys; /* builds that were not stored because their key holds a token */
-    uint64_t skips;      /* values that were too large or CANON_KEEP_NEVER, or that `dump` kept out */
+    uint64_t skips; /* values that were too large, CANON_KEEP_NEVER or invalidated, or that `dump` kept out */
     uint64_t loaded_bytes, saved_bytes;
     uint64_t build_ns_saved; /* what the loaded values once took to build */
     uint64_t wait_ns;

@@ -20,10 +20,7 @@ bool store_call_fails(const char *call)
 
 struct short_path path_of_shard(unsigned shard)
 {
-    struct short_path path;
-    store_print_name(&(canon_fingerprint){{(uint8_t)shard}}, path.text);
-    path.text[2] = '\0';
-    return path;
+    return (struct short_path){{HEX_DIGITS[shard / 16], HEX_DIGITS[shard % 16]}};
 }
 
 struct short_path path_of_file(const canon_fingerprint *name, const char *suffix)
@@ -37,7 +34,7 @@ struct short_path path_of_file(const canon_fingerprint *name, const char *suffix
 
 bool path_parse_file(const char *file, const char *suffix, canon_fingerprint *out_name)
 {
-    if (strspn(file, "0123456789abcdef") != NAME_DIGITS || strcmp(file + NAME_DIGITS, suffix) != 0)
+    if (strspn(file, HEX_DIGITS) != NAME_DIGITS || strcmp(file + NAME_DIGITS, suffix) != 0)
         return false;
     for (size_t i = 0; i < sizeof out_name->bytes; i++)
         out_name->bytes[i] = (uint8_t)strtoul((char[]){file[2 * i], file[2 * i + 1], '\0'}, NULL, 16);

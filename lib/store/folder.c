@@ -10,11 +10,12 @@
 enum {
     FIRST_READ_BYTES = 120 << 10, /* most entries are smaller, and are read without asking for their size */
     SAVES_PER_RECOUNT = 1024,
-    RECENT_USES = 256
+    RECENT_USES = 4096
 };
 
-/* A process marks an entry as used at most once in this time, unless it saves in between. */
-#define USE_GRAIN (10 * MILLISECOND)
+/* Marking an entry as used costs a quarter as much as reading it. So a process that has marked one does not
+ * do so again within this time, unless it saves in between. */
+#define USE_GRAIN SECOND
 
 struct folder {
     const canon_allocator *allocator;
@@ -27,7 +28,7 @@ struct folder {
     /* Neither of the rest publishes other memory. */
     atomic_bool root_is_trusted;
     _Atomic uint64_t saves;
-    _Atomic uint64_t recent_uses[RECENT_USES];
+    _Atomic uint32_t recent_uses[RECENT_USES];
 
     canon_error pathless; /* why `path` is empty, if it is */
     char path[PATH_MAX];
@@ -43,7 +44,7 @@ static canon_status check_trust(const struct folder *folder, struct root *root, 
     struct stat status;
     if (SYS(fstat(root->fd, &status)) != 0)
         return store_fail_errno(error, "examine the folder");
-    root->shared = folder->shared ? (status.st_mode & 07777) | S_IRWXU : 0;
+    root->shared = folder->shared ? (status.st_mode & (S_ISGID | 0777)) | S_IRWXU : 0;
     if (folder->shared)
         return CANON_OK;
     if (status.st_uid != geteuid())
@@ -137,10 +138,11 @@ static canon_status read_entry(int fd, uint64_t max_bytes, canon_store_sink *sin
 
 static void mark_used(struct folder *folder, const canon_fingerprint *name, int fd)
 {
-    uint64_t now = store_wall_ns(), use;
-    memcpy(&use, name->bytes + 8, sizeof use);
-    use += now / USE_GRAIN + folder->saves;
-    if (atomic_exchange(&folder->recent_uses[name->bytes[1] % RECENT_USES], use) != use)
+    uint32_t words[4];
+    memcpy(words, name, sizeof words);
+    uint64_t now = store_wall_ns();
+    uint32_t use = words[2] + (uint32_t)(now / USE_GRAIN + folder->saves);
+    if (atomic_exchange(&folder->recent_uses[words[3] % RECENT_USES], use) != use)
         file_mark_used(fd, now);
 }
 

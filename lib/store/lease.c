@@ -26,6 +26,7 @@ struct canon_store_lease {
     canon_string *encoding;
     canon_key *key; /* spelled out */
     canon_fingerprint name;
+    struct store_build build;
     uint64_t build_began;
     struct visit visits[CANON_STORE_MAX_LAYERS];
 };
@@ -48,11 +49,6 @@ static void clear_error(canon_error *error)
 static bool is_same(canon_bytes a, canon_bytes b)
 {
     return a.size == b.size && memcmp(a.data, b.data, a.size) == 0;
-}
-
-static canon_store_sink entry_sink(const canon_store *store)
-{
-    return (canon_store_sink){.allocator = &store->allocator, .limit = store->options.max_entry_bytes};
 }
 
 /* Saves to the first `count` layers, and returns whether any took the entry. */
@@ -161,7 +157,7 @@ static bool load_from_layer(struct search *search, size_t index)
     struct visit *visit = &search->lease->visits[index];
     if (visit->is_unreadable)
         return false;
-    canon_store_sink sink = entry_sink(store);
+    canon_store_sink sink = store_take_sink(store);
     canon_error error;
     clear_error(&error);
     canon_status status =
@@ -180,7 +176,7 @@ static bool load_from_layer(struct search *search, size_t index)
         visit->is_unreadable = true;
         store_report_error(store, layer, search->key, status, &error);
     }
-    sink_free(&sink);
+    store_return_sink(store, &sink);
     return is_loaded;
 }
 
@@ -256,15 +252,13 @@ static canon_store_lease *keep_lease(canon_store_lease *lease, const canon_key *
     canon_store_lease *kept = NULL;
     if (lease->key || canon_key_copy(store->context, key, &lease->key, NULL) == CANON_OK)
         kept = store_allocate(&store->allocator, sizeof *kept);
-    store_process_lock();
-    store->stats.misses++;
-    store->leases += kept != NULL;
-    store_process_unlock();
+    store_count(&store->stats.misses, 1);
     if (!kept) {
         store_report_error(store, NULL, key, CANON_NO_MEMORY, &(canon_error){0});
         return NULL;
     }
     *kept = *lease;
+    store_add_build(store, &kept->build, kept->name);
     kept->build_began = store_monotonic_ns();
     return kept;
 }
@@ -326,6 +320,8 @@ static canon_status write_entry(const canon_store_lease *lease, const canon_resu
     const canon_store_options *options = &lease->store->options;
     if (result->keep != CANON_KEEP_EVICTABLE && result->keep != CANON_KEEP_ALWAYS)
         return store_fail(error, CANON_UNSUPPORTED, "the value is not to be kept");
+    if (store_build_is_invalidated(&lease->build))
+        return store_fail(error, CANON_UNSUPPORTED, "the key was invalidated during the build");
     struct entry_header header = {.keep = result->keep,
                                   .bytes = result->bytes,
                                   .cost = result->cost,
@@ -348,7 +344,7 @@ static void save_result(canon_store_lease *lease, const canon_result *given)
 {
     canon_store *store = lease->store;
     uint64_t build_ns = store_monotonic_ns() - lease->build_began;
-    canon_store_sink sink = entry_sink(store);
+    canon_store_sink sink = store_take_sink(store);
     canon_error error = {0};
     canon_result result;
     canon_status status = store_read_sized(&result, sizeof result, given)
@@ -361,6 +357,9 @@ static void save_result(canon_store_lease *lease, const canon_result *given)
     } else if (status != CANON_OK) {
         store_report_error(store, NULL, lease->key, status, &error);
     } else if (save_to_layers(lease, lease->key, store->layer_count, sink_bytes(&sink))) {
+        /* An invalidation marks the build and then removes, so one of us removes after the save. */
+        if (store_build_is_invalidated(&lease->build))
+            store_remove_entry(store, lease->key, &lease->name, NULL);
         store_count(&store->stats.saves, 1);
         store_count(&store->stats.saved_bytes, sink.size);
         store_report(store, (canon_event){.kind = CANON_EVENT_STORE_SAVED,
@@ -368,7 +367,7 @@ static void save_result(canon_store_lease *lease, const canon_result *given)
                                           .duration_ns = build_ns,
                                           .bytes = sink.size});
     }
-    sink_free(&sink);
+    store_return_sink(store, &sink);
 }
 
 static bool has_writable_layer(const canon_store *store)
@@ -387,10 +386,8 @@ void canon_store_end(canon_store_lease *lease, const canon_result *result)
     if (result && has_writable_layer(store))
         save_result(lease, result);
     let_go(lease);
+    store_remove_build(&lease->build);
     store_free(&store->allocator, lease, sizeof *lease);
-    store_process_lock();
-    store->leases--;
-    store_process_unlock();
 }
 
 canon_status canon_store_build(void *stored_builder, const canon_key *key, canon_result *result,

@@ -3,14 +3,16 @@
 #include <string.h>
 
 enum {
-    SINK_ALIGNMENT = 64,
+    SINK_ALIGNMENT = 16, /* the context zeroes what is aligned to a cache line, so we align it ourselves */
+    LINE_BYTES = 64,
     SINK_SLACK = 1024 /* so that the key and salt that follow a value seldom move it */
 };
 
 static void free_data(const canon_store_sink *sink)
 {
     if (sink->data)
-        sink->allocator->free(sink->allocator->user, sink->data, sink->capacity, SINK_ALIGNMENT);
+        sink->allocator->free(sink->allocator->user, sink->block, sink->capacity + LINE_BYTES,
+                              SINK_ALIGNMENT);
 }
 
 canon_status sink_reserve(canon_store_sink *sink, size_t more)
@@ -23,12 +25,14 @@ canon_status sink_reserve(canon_store_sink *sink, size_t more)
     size_t capacity = sink->size + (more > sink->size ? more : sink->size) + SINK_SLACK;
     if (capacity > sink->limit)
         capacity = sink->limit;
-    char *data = sink->allocator->allocate(sink->allocator->user, capacity, SINK_ALIGNMENT);
-    if (!data)
+    char *block = sink->allocator->allocate(sink->allocator->user, capacity + LINE_BYTES, SINK_ALIGNMENT);
+    if (!block)
         return sink->status = CANON_NO_MEMORY;
+    char *data = block + -(uintptr_t)block % LINE_BYTES;
     if (sink->size)
         memcpy(data, sink->data, sink->size);
     free_data(sink);
+    sink->block = block;
     sink->data = data;
     sink->capacity = capacity;
     return CANON_OK;

@@ -7,7 +7,8 @@
 struct canon_store_sink {
     const canon_allocator *allocator;
     size_t limit;
-    char *data; /* aligned to a cache line, which the checksum reads fastest */
+    char *block;
+    char *data; /* in `block`, at a cache line, which the checksum reads fastest */
     size_t size, capacity;
     canon_status status;
 };

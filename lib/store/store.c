@@ -10,6 +10,7 @@
 #define DEFAULT_WAIT (60 * SECOND)
 #define DEFAULT_TIMEOUT SECOND
 #define DEFAULT_MAX_BYTES (UINT64_C(1) << 30)
+#define MAX_SPARE_BYTES (256 << 10)
 #define QUIET_AFTER_ERROR (60 * SECOND)
 
 static canon_status adopt_backend(const canon_store_layer *options, size_t index, struct store_layer *out,
@@ -147,13 +148,14 @@ canon_status canon_store_destroy(canon_store *store)
     if (!store)
         return CANON_OK;
     store_process_lock();
-    size_t leases = store->leases;
+    bool is_busy = store->builds != NULL;
     store_process_unlock();
-    if (leases)
+    if (is_busy)
         return CANON_BUSY;
     for (size_t i = 0; i < store->layer_count; i++)
         if (store->layers[i].destroy)
             store->layers[i].destroy(store->layers[i].backend.user);
+    sink_free(&store->spare);
     canon_allocator allocator = store->allocator;
     store_free(&allocator, store, sizeof *store + store->options.salt.size);
     return CANON_OK;
@@ -169,24 +171,46 @@ canon_status store_name_key(const canon_store *store, const canon_key *key, cano
     return status;
 }
 
-canon_status canon_store_invalidate(canon_store *store, const canon_key *key, canon_error *error)
+void store_add_build(canon_store *store, struct store_build *build, canon_fingerprint name)
 {
-    if (!store || !key)
-        return store_fail(error, CANON_INVALID_ARGUMENT, "invalidating needs a store and a key");
-    canon_fingerprint name;
-    canon_error detail;
-    canon_status first = store_name_key(store, key, &name, &detail);
-    if (first != CANON_OK)
-        return first == CANON_UNSUPPORTED ? CANON_OK : store_fail(error, first, "%s", detail.message);
+    store_process_lock();
+    *build = (struct store_build){name, .next = store->builds, .link = &store->builds};
+    if (build->next)
+        build->next->link = &build->next;
+    store->builds = build;
+    store_process_unlock();
+}
+
+void store_remove_build(struct store_build *build)
+{
+    store_process_lock();
+    *build->link = build->next;
+    if (build->next)
+        build->next->link = build->link;
+    store_process_unlock();
+}
+
+bool store_build_is_invalidated(const struct store_build *build)
+{
+    store_process_lock();
+    bool is_invalidated = build->is_invalidated;
+    store_process_unlock();
+    return is_invalidated;
+}
+
+canon_status store_remove_entry(canon_store *store, const canon_key *key, const canon_fingerprint *name,
+                                canon_error *error)
+{
+    canon_status first = CANON_OK;
     /* The farthest first, or a load in between would copy the entry back to a layer that was done. */
     for (size_t i = store->layer_count; i-- > 0;) {
         struct store_layer *layer = &store->layers[i];
         if (layer->read_only)
             continue;
-        detail = (canon_error){0};
+        canon_error detail = {0};
         canon_status status =
             layer->backend.remove
-                ? layer->backend.remove(layer->backend.user, &name, &detail)
+                ? layer->backend.remove(layer->backend.user, name, &detail)
                 : store_fail(&detail, CANON_UNSUPPORTED, "the backend cannot remove entries");
         if (status == CANON_OK || status == CANON_NOT_FOUND)
             continue;
@@ -195,6 +219,60 @@ canon_status canon_store_invalidate(canon_store *store, const canon_key *key, ca
             first = store_fail(error, status, "%s", detail.message);
     }
     return first;
+}
+
+canon_status canon_store_invalidate(canon_store *store, const canon_key *key, canon_error *error)
+{
+    if (!store || !key)
+        return store_fail(error, CANON_INVALID_ARGUMENT, "invalidating needs a store and a key");
+    canon_key *spelled;
+    canon_status status = canon_key_copy(store->context, key, &spelled, error);
+    if (status != CANON_OK)
+        return status;
+    canon_fingerprint name;
+    status = store_name_key(store, key, &name, NULL);
+    if (status == CANON_OK) {
+        store_process_lock();
+        for (struct store_build *build = store->builds; build; build = build->next)
+            build->is_invalidated |= memcmp(&build->name, &name, sizeof name) == 0;
+        store_process_unlock();
+        status = store_remove_entry(store, spelled, &name, error);
+    } else {
+        /* A key that holds a token was never stored. */
+        status = status == CANON_UNSUPPORTED ? CANON_OK
+                                             : store_fail(error, status, "%s", canon_status_text(status));
+    }
+    canon_key_free(spelled);
+    return status;
+}
+
+static canon_store_sink empty_sink(const canon_store *store)
+{
+    return (canon_store_sink){.allocator = &store->allocator, .limit = store->options.max_entry_bytes};
+}
+
+canon_store_sink store_take_sink(canon_store *store)
+{
+    canon_store_sink sink = empty_sink(store);
+    store_process_lock();
+    if (store->spare.data)
+        sink = store->spare;
+    store->spare.data = NULL;
+    store_process_unlock();
+    return sink;
+}
+
+void store_return_sink(canon_store *store, canon_store_sink *sink)
+{
+    sink->size = 0;
+    sink->status = CANON_OK;
+    store_process_lock();
+    if (!store->spare.data && sink->capacity <= MAX_SPARE_BYTES) {
+        store->spare = *sink;
+        *sink = empty_sink(store);
+    }
+    store_process_unlock();
+    sink_free(sink);
 }
 
 void store_count(uint64_t *counter, uint64_t amount)

@@ -3,6 +3,14 @@
 #define CANON_LIB_STORE_STORE_H
 
 #include "layer.h"
+#include "sink.h"
+
+/* A build of this process that is under way. Guarded by the process lock. */
+struct store_build {
+    canon_fingerprint name;
+    bool is_invalidated;
+    struct store_build *next, **link;
+};
 
 struct canon_store {
     canon_context *context;
@@ -16,8 +24,22 @@ struct canon_store {
     /* Guarded by the process lock. */
     canon_store_stats stats;
     uint64_t quiet_until; /* as in a layer, for the errors of none */
-    size_t leases;
+    struct store_build *builds;
+    canon_store_sink spare; /* empty; its memory saves most loads a large allocation */
 };
+
+/* While a build is listed, invalidating its key marks it, and the store cannot be destroyed. */
+void store_add_build(canon_store *store, struct store_build *build, canon_fingerprint name);
+void store_remove_build(struct store_build *build);
+bool store_build_is_invalidated(const struct store_build *build);
+
+/* Removes an entry from each layer that is not read-only, and returns the first failure. */
+canon_status store_remove_entry(canon_store *store, const canon_key *key, const canon_fingerprint *name,
+                                canon_error *error);
+
+/* An empty sink for one entry, which the caller gives back. */
+canon_store_sink store_take_sink(canon_store *store);
+void store_return_sink(canon_store *store, canon_store_sink *sink);
 
 /* Adds `amount` to one of `store->stats`. */
 void store_count(uint64_t *counter, uint64_t amount);

@@ -121,8 +121,10 @@ bool store_write_sized(void *theirs, const void *ours, size_t our_size)
 
 void store_print_name(const canon_fingerprint *name, char out[NAME_DIGITS + 1])
 {
-    for (size_t i = 0; i < NAME_DIGITS; i++)
-        out[i] = "0123456789abcdef"[name->bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    for (size_t i = 0; i < sizeof name->bytes; i++) {
+        out[2 * i] = HEX_DIGITS[name->bytes[i] >> 4];
+        out[2 * i + 1] = HEX_DIGITS[name->bytes[i] & 15];
+    }
     out[NAME_DIGITS] = '\0';
 }
 

@@ -4,6 +4,7 @@
 
 #include <canon/store.h>
 
+#define HEX_DIGITS "0123456789abcdef"
 #define MILLISECOND UINT64_C(1000000)
 #define SECOND (1000 * MILLISECOND)
 

@@ -19,6 +19,7 @@
 #define DEFAULT_SALT "compiler 1"
 
 struct rig rig;
+const char *scratch_parent = "/tmp";
 static unsigned descriptors_before;
 
 static unsigned count_descriptors(void)
@@ -34,7 +35,8 @@ int rig_setup(void **state)
     if (fixture_setup(state) != 0)
         return -1;
     struct fixture *fixture = *state;
-    rig = (struct rig){fixture->context, &fixture->ledger, .scratch = "/tmp/canon-store-XXXXXX"};
+    rig = (struct rig){.context = fixture->context, .ledger = &fixture->ledger};
+    snprintf(rig.scratch, sizeof rig.scratch, "%s/canon-store-XXXXXX", scratch_parent);
     rig.board = mmap(NULL, sizeof *rig.board, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (rig.board == MAP_FAILED || !mkdtemp(rig.scratch))
         return -1;

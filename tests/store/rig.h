@@ -37,6 +37,9 @@ struct rig {
 
 extern struct rig rig;
 
+/* Where the scratch folders are made. */
+extern const char *scratch_parent;
+
 int rig_setup(void **state);
 int rig_teardown(void **state);
 

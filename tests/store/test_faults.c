@@ -282,6 +282,9 @@ static void test_each_allocation_fails_in_turn(void **state)
 
 int main(void)
 {
+    /* These tests make and remove a thousand folders, which is much faster in memory. */
+    if (access("/dev/shm", W_OK) == 0)
+        scratch_parent = "/dev/shm";
     const struct CMUnitTest tests[] = {
         store_test(test_each_system_call_fails_in_turn),
         store_test(test_a_process_is_killed_at_each_step_of_a_save),

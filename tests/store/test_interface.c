@@ -165,6 +165,42 @@ static void test_values_that_are_not_saved_still_reach_their_caller(void **state
     assert_int_equal(take_census(rig.folder).entries, 0);
 }
 
+static void invalidate_key(struct host *host)
+{
+    struct request request;
+    assert_ok(canon_store_invalidate(host->store, key_of(&request, 1), NULL));
+}
+
+static struct host *saving_host;
+
+/* At the start of the save, when the entry has been dumped. */
+static int invalidate_once(const char *call)
+{
+    (void)call;
+    store_fault = NULL;
+    invalidate_key(saving_host);
+    return 0;
+}
+
+static void invalidate_key_later(struct host *host)
+{
+    saving_host = host;
+    store_fault = invalidate_once;
+}
+
+static void test_a_build_whose_key_is_invalidated_meanwhile_leaves_no_entry(void **state)
+{
+    (void)state;
+    struct host host = {.in_build = invalidate_key};
+    host_open(&host);
+    assert_true(host_get_range(&host, 1, 2));
+    assert_true(host_stats(&host).skips == 1 && host_stats(&host).saves == 1);
+    host.in_build = invalidate_key_later;
+    assert_true(host_get(&host, 1));
+    assert_true(host.builds == 3 && take_census(rig.folder).entries == 1);
+    host_close(&host);
+}
+
 static void test_a_read_only_layer_is_loaded_from_and_never_changed(void **state)
 {
     (void)state;
@@ -411,6 +447,7 @@ int main(void)
         store_test(test_an_interned_key_is_the_same_key),
         store_test(test_a_key_with_a_token_is_built_and_not_stored),
         store_test(test_values_that_are_not_saved_still_reach_their_caller),
+        store_test(test_a_build_whose_key_is_invalidated_meanwhile_leaves_no_entry),
         store_test(test_a_read_only_layer_is_loaded_from_and_never_changed),
         store_test(test_a_hosts_backend_is_checked_and_waited_for),
         store_test(test_bad_options_are_refused_with_their_cause),

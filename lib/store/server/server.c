@@ -7,7 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/random.h>
+#include <unistd.h>
 
 #include "../layer.h"
 #include "connection.h"
@@ -246,7 +246,7 @@ static canon_status server_remove(void *user, const canon_fingerprint *name, can
 static canon_status open_beacon(struct server *server, struct link **out, canon_error *error)
 {
     canon_fingerprint random;
-    if (getrandom(&random, sizeof random, 0) != sizeof random)
+    if (getentropy(&random, sizeof random) != 0)
         return store_fail_errno(error, "make a token");
     canon_status status = check_backoff(server, error);
     if (status != CANON_OK)

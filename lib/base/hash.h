@@ -92,25 +92,28 @@ uint64_t hash_long_bytes(const char *data, size_t size) __attribute__((pure));
 /* hash_sum_bytes(), which, if `copies` is the constant true, also copies the bytes while it has them. */
 static ALWAYS_INLINE uint64_t hash_sum_and_copy(const char *data, size_t size, char *copy, bool copies)
 {
-    if (size <= 16) {
-        if (size >= 8)
-            return hash_ends(data, size, 8, copy, copies);
-        if (size >= 4)
-            return hash_ends(data, size, 4, copy, copies);
-        if (size >= 2)
-            return hash_ends(data, size, 2, copy, copies);
-        return LIKELY(size) ? hash_ends(data, size, 1, copy, copies) : 0;
-    }
-    if (UNLIKELY(size > LONGEST_INLINE))
-        return hash_long_bytes(copies ? memcpy(copy, data, size) : data, size);
-    uint64_t sum =
-        size + hash_16_bytes(data, 0, 0, copy, copies) + hash_16_bytes(data, size - 16, 1, copy, copies);
     if (size > 32) {
-        sum += hash_16_bytes(data, 16, 2, copy, copies);
-        if (size > 48)
+        uint64_t sum = size;
+        if (UNLIKELY(size > 48)) {
+            if (size > LONGEST_INLINE)
+                return hash_long_bytes(copies ? memcpy(copy, data, size) : data, size);
             sum += hash_16_bytes(data, 32, 3, copy, copies);
+        }
+        sum += hash_16_bytes(data, 0, 0, copy, copies);
+        sum += hash_16_bytes(data, 16, 1, copy, copies);
+        return sum + hash_16_bytes(data, size - 16, 2, copy, copies);
     }
-    return sum;
+    if (size >= 8) {
+        if (size <= 16)
+            return hash_ends(data, size, 8, copy, copies);
+        return size + hash_16_bytes(data, 0, 0, copy, copies) +
+               hash_16_bytes(data, size - 16, 1, copy, copies);
+    }
+    if (size >= 4)
+        return hash_ends(data, size, 4, copy, copies);
+    if (size >= 2)
+        return hash_ends(data, size, 2, copy, copies);
+    return LIKELY(size) ? hash_ends(data, size, 1, copy, copies) : 0;
 }
 
 /* Distinct bytes give distinct sums, but similar bytes can give sums with a pattern: a table needs them
@@ -130,24 +133,29 @@ static ALWAYS_INLINE uint64_t hash_bytes(canon_bytes bytes)
     return hash_finish(hash_sum_bytes(bytes));
 }
 
+static ALWAYS_INLINE bool is_zero_pair(unaligned_pair pair)
+{
+    return !(pair[0] | pair[1]);
+}
+
 #define DIFFERENCE_AT(offset) \
     (*(const unaligned_pair *)(a + (offset)) ^ *(const unaligned_pair *)(b + (offset)))
 
 /* Whether two runs of `size` bytes are equal. It makes no call, however long they are. */
 static ALWAYS_INLINE bool same_bytes_at(const char *a, const char *b, size_t size)
 {
-    if (size > 16) {
-        unaligned_pair difference = DIFFERENCE_AT(0) | DIFFERENCE_AT(size - 16);
-        if (size > 32) {
-            difference |= DIFFERENCE_AT(16);
-            if (UNLIKELY(size > 48))
-                for (size_t at = 32; at < size - 16; at += 16)
-                    difference |= DIFFERENCE_AT(at);
-        }
-        return !(difference[0] | difference[1]);
+    if (size > 32) {
+        if (UNLIKELY(size > 48))
+            for (size_t at = 32; at < size - 16; at += 16)
+                if (!is_zero_pair(DIFFERENCE_AT(at)))
+                    return false;
+        return is_zero_pair(DIFFERENCE_AT(0) | DIFFERENCE_AT(16) | DIFFERENCE_AT(size - 16));
     }
-    if (size > 8)
+    if (size > 8) {
+        if (size > 16)
+            return is_zero_pair(DIFFERENCE_AT(0) | DIFFERENCE_AT(size - 16));
         return load64(a) == load64(b) && load64(a + size - 8) == load64(b + size - 8);
+    }
     if (size >= 4)
         return load32(a) == load32(b) && load32(a + size - 4) == load32(b + size - 4);
     return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);

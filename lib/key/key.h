@@ -172,7 +172,8 @@ static ALWAYS_INLINE bool key_extension_matches(const canon_key *key, canon_byte
     return header->bytes_size - header_of(base)->bytes_size == key->bytes.size &&
            encoding.size - base.size - key->bytes.size == key->args.size &&
            same_bytes_at(encoding.data + bytes_offset(header), key->bytes.data, key->bytes.size) &&
-           same_bytes_at(encoding.data + header->args_offset, key->args.data, key->args.size);
+           (!key->args.size ||
+            same_bytes_at(encoding.data + header->args_offset, key->args.data, key->args.size));
 }
 
 /* For misses. */

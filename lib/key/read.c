@@ -125,10 +125,12 @@ static ALWAYS_INLINE struct cursor read_run(struct key_request *request, char *a
     size_t size = run->size;
     if (LIKELY(data)) {
         /* These cases are alike. Apart, each leaves hash_sum_and_copy() fewer sizes to tell apart. */
-        if (size < 8) {
-            if (size >= 4 || LIKELY(size >= 1))
+        if (size < 4) {
+            if (size >= 2)
                 return read_short_run(at, data, size);
-        } else if (LIKELY(size <= 16) || LIKELY(size <= SHORT_RUN)) {
+            if (LIKELY(size == 1))
+                return read_short_run(at, data, 1);
+        } else if (size < 8 || LIKELY(size <= 16) || LIKELY(size <= SHORT_RUN)) {
             return read_short_run(at, data, size);
         }
     }
@@ -242,6 +244,8 @@ static ALWAYS_INLINE struct cursor read_attr(struct key_request *request, struct
     own.at = write_number(own.at, kind, 1);
     if (LIKELY(kind <= CANON_KIND_TOKEN)) {
         own = read_scalar(own, value, kind);
+    } else if (kind == CANON_KIND_SHAPE) {
+        own = read_compound(request, own, value, CANON_KIND_SHAPE, depth);
     } else if (is_outermost && kind == CANON_KIND_LIST && LIKELY(value->list.count <= SHORT_LIST) &&
                (LIKELY(value->list.items) || !value->list.count)) {
         own = read_items(request, own, value->list.items, value->list.count, 0);
@@ -426,11 +430,8 @@ static ALWAYS_INLINE bool can_extend_by(canon_bytes bytes)
     return bytes.data && bytes.size <= KEY_LONGEST_RUN;
 }
 
-uint64_t key_hash_of_interned(const canon_key *key)
+static NO_INLINE uint64_t extend_hash(const canon_key *key, uint64_t hash)
 {
-    uint64_t hash = key_interned_hash(key->interned);
-    if (UNLIKELY(!hash || request_has_fields(key)))
-        return 0;
     const struct header *header = header_of(string_bytes(key->interned));
     if (key->bytes.size) {
         if (UNLIKELY(header->bytes_size || !can_extend_by(key->bytes)))
@@ -443,6 +444,18 @@ uint64_t key_hash_of_interned(const canon_key *key)
         hash += key_part_for_args(hash_sum_bytes(key->args));
     }
     return hash;
+}
+
+uint64_t key_hash_of_interned(const canon_key *key)
+{
+    uint64_t hash = key_interned_hash(key->interned);
+    if (UNLIKELY(!hash || request_has_fields(key)))
+        return 0;
+    /* A few bytes need no call, and so no registers saved. */
+    if (key->args.size || key->bytes.size > LONGEST_INLINE || !key->bytes.data ||
+        header_of(string_bytes(key->interned))->bytes_size)
+        return extend_hash(key, hash);
+    return hash + key_part_for_bytes(hash_sum_bytes(key->bytes));
 }
 
 uint64_t key_hash(const canon_key *key)

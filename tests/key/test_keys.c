@@ -236,6 +236,32 @@ static void test_any_number_of_attrs_may_come_in_any_order(void **state)
     }
 }
 
+static void test_a_hit_in_any_order_of_attrs_allocates_nothing(void **state)
+{
+    struct fixture *f = *state;
+    canon_attr attrs[] = {canon_attr_int("n", 4), canon_attr_string("padding", "SAME"),
+                          canon_attr_value("input", VALUE(SHAPE, .shape = DIMS(8, 3)))};
+    canon_key key = {.name = TEXT("f"), .attrs = attrs, .attr_count = COUNT(attrs)};
+    canon_cache *cache = NULL;
+    canon_ref *ref = NULL;
+    assert_ok(canon_cache_create(f->context, NULL, &cache));
+    for (size_t i = 0; i < 2; i++) {
+        assert_ok(canon_cache_get_or_build(cache, &key, build_from_bytes, NULL, NULL, &ref));
+        canon_ref_release(ref);
+    }
+
+    size_t allocations = f->ledger.allocations;
+    for (size_t i = 0; i < 6; i++) { /* swapping each neighbour in turn passes through all six orders */
+        canon_attr moving = attrs[i % 2];
+        attrs[i % 2] = attrs[i % 2 + 1];
+        attrs[i % 2 + 1] = moving;
+        assert_ok(canon_cache_get(cache, &key, &ref));
+        canon_ref_release(ref);
+    }
+    assert_int_equal(f->ledger.allocations, allocations);
+    assert_ok(canon_cache_destroy(cache));
+}
+
 static void test_a_stored_encoding_is_the_same_key_in_another_context(void **state)
 {
     canon_key key = {.name = TEXT("f"), ATTRS(ATTR("n", INT, .i = 4))};
@@ -302,6 +328,7 @@ int main(void)
         fixture_test(test_an_empty_interned_key_extended_by_bytes_is_those_bytes),
         fixture_test(test_every_byte_of_every_field_counts_at_every_size),
         fixture_test(test_any_number_of_attrs_may_come_in_any_order),
+        fixture_test(test_a_hit_in_any_order_of_attrs_allocates_nothing),
         fixture_test(test_a_stored_encoding_is_the_same_key_in_another_context),
         fixture_test(test_fingerprints_are_pinned),
     };

@@ -15,6 +15,13 @@ function(canon_core_library name type)
     target_link_libraries(${name} PRIVATE canon_dep::xxhash ${dependencies})
 endfunction()
 
+# GCC would zero the small structs of a miss with `rep stos`, which takes longer to start than they take to write.
+set(inline_zeroing -mmemset-strategy=vector_loop:256:noalign,libcall:-1:noalign)
+check_c_compiler_flag(${inline_zeroing} CANON_COMPILER_TAKES_MEMSET_STRATEGY)
+if(CANON_COMPILER_TAKES_MEMSET_STRATEGY)
+    add_compile_options($<$<COMPILE_LANGUAGE:C>:${inline_zeroing}>)
+endif()
+
 canon_core_library(canon SHARED)
 add_library(canon::canon ALIAS canon)
 set_target_properties(canon PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

@@ -8,10 +8,10 @@
 /* How a claim ends: with a value, with a failure, or given up with CANON_CANCELLED. */
 struct ending {
     canon_status status;
-    const canon_error *error;        /* unless it is a value */
-    const canon_result *result;      /* the value, or the failure if that is to be remembered; else NULL */
-    const struct claim_request *put; /* for a put, which replaces the older entries */
-    canon_ref **out_ref;             /* may be NULL */
+    const canon_error *error;     /* unless it is a value */
+    const canon_result *result;   /* the value, or the failure if that is to be remembered; else NULL */
+    const struct stored_key *put; /* the key of a put, which replaces the older entries */
+    canon_ref **out_ref;          /* may be NULL */
 };
 
 /* Gives the entry what the claim made. From here on its `claim` and `generation` are gone. */
@@ -25,8 +25,6 @@ static void fill_entry(struct entry *entry, const struct ending *ending, uint64_
     entry->is_failure = ending->status != CANON_OK;
     if (entry->owner)
         atomic_fetch_add(&entry->owner->values, 1);
-    if (ending->out_ref)
-        *ending->out_ref = ref_by_count(&entry->object);
 }
 
 /* For an entry that is still BUILDING. Returns why it does not enter, if it does not. */
@@ -71,10 +69,6 @@ static uint64_t report_end(const canon_claim *claim, const struct ending *ending
            .key = claim->key, .time_ns = now_ns, .duration_ns = duration_ns,
            .bytes = ending->status == CANON_OK ? ending->result->bytes : 0,
            .error = failed ? ending->error : NULL);
-    if (ending->status != CANON_CANCELLED && claim->key->name.size)
-        names_count(&cache->names, cache_heap(cache), claim->key->name);
-    else if (ending->status != CANON_CANCELLED)
-        counter_raise(&cache->counters, thread_now(), COUNT_UNNAMED_BUILDS);
     return duration_ns;
 }
 
@@ -88,8 +82,8 @@ static uint64_t expiry_of(canon_cache *cache, const canon_result *result)
 }
 
 /* All of the end that is made under the lock. Returns why the value was turned away, if it was. */
-static enum departure settle(struct locked *locked, canon_claim *claim, const struct ending *ending,
-                             uint64_t bytes, uint64_t expires_ns)
+static enum departure settle(struct locked *locked, struct thread *thread, canon_claim *claim,
+                             const struct ending *ending, uint64_t bytes, uint64_t expires_ns)
 {
     canon_cache *cache = claim->cache;
     struct entry *entry = claim->entry;
@@ -103,7 +97,7 @@ static enum departure settle(struct locked *locked, canon_claim *claim, const st
 
     bool is_disowned = entry_state(entry) == ENTRY_GONE;
     if (ending->put && !is_disowned)
-        cache_drop_key(locked, ending->put->thread, ending->put->stored, entry, CANON_CAUSE_REPLACED);
+        cache_drop_key(locked, thread, ending->put, entry, CANON_CAUSE_REPLACED);
     fill_entry(entry, ending, bytes, expires_ns);
     enum departure departure = DEPARTURE_NONE;
     if (!is_disowned) {
@@ -113,8 +107,14 @@ static enum departure settle(struct locked *locked, canon_claim *claim, const st
     }
     if (entry_state(entry) == ENTRY_BUILDING)
         turn_away(locked, entry, ending, departure);
-    if (!state_is_queued(entry_state(entry)))
+    bool is_kept = state_is_queued(entry_state(entry));
+    if (!is_kept)
         cache_discard(locked, entry);
+    /* A hazard is cheaper, but a count lets a value that is not kept be parked. */
+    if (ending->out_ref && is_kept && thread)
+        hazard_fill(thread, &entry->object);
+    if (ending->out_ref)
+        *ending->out_ref = is_kept && thread ? ref_from(&entry->object) : ref_by_count(&entry->object);
     if (claim->owner)
         atomic_fetch_sub(&claim->owner->claims, 1);
     return departure;
@@ -132,15 +132,22 @@ static void end_claim(canon_claim *claim, const struct ending *ending, uint64_t 
     uint64_t hash = claim->entry->link.hash;
     uint64_t bytes = result ? least_of(result->bytes, LARGEST_VALUE) + entry_own_bytes(claim->entry) : 0;
 
+    struct thread *thread = thread_now(); /* NULL only for a claim that was handed out */
+    bool is_build = claim->began_ns && ending->status != CANON_CANCELLED;
+    if (is_build && claim->key->name.size)
+        names_count(&cache->names, cache_heap(cache), claim->key->name);
+    else if (is_build)
+        counter_raise(&cache->counters, thread, COUNT_UNNAMED_BUILDS);
+
     struct locked locked = lock_key(cache, hash);
     if (claim->reserved_bytes || (result && !locked_can_decide(&locked, (struct amount){1, bytes})))
         widen(&locked);
-    if (claim->began_ns && ending->status != CANON_CANCELLED) {
+    if (is_build) {
         struct totals *totals = &shard_of(&locked, hash)->totals;
         ++*(ending->status == CANON_OK ? &totals->builds : &totals->failures);
         totals->build_ns += duration_ns;
     }
-    enum departure departure = settle(&locked, claim, ending, bytes, expires_ns);
+    enum departure departure = settle(&locked, thread, claim, ending, bytes, expires_ns);
     unlock_and_reclaim(&locked);
     if (departure == DEPARTURE_TOO_LARGE)
         REPORT(cache, .kind = CANON_EVENT_TOO_LARGE, .key = claim->key, .bytes = result->bytes);
@@ -386,7 +393,7 @@ canon_status canon_cache_put(canon_cache *cache, const canon_key *key, const can
         struct claim_request request = {cache, thread, key, &stored, given.owner};
         status = begin(&request, &claim, NULL);
         if (status == CANON_OK)
-            end_claim(&claim, &(struct ending){.result = &given, .put = &request, .out_ref = out_ref},
+            end_claim(&claim, &(struct ending){.result = &given, .put = &stored, .out_ref = out_ref},
                       expires_ns);
     }
     key_encoding_free(cache->context, &encoding);

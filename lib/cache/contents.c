@@ -129,8 +129,10 @@ void cache_make_room(struct locked *locked, struct amount extra)
 
 void cache_admit(struct locked *locked, struct entry *entry, canon_keep keep)
 {
+    struct policy *policy = &shard_of(locked, entry->link.hash)->policy;
+    ghosts_prefetch(&policy->ghosts, entry->link.hash);
     cache_make_room(locked, amount_of(entry));
-    policy_add(&shard_of(locked, entry->link.hash)->policy, entry, keep);
+    policy_add(policy, entry, keep);
     change_owner_size(entry, 1, entry->bytes);
     PAUSE(cache_locked_admitting);
     entry_set_state(entry, entry->is_failure   ? ENTRY_FAILED

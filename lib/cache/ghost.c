@@ -28,15 +28,10 @@ void ghost_cells_free(const struct heap *heap, struct ghost *cells, uint32_t buc
     heap_free_lines(heap, cells, cell_count(bucket_mask) * sizeof(struct ghost));
 }
 
-static struct ghost *bucket_of(struct ghosts *ghosts, uint32_t tag)
-{
-    return ghosts->cells ? &ghosts->cells[(size_t)(tag & ghosts->bucket_mask) * GHOST_WAYS] : ghosts->first;
-}
-
 struct ghost *ghosts_find(struct ghosts *ghosts, uint64_t hash)
 {
     uint32_t tag = (uint32_t)(hash >> 32);
-    struct ghost *bucket = bucket_of(ghosts, tag);
+    struct ghost *bucket = ghosts_bucket(ghosts, tag);
     for (size_t i = 0; i < GHOST_WAYS; i++)
         if (bucket[i].tag == tag && bucket[i].departure)
             return &bucket[i];
@@ -47,7 +42,7 @@ struct ghost *ghosts_find(struct ghosts *ghosts, uint64_t hash)
  * or of the last. */
 static void place(struct ghosts *ghosts, struct ghost ghost)
 {
-    struct ghost *bucket = bucket_of(ghosts, ghost.tag);
+    struct ghost *bucket = ghosts_bucket(ghosts, ghost.tag);
     uint32_t tag = ghost.tag;
     for (size_t i = 0; i < GHOST_WAYS; i++) {
         struct ghost displaced = bucket[i];

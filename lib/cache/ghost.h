@@ -43,6 +43,16 @@ void ghost_cells_free(const struct heap *heap, struct ghost *cells, uint32_t buc
 /* Moves into other cells, and gives the old ones back. To be brief, it keeps only a few thousand ghosts. */
 void ghosts_swap_cells(struct ghosts *ghosts, struct ghost **cells, uint32_t *bucket_mask);
 
+static inline struct ghost *ghosts_bucket(struct ghosts *ghosts, uint32_t tag)
+{
+    return ghosts->cells ? &ghosts->cells[(size_t)(tag & ghosts->bucket_mask) * GHOST_WAYS] : ghosts->first;
+}
+
+static inline void ghosts_prefetch(struct ghosts *ghosts, uint64_t hash)
+{
+    __builtin_prefetch(ghosts_bucket(ghosts, (uint32_t)(hash >> 32)), 1);
+}
+
 void ghosts_add(struct ghosts *ghosts, uint64_t hash, enum departure departure);
 struct ghost *ghosts_find(struct ghosts *ghosts, uint64_t hash);
 

@@ -1,68 +1,19 @@
-/* Hits, and the public lookups. There is one route, hit(): probe, compare, take a reference. The forms of a
- * key differ only in how they hash and compare. An interned key may know its entry, and then skips the probe.
- */
+/* The public lookups: a try at a hit, for each form of key, and then the miss. */
 #include "cache/lookup.h"
 
 #include "base/status.h"
 #include "cache/claim.h"
 #include "cache/contents.h"
+#include "cache/hit.h"
 #include "cache/miss.h"
-#include "cache/shortcut.h"
 
-static ALWAYS_INLINE canon_ref *count_hit(canon_cache *cache, struct thread *thread, struct entry *entry)
-{
-    entry_mark_hit(entry);
-    counter_raise(&cache->counters, thread, COUNT_HITS);
-    return ref_from(&entry->object);
-}
-
-/* The host's clock may come back on another thread, so the hazard is treated as a reference from here on. */
-static NO_INLINE canon_ref *hit_unless_expired(canon_cache *cache, struct entry *entry)
-{
-    canon_ref *ref = ref_from(&entry->object);
-    if (entry_has_expired(cache, entry)) {
-        canon_ref_release(ref);
-        return NULL;
-    }
-    entry_mark_hit(entry);
-    counter_raise(&cache->counters, thread_now(), COUNT_HITS);
-    return ref;
-}
-
-/* NULL leaves the lookup to miss.c, which is exact. */
-static ALWAYS_INLINE canon_ref *hit(canon_cache *cache, struct thread *thread, uint64_t hash,
-                                    set_match *matches, const void *wanted)
-{
-    section_begin(thread);
-    struct link *link = set_find(&cache->entries, hash, matches, wanted);
-    if (UNLIKELY(!link)) {
-        section_end(thread);
-        return NULL;
-    }
-    struct entry *entry = entry_of(link);
-    hazard *place = hazard_publish(thread, &entry->object);
-    enum entry_state state = entry_state(entry);
-    section_end(thread);
-    if (LIKELY(state == ENTRY_READY))
-        return count_hit(cache, thread, entry);
-    if (state == ENTRY_EXPIRING)
-        return hit_unless_expired(cache, entry);
-    hazard_clear(thread, place);
-    return NULL;
-}
-
-static ALWAYS_INLINE canon_ref *hit_by_shortcut(canon_cache *cache, struct thread *thread,
-                                                const canon_string *key)
-{
-    struct entry *entry = LIKELY(shortcut_cache(key) == cache->id) ? shortcut_load(key) : NULL;
-    if (UNLIKELY(!entry))
-        return NULL;
-    hazard *place = hazard_publish(thread, &entry->object);
-    if (LIKELY(shortcut_load(key) == entry))
-        return count_hit(cache, thread, entry);
-    hazard_clear(thread, place);
-    return NULL;
-}
+/* The same expression once for each way in which hash.h reads a short run. The compiler then tests `size`
+ * once, and not in the hash and again in the comparison. The barrier keeps it from merging their loads. */
+#define APART(expression) (atomic_signal_fence(memory_order_seq_cst), (expression))
+#define BY_SIZE(size, expression)                                        \
+    ((size) > 32   ? (size) > 48 ? APART(expression) : APART(expression) \
+       : (size) > 16 ? APART(expression)                                 \
+                   : APART(expression))
 
 /* How each form of key compares. */
 
@@ -73,11 +24,17 @@ static ALWAYS_INLINE bool has_bare_bytes(struct link *link, const void *wanted)
            same_bytes_at(entry_of(link)->key, bytes->data, bytes->size);
 }
 
+struct name_and_bytes {
+    canon_bytes name, bytes;
+};
+
 static ALWAYS_INLINE bool has_name_and_bytes(struct link *link, const void *wanted)
 {
-    const canon_key *key = wanted;
-    return !entry_is_bare(entry_of(link)) &&
-           key_matches_name_and_bytes(key->name, key->bytes, entry_encoding(entry_of(link)));
+    const struct name_and_bytes *key = wanted;
+    const struct encoded_key *stored = entry_encoded(entry_of(link));
+    size_t size = key_size_of_name_and_bytes(key->name, key->bytes);
+    return entry_of(link)->key_form == KEY_ENCODED + size &&
+           key_matches_name_and_bytes(key->name, key->bytes, (canon_bytes){stored->data, size});
 }
 
 /* For a key that spells bare bytes in a longer way: interned, or with empty options. */
@@ -107,27 +64,17 @@ static ALWAYS_INLINE bool has_interned_key(struct link *link, const void *wanted
                                                          : key_matches(key, entry_encoding(entry));
 }
 
-/* Each form has a function of its own, so that it pays for no other's registers and stack. */
-
-static ALWAYS_INLINE canon_ref *try_bare(canon_cache *cache, struct thread *thread, canon_bytes bytes)
+static ALWAYS_INLINE struct attempt try_bare(canon_cache *cache, struct thread *thread, canon_bytes bytes,
+                                             enum effort effort)
 {
-    return hit(cache, thread, key_hash_of_bytes(bytes), has_bare_bytes, &bytes);
+    return hit(cache, thread, key_hash_of_bytes(bytes), has_bare_bytes, &bytes, effort);
 }
 
-static NO_INLINE canon_ref *try_name_and_bytes(canon_cache *cache, struct thread *thread,
-                                               const canon_key *key)
+static ALWAYS_INLINE struct attempt try_name_and_bytes(canon_cache *cache, struct thread *thread,
+                                                       struct name_and_bytes key, enum effort effort)
 {
-    if (!key->name.size && bytes_are_bare_key(key->bytes))
-        return try_bare(cache, thread, key->bytes);
-    return hit(cache, thread, key_hash_of_name_and_bytes(key->name, key->bytes), has_name_and_bytes, key);
-}
-
-static NO_INLINE canon_ref *try_fields(canon_cache *cache, struct thread *thread, const canon_key *key)
-{
-    ASSERT(!key->target.spec || key->target.spec->merger.devices == cache->context->devices);
-    struct key_request request;
-    key_read(key, &request);
-    return LIKELY(request.hash) ? hit(cache, thread, request.hash, has_fields, &request) : NULL;
+    return hit(cache, thread, key_hash_of_name_and_bytes(key.name, key.bytes), has_name_and_bytes, &key,
+               effort);
 }
 
 static bool should_adopt(const canon_cache *cache, const struct entry *entry, const canon_key *key)
@@ -138,31 +85,41 @@ static bool should_adopt(const canon_cache *cache, const struct entry *entry, co
     return key_is_interned_alone(key) && (!owner || owner == cache->id) && !entry->expires_ns;
 }
 
-static NO_INLINE canon_ref *try_interned(canon_cache *cache, struct thread *thread, const canon_key *key)
+static canon_ref *try_interned(canon_cache *cache, struct thread *thread, const canon_key *key)
 {
-    uint64_t hash = key_is_interned_alone(key) ? key_interned_hash(key->interned) : key_hash(key);
-    canon_ref *ref = LIKELY(hash) ? hit(cache, thread, hash, has_interned_key, key) : NULL;
+    ASSERT(string_is_from(key->interned, cache->context));
+    canon_ref *ref =
+        key_is_interned_alone(key) ? hit_by_shortcut(cache, thread, key->interned, THOROUGH) : NULL;
+    uint64_t hash = ref ? 0 : key_hash_of_interned(key);
+    if (!hash)
+        return ref;
+    ref = hit(cache, thread, hash, has_interned_key, key, THOROUGH).ref;
     if (ref && UNLIKELY(should_adopt(cache, entry_of_object(object_of(ref)), key)))
         cache_adopt_key(cache, entry_of_object(object_of(ref)), key);
     return ref;
 }
 
-static ALWAYS_INLINE canon_ref *try_key(canon_cache *cache, const canon_key *key)
+static ALWAYS_INLINE canon_ref *try_fields(canon_cache *cache, struct thread *thread, const canon_key *key)
 {
-    struct thread *thread = thread_self();
-    if (UNLIKELY(!thread))
-        return NULL;
-    if (!key->interned)
-        return key_is_name_and_bytes(key) ? try_name_and_bytes(cache, thread, key)
-                                          : try_fields(cache, thread, key);
-    ASSERT(string_is_from(key->interned, cache->context));
-    canon_ref *ref = key_is_interned_alone(key) ? hit_by_shortcut(cache, thread, key->interned) : NULL;
-    return LIKELY(ref) ? ref : try_interned(cache, thread, key);
+    ASSERT(!key->target.spec || key->target.spec->merger.devices == cache->context->devices);
+    struct key_request request;
+    request.key = key;
+    key_read_fields(key, &request);
+    return LIKELY(request.hash) ? hit(cache, thread, request.hash, has_fields, &request, THOROUGH).ref : NULL;
 }
 
 canon_ref *cache_try_key(canon_cache *cache, const canon_key *key)
 {
-    return try_key(cache, key);
+    struct thread *thread = thread_self();
+    if (UNLIKELY(!thread))
+        return NULL;
+    if (key->interned)
+        return try_interned(cache, thread, key);
+    if (!key_is_name_and_bytes(key))
+        return try_fields(cache, thread, key);
+    if (!key->name.size && bytes_are_bare_key(key->bytes))
+        return try_bare(cache, thread, key->bytes, THOROUGH).ref;
+    return try_name_and_bytes(cache, thread, (struct name_and_bytes){key->name, key->bytes}, THOROUGH).ref;
 }
 
 /* The calls that take a canon_key. */
@@ -171,23 +128,25 @@ enum {
     FIRST_LOOKUP_SIZE = offsetof(canon_lookup, owner) /* in the first release */
 };
 
-static NO_INLINE bool has_other_valid_size(const canon_lookup *lookup)
+static ALWAYS_INLINE bool has_known_size(const canon_lookup *lookup)
 {
-    canon_lookup copy;
-    return lookup->size >= FIRST_LOOKUP_SIZE && sized_read(&copy, sizeof copy, lookup);
+    return LIKELY(lookup->size == sizeof *lookup) || lookup->size == FIRST_LOOKUP_SIZE;
 }
 
-static ALWAYS_INLINE bool has_valid_size(const canon_lookup *lookup)
+static bool has_valid_size(const canon_lookup *lookup)
 {
-    return LIKELY(lookup->size == sizeof *lookup) || lookup->size == FIRST_LOOKUP_SIZE ||
-           has_other_valid_size(lookup);
+    canon_lookup copy;
+    return has_known_size(lookup) ||
+           (lookup->size > FIRST_LOOKUP_SIZE && sized_read(&copy, sizeof copy, lookup));
 }
 
 bool lookup_read(const canon_cache *cache, const canon_lookup *given, canon_lookup *out_options)
 {
     if (given && !has_valid_size(given))
         return false;
-    sized_read(out_options, sizeof *out_options, given);
+    *out_options = (canon_lookup){0};
+    if (given)
+        sized_read(out_options, sizeof *out_options, given);
     out_options->outcome = CANON_OUTCOME_NONE;
     return owner_is_valid(cache, out_options->owner);
 }
@@ -202,9 +161,12 @@ canon_status lookup_refuse(canon_lookup *lookup, canon_ref **out_ref)
     return FAIL(lookup->error, CANON_INVALID_ARGUMENT, 0, "a required argument is NULL, or another cache's");
 }
 
-static NO_INLINE canon_status look_up_exactly(canon_cache *cache, const canon_key *key, canon_builder build,
-                                              void *user, canon_lookup *lookup, canon_ref **out_ref,
-                                              canon_claim **out_claim)
+#define LOOKUP_PARAMETERS                                                                            \
+    canon_cache *cache, const canon_key *key, canon_builder build, void *user, canon_lookup *lookup, \
+        canon_ref **out_ref
+#define LOOKUP_ARGUMENTS cache, key, build, user, lookup, out_ref
+
+static NO_INLINE canon_status look_up_exactly(LOOKUP_PARAMETERS, canon_claim **out_claim)
 {
     struct miss miss = {.cache = cache, .key = key, .build = build, .user = user, .wants_claim = out_claim};
     if (!lookup_read(cache, lookup, &miss.options))
@@ -218,32 +180,83 @@ static NO_INLINE canon_status look_up_exactly(canon_cache *cache, const canon_ke
     return status;
 }
 
-static ALWAYS_INLINE canon_status look_up(canon_cache *cache, const canon_key *key, canon_builder build,
-                                          void *user, canon_lookup *lookup, canon_ref **out_ref,
-                                          canon_claim **out_claim)
+static ALWAYS_INLINE canon_status report_hit(canon_ref *ref, canon_lookup *lookup, canon_ref **out_ref)
 {
-    if (UNLIKELY(!cache || !key || !out_ref || (lookup && !has_valid_size(lookup))))
-        return lookup_refuse(lookup, out_ref);
-    canon_ref *ref = try_key(cache, key);
-    if (UNLIKELY(!ref))
-        return look_up_exactly(cache, key, build, user, lookup, out_ref, out_claim);
     *out_ref = ref;
     if (lookup)
         lookup->outcome = CANON_OUTCOME_HIT;
     return CANON_OK;
 }
 
+static NO_INLINE canon_status look_up_thoroughly(LOOKUP_PARAMETERS, canon_claim **out_claim)
+{
+    if (UNLIKELY(!cache || !key || !out_ref || (lookup && !has_valid_size(lookup))))
+        return lookup_refuse(lookup, out_ref);
+    canon_ref *ref = cache_try_key(cache, key);
+    return ref ? report_hit(ref, lookup, out_ref) : look_up_exactly(LOOKUP_ARGUMENTS, out_claim);
+}
+
+/* The commonest forms each have a function of their own, and so pay for no other's registers and stack. They
+ * take six arguments, which lets each jump to the next. */
+
+static NO_INLINE canon_status look_up_any(LOOKUP_PARAMETERS)
+{
+    return look_up_thoroughly(LOOKUP_ARGUMENTS, NULL);
+}
+
+static NO_INLINE canon_status look_up_absent(LOOKUP_PARAMETERS)
+{
+    return look_up_exactly(LOOKUP_ARGUMENTS, NULL);
+}
+
+static NO_INLINE canon_status look_up_interned(LOOKUP_PARAMETERS)
+{
+    canon_ref *ref =
+        key_is_interned_alone(key) ? hit_by_shortcut(cache, this_thread, key->interned, QUICK) : NULL;
+    return LIKELY(ref) ? report_hit(ref, lookup, out_ref) : look_up_any(LOOKUP_ARGUMENTS);
+}
+
+static NO_INLINE canon_status look_up_fields(LOOKUP_PARAMETERS)
+{
+    canon_ref *ref = try_fields(cache, this_thread, key);
+    return LIKELY(ref) ? report_hit(ref, lookup, out_ref) : look_up_exactly(LOOKUP_ARGUMENTS, NULL);
+}
+
+/* For a key with no string, attrs or device spec. */
+static NO_INLINE canon_status look_up_name_and_bytes(LOOKUP_PARAMETERS)
+{
+    struct name_and_bytes both = {key->name, key->bytes};
+    if (UNLIKELY(both.name.size - 1 >= LONGEST_INLINE || both.bytes.size > LONGEST_INLINE ||
+                 !both.name.data || !bytes_valid(both.bytes) ||
+                 key->target.text.size | (uintptr_t)key->options | key->args.size))
+        return look_up_any(LOOKUP_ARGUMENTS);
+    struct attempt attempt = BY_SIZE(both.bytes.size, try_name_and_bytes(cache, this_thread, both, QUICK));
+    if (LIKELY(attempt.ref))
+        return report_hit(attempt.ref, lookup, out_ref);
+    return attempt.is_absent ? look_up_absent(LOOKUP_ARGUMENTS) : look_up_any(LOOKUP_ARGUMENTS);
+}
+
+static ALWAYS_INLINE canon_status look_up(LOOKUP_PARAMETERS)
+{
+    if (UNLIKELY(!cache || !key || !out_ref || !can_be_quick(this_thread) ||
+                 (lookup && !has_known_size(lookup))))
+        return look_up_any(LOOKUP_ARGUMENTS);
+    if (key->interned)
+        return look_up_interned(LOOKUP_ARGUMENTS);
+    return key->attr_count | (uintptr_t)key->target.spec ? look_up_fields(LOOKUP_ARGUMENTS)
+                                                         : look_up_name_and_bytes(LOOKUP_ARGUMENTS);
+}
+
 canon_status canon_cache_get_or_build(canon_cache *cache, const canon_key *key, canon_builder build,
                                       void *user, canon_lookup *lookup, canon_ref **out_ref)
 {
-    return LIKELY(build) ? look_up(cache, key, build, user, lookup, out_ref, NULL)
-                         : lookup_refuse(lookup, out_ref);
+    return LIKELY(build) ? look_up(LOOKUP_ARGUMENTS) : lookup_refuse(lookup, out_ref);
 }
 
 canon_status canon_cache_wait(canon_cache *cache, const canon_key *key, canon_lookup *lookup,
                               canon_ref **out_ref)
 {
-    return look_up(cache, key, NULL, NULL, lookup, out_ref, NULL);
+    return look_up(cache, key, NULL, NULL, lookup, out_ref);
 }
 
 canon_status canon_cache_get(canon_cache *cache, const canon_key *key, canon_ref **out_ref)
@@ -258,7 +271,7 @@ canon_status canon_cache_claim(canon_cache *cache, const canon_key *key, canon_l
     if (UNLIKELY(!out_claim))
         return lookup_refuse(lookup, out_ref);
     *out_claim = NULL;
-    return look_up(cache, key, NULL, NULL, lookup, out_ref, out_claim);
+    return look_up_thoroughly(cache, key, NULL, NULL, lookup, out_ref, out_claim);
 }
 
 /* The calls that take bytes. */
@@ -268,50 +281,67 @@ static ALWAYS_INLINE canon_found found_by(canon_ref *ref)
     return (canon_found){ref ? object_of(ref)->value : NULL, ref};
 }
 
-static ALWAYS_INLINE canon_ref *try_bytes(canon_cache *cache, canon_bytes bytes)
+static ALWAYS_INLINE struct attempt try_bytes_quickly(canon_cache *cache, canon_bytes bytes)
 {
     struct thread *thread = this_thread;
-    if (LIKELY(cache && thread && bytes_are_bare_key(bytes)))
-        return try_bare(cache, thread, bytes);
-    return cache ? cache_try_key(cache, &(canon_key){.bytes = bytes}) : NULL;
+    if (LIKELY(cache && bytes.data && bytes.size - 1 < LONGEST_INLINE && can_be_quick(thread)))
+        return BY_SIZE(bytes.size, try_bare(cache, thread, bytes, QUICK));
+    return (struct attempt){NULL, false};
 }
 
-static NO_INLINE canon_found look_up_bytes_exactly(canon_cache *cache, canon_bytes bytes, canon_builder build,
-                                                   void *user, canon_status *out_status)
+static NO_INLINE canon_found try_bytes_thoroughly(canon_cache *cache, canon_bytes bytes)
+{
+    return found_by(cache ? cache_try_key(cache, &(canon_key){.bytes = bytes}) : NULL);
+}
+
+/* For bytes that a quick try has found absent. */
+static NO_INLINE canon_found look_up_absent_bytes(canon_cache *cache, canon_bytes bytes, canon_builder build,
+                                                  void *user, canon_status *out_status)
 {
     canon_key key = {.bytes = bytes};
     struct miss miss = {.cache = cache,
                         .key = &key,
                         .options.timeout_ns = build ? 0 : CANON_NO_WAIT,
                         .build = build,
-                        .user = user};
-    canon_status status = CANON_INVALID_ARGUMENT;
-    if (cache && bytes_are_bare_key(bytes)) {
-        struct stored_key stored = stored_key_from_bare(bytes, key_hash_of_bytes(bytes));
-        status = miss_by_stored_key(&miss, &stored);
-    } else if (cache) {
-        status = miss_by_key(&miss);
-    }
+                        .user = user,
+                        .was_absent = true};
+    struct stored_key stored = stored_key_from_bare(bytes, key_hash_of_bytes(bytes));
+    canon_status status = miss_by_stored_key(&miss, &stored);
     if (out_status)
         *out_status = status;
     return found_by(miss.ref);
 }
 
+static NO_INLINE canon_found look_up_any_bytes(canon_cache *cache, canon_bytes bytes, canon_builder build,
+                                               void *user, canon_status *out_status)
+{
+    canon_ref *ref = NULL;
+    canon_lookup lookup = {.size = sizeof lookup, .timeout_ns = build ? 0 : CANON_NO_WAIT};
+    canon_status status =
+        look_up_thoroughly(cache, &(canon_key){.bytes = bytes}, build, user, &lookup, &ref, NULL);
+    if (out_status)
+        *out_status = status;
+    return found_by(ref);
+}
+
 static ALWAYS_INLINE canon_found look_up_bytes(canon_cache *cache, canon_bytes bytes, canon_builder build,
                                                void *user, canon_status *out_status)
 {
-    canon_ref *ref = try_bytes(cache, bytes);
-    if (UNLIKELY(!ref))
-        return look_up_bytes_exactly(cache, bytes, build, user, out_status);
+    struct attempt attempt = try_bytes_quickly(cache, bytes);
+    if (UNLIKELY(!attempt.ref))
+        return (attempt.is_absent ? look_up_absent_bytes : look_up_any_bytes)(cache, bytes, build, user,
+                                                                              out_status);
     if (out_status)
         *out_status = CANON_OK;
-    return found_by(ref);
+    return found_by(attempt.ref);
 }
 
 canon_found canon_cache_get_or_build_bytes(canon_cache *cache, const void *data, size_t size,
                                            canon_builder build, void *user, canon_status *out_status)
 {
-    return look_up_bytes(LIKELY(build) ? cache : NULL, (canon_bytes){data, size}, build, user, out_status);
+    if (UNLIKELY(!build))
+        return look_up_any_bytes(NULL, (canon_bytes){0}, NULL, NULL, out_status); /* which refuses */
+    return look_up_bytes(cache, (canon_bytes){data, size}, build, user, out_status);
 }
 
 canon_found canon_cache_get_bytes(canon_cache *cache, const void *data, size_t size, canon_status *out_status)
@@ -321,5 +351,7 @@ canon_found canon_cache_get_bytes(canon_cache *cache, const void *data, size_t s
 
 canon_found canon_cache_try_bytes(canon_cache *cache, const void *data, size_t size)
 {
-    return found_by(try_bytes(cache, (canon_bytes){data, size}));
+    struct attempt attempt = try_bytes_quickly(cache, (canon_bytes){data, size});
+    return LIKELY(attempt.ref) || attempt.is_absent ? found_by(attempt.ref)
+                                                    : try_bytes_thoroughly(cache, (canon_bytes){data, size});
 }

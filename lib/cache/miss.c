@@ -171,7 +171,8 @@ static canon_status resolve(struct miss *miss, struct progress *progress)
             sleeper = (struct waiter){.error = error};
             waiter = &sleeper;
         }
-        enum finding finding = look(miss, progress, waiter);
+        enum finding finding = miss->was_absent ? FOUND_NOTHING : look(miss, progress, waiter);
+        miss->was_absent = false;
         if (finding != FOUND_VALUE)
             report_miss(miss, progress, finding);
         if (finding >= FOUND_VALUE && miss->options.outcome == CANON_OUTCOME_NONE)

@@ -16,6 +16,7 @@ struct miss {
     bool wants_claim;
 
     struct waiter *subscriber; /* or NULL: joins a build in place of this thread */
+    bool was_absent;           /* a moment ago, so that it need not look before it tries to claim */
     bool is_counted;           /* in the statistics, by an earlier lookup for the same subscriber */
 
     /* On CANON_OK one is set, unless it has subscribed. It then touches `key` and `subscriber` no more. */

@@ -4,7 +4,7 @@ enum {
     SMALL_SHARE = 10,
     MOST_EXTRA_LAPS = 31,
     COST_WINDOW = 1024,
-    MOST_MOVES = 1024 /* for one eviction */
+    MOST_MOVES = 512 /* for one eviction */
 };
 
 static void set_older(struct entry *entry, struct entry *older)
@@ -77,6 +77,19 @@ static bool earns_another_round(struct entry *entry)
     return true;
 }
 
+/* The oldest entries are the ones least likely to be in any cache of the CPU's. */
+static void prefetch_successors(struct policy *policy, const struct entry *entry)
+{
+    const struct entry *next = entry->newer;
+    if (!next)
+        return;
+    ghosts_prefetch(&policy->ghosts, next->link.hash);
+    if (next->newer) {
+        __builtin_prefetch(next->newer, 1);
+        __builtin_prefetch(&next->newer->state, 1);
+    }
+}
+
 struct entry *policy_choose_victim(struct policy *policy)
 {
     for (int moves = 0;; moves++) {
@@ -86,6 +99,8 @@ struct entry *policy_choose_victim(struct policy *policy)
             struct entry *newest = policy->queues[QUEUE_SMALL].newest;
             return newest && !hits_of(newest) && newest->laps_left <= entry->laps_left ? newest : entry;
         }
+        if (entry)
+            prefetch_successors(policy, entry);
         if (!entry || !earns_another_round(entry))
             return entry;
         PAUSE(policy_locked_moving);

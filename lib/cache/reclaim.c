@@ -16,15 +16,22 @@ static NO_INLINE void report_drop(canon_cache *cache, const struct entry *entry)
     canon_key_free(key);
 }
 
-static void destroy_entry(struct values *values, struct thread *thread, struct object *object)
+static void unlink_entry(struct values *values, struct thread *thread, struct object *object)
 {
     canon_cache *cache = CONTAINER_OF(values, canon_cache, values);
     struct entry *entry = entry_of_object(object);
     ASSERT(entry_state(entry) == ENTRY_GONE);
-    section_begin(thread);
+    struct object *next =
+        object_next(object); /* perhaps destroyed already, but not freed before the section ends */
+    if (next)
+        set_prefetch(&cache->entries, entry_of_object(next)->link.hash);
     set_remove(&cache->entries, thread, &entry->link);
-    section_end(thread);
+}
 
+static void destroy_entry(struct values *values, struct object *object)
+{
+    canon_cache *cache = CONTAINER_OF(values, canon_cache, values);
+    struct entry *entry = entry_of_object(object);
     uint64_t bytes = entry->bytes;
     if (entry->is_failure) {
         heap_free(cache_heap(cache), object->value, sizeof(struct failure));
@@ -46,6 +53,7 @@ static void destroy_entry(struct values *values, struct thread *thread, struct o
 
 void cache_init_reclaiming(canon_cache *cache)
 {
+    cache->values.unlink = unlink_entry;
     cache->values.destroy = destroy_entry;
     cache->limbo.free = free_entry;
 }

@@ -5,7 +5,10 @@
 #include "cache/reclaim.h"
 
 enum {
-    POLL_NS = 50000
+    POLL_NS = 50000,
+    /* For a destructor on another thread, which may be waiting for this claim, or have vanished in a fork().
+     */
+    PATIENCE_NS = 1000000000
 };
 
 /* For a reservation, or else for so many bytes to be destroyed. */
@@ -48,7 +51,7 @@ static canon_status check_reservation(const struct locked *whole, const struct g
 /* Each round destroys what has been dropped already or, if that is nothing, evicts what is lacking. */
 static canon_status reach(canon_cache *cache, const struct goal *goal)
 {
-    for (;;) {
+    for (uint64_t deadline_ns = 0;;) {
         bool can_destroy = !values_are_being_destroyed_here(&cache->values);
         struct locked whole = lock_whole(cache);
         canon_status status = goal->claim ? check_reservation(&whole, goal) : CANON_OK;
@@ -69,8 +72,9 @@ static canon_status reach(canon_cache *cache, const struct goal *goal)
         PAUSE(room_locked_evicted);
         if (unlock_and_reclaim(&whole) || evicted)
             continue;
-        if (!is_destroying || !thread_now())
-            return is_destroying ? CANON_NO_MEMORY : CANON_BUSY;
+        deadline_ns = deadline_ns ? deadline_ns : os_now_ns() + PATIENCE_NS;
+        if (!is_destroying || os_now_ns() > deadline_ns)
+            return CANON_BUSY;
         sleep_unlocked(POLL_NS);
     }
 }

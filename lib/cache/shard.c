@@ -17,6 +17,10 @@ static ALWAYS_INLINE bool lock_shard(canon_cache *cache, uint64_t hash, bool wai
     for (;;) {
         size_t count = shard_count(cache);
         struct shard *shard = &cache->shards[(hash >> 4) & (count - 1)];
+        /* Another core is likely to have them, and fetching them one by one would take most of the time. */
+        for (size_t offset = CACHE_LINE; offset < offsetof(struct shard, policy.ghosts.first);
+             offset += CACHE_LINE)
+            __builtin_prefetch((char *)shard + offset, 1);
         PAUSE(cache_locking);
         if (wait)
             lock_acquire(&shard->lock);
@@ -59,32 +63,6 @@ void widen(struct locked *locked)
         lock_release(&locked->first->lock);
         *locked = lock_whole(locked->cache);
     }
-}
-
-struct amount locked_size(const struct locked *locked)
-{
-    struct amount size = {0, 0};
-    for (const struct shard *shard = locked->first; shard < locked->end; shard++)
-        size = amount_add(size, shard->policy.size);
-    return size;
-}
-
-struct amount locked_bound(const struct locked *locked)
-{
-    canon_cache *cache = locked->cache;
-    if (!locked->whole)
-        return locked->first->policy.bound;
-    if (UNLIKELY(cache->reserved_bytes) && cache->generation != fork_generation())
-        cache->reserved_bytes = 0; /* their builds count as invalidated, and may never end */
-    return (struct amount){cache->bound.entries,
-                           cache->bound.bytes - least_of(cache->bound.bytes, cache->reserved_bytes)};
-}
-
-bool locked_can_fit(const struct locked *locked, struct amount extra)
-{
-    for (const struct shard *shard = locked->first; shard < locked->end; shard++)
-        extra = amount_add(extra, shard->policy.queues[QUEUE_EXEMPT].size);
-    return amount_fits(extra, locked_bound(locked));
 }
 
 /* A shard evicts on its own only if the others had no room either, and only for a value that is small. */
@@ -253,8 +231,9 @@ static ALWAYS_INLINE uint32_t release_shards(const struct locked *locked, uint32
         set_full(cache, false); /* it has room to share */
 
     uint32_t to_resize = 0;
-    for (struct shard *shard = locked->first; shard < locked->end; shard++) {
-        update_attention(cache, shard);
+    /* The first goes last: after a join it stands for the whole. */
+    for (struct shard *shard = locked->end; shard > locked->first;) {
+        update_attention(cache, --shard);
         size_t number = (size_t)(shard - cache->shards);
         out_masks[number] = ghost_mask_wanted(cache, shard);
         to_resize |= (out_masks[number] != shard->policy.ghosts.bucket_mask ? 1U : 0) << number;

@@ -44,11 +44,32 @@ static inline struct shard *shard_of(const struct locked *locked, uint64_t hash)
 }
 
 /* What is in the locked shards, and how much may be. */
-struct amount locked_size(const struct locked *locked);
-struct amount locked_bound(const struct locked *locked);
+static inline struct amount locked_size(const struct locked *locked)
+{
+    struct amount size = locked->first->policy.size;
+    for (const struct shard *shard = locked->first + 1; shard < locked->end; shard++)
+        size = amount_add(size, shard->policy.size);
+    return size;
+}
+
+static inline struct amount locked_bound(const struct locked *locked)
+{
+    canon_cache *cache = locked->cache;
+    if (!locked->whole)
+        return locked->first->policy.bound;
+    if (UNLIKELY(cache->reserved_bytes) && cache->generation != fork_generation())
+        cache->reserved_bytes = 0; /* their builds count as invalidated, and may never end */
+    return (struct amount){cache->bound.entries,
+                           cache->bound.bytes - least_of(cache->bound.bytes, cache->reserved_bytes)};
+}
 
 /* Whether evicting in the locked shards could make room for so much more. */
-bool locked_can_fit(const struct locked *locked, struct amount extra);
+static inline bool locked_can_fit(const struct locked *locked, struct amount extra)
+{
+    for (const struct shard *shard = locked->first; shard < locked->end; shard++)
+        extra = amount_add(extra, shard->policy.queues[QUEUE_EXEMPT].size);
+    return amount_fits(extra, locked_bound(locked));
+}
 
 /* Whether that is for these shards to decide, or takes the whole cache. */
 bool locked_can_decide(const struct locked *locked, struct amount extra);

@@ -42,8 +42,15 @@ void counter_raise_in_any_case(struct counters *counters, const struct thread *t
 
 static ALWAYS_INLINE void counter_line_raise(struct counter_line *line, size_t which)
 {
+#if defined(__x86_64__) && !defined(SANITIZED)
+    __asm__ volatile("incq %0"
+                     : "+m"(line->counts[which])
+                     :
+                     : "cc", "memory"); /* the same in one instruction */
+#else
     uint64_t count = atomic_load_explicit(&line->counts[which], memory_order_relaxed);
     atomic_store_explicit(&line->counts[which], count + 1, memory_order_release);
+#endif
 }
 
 /* The thread's line, if it is at hand. */

@@ -60,7 +60,7 @@ canon_ref *canon_ref_duplicate(const canon_ref *ref)
     return ref_by_count(object_of(ref));
 }
 
-static NO_INLINE void release_in_any_case(struct thread *thread, struct object *object)
+static NO_INLINE void release_in_any_case(struct object *object, struct thread *thread)
 {
     for (hazard *place = thread ? &thread->hazards[BOOKMARKS] : NULL; place; place++) {
         uintptr_t named = atomic_load_explicit(place, memory_order_relaxed);
@@ -88,9 +88,8 @@ void canon_ref_release(canon_ref *ref)
     IF_CHECKING(int64_t left =
                     atomic_fetch_sub_explicit(&object_of(ref)->references, 1, memory_order_relaxed);)
     ASSERT(left > 0 && "a reference is released twice");
-    if (LIKELY(thread &&
-               atomic_load_explicit(thread->next_hazard - 1, memory_order_relaxed) == (uintptr_t)ref))
+    if (LIKELY(thread && hazard_names(thread->next_hazard - 1, object_of(ref))))
         hazard_clear(thread, thread->next_hazard - 1);
     else
-        release_in_any_case(thread, object_of(ref));
+        release_in_any_case(object_of(ref), thread);
 }

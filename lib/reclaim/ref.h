@@ -95,28 +95,59 @@ static inline canon_ref *ref_by_count(struct object *object)
 hazard *hazard_find_free(struct thread *thread);
 void hazards_move_to_counts(struct thread *thread);
 
-/* This is enough inside the section that found the object, if its owner scans only after a grace period. */
+/* Whether the next hazard is free. Relaxed: no other thread fills it. */
+static ALWAYS_INLINE bool hazard_is_at_hand(struct thread *thread)
+{
+    return atomic_load_explicit(thread->next_hazard, memory_order_relaxed) == HAZARD_FREE;
+}
+
+static ALWAYS_INLINE void hazard_bring_to_hand(struct thread *thread)
+{
+    if (UNLIKELY(!hazard_is_at_hand(thread)))
+        thread->next_hazard = hazard_find_free(thread);
+}
+
+/* This is enough inside the section that found the object, if its owner scans only after a grace period; or
+ * under a lock that the owner's scans take. */
 static ALWAYS_INLINE hazard *hazard_fill(struct thread *thread, struct object *object)
 {
-    PAUSE(ref_taking);
-    hazard *place = thread->next_hazard;
-    if (UNLIKELY(atomic_load_explicit(place, memory_order_relaxed) != HAZARD_FREE))
-        place = hazard_find_free(thread);
+    PAUSE(ref_filling);
+    hazard_bring_to_hand(thread);
+    hazard *place = thread->next_hazard++;
     /* Release, like every store to a hazard. It pairs with the scan, which may see only this occupant, and
      * must still come after all that was done with the last. */
     atomic_store_explicit(place, (uintptr_t)object, memory_order_release);
-    thread->next_hazard = place + 1;
     return place;
 }
 
 /* For an object that may be destroyed at any moment. Afterwards the caller checks that it has not been
  * dropped, and then has a reference; otherwise it clears the hazard. scan.h shows why that is enough. */
-static ALWAYS_INLINE hazard *hazard_publish(struct thread *thread, struct object *object)
+static ALWAYS_INLINE hazard *hazard_publish_at_hand(struct thread *thread, struct object *object)
 {
-    hazard *place = hazard_fill(thread, object);
-    atomic_thread_fence(memory_order_seq_cst); /* pairs with count_hazards() */
+    PAUSE(ref_taking);
+    hazard *place = thread->next_hazard++;
+    /* Release as in hazard_fill(), and a fence that pairs with count_hazards(). On x86 an exchange is both.
+     */
+#ifdef __x86_64__
+    atomic_exchange(place, (uintptr_t)object);
+#else
+    atomic_store_explicit(place, (uintptr_t)object, memory_order_release);
+    atomic_thread_fence(memory_order_seq_cst);
+#endif
     PAUSE(ref_published);
     return place;
+}
+
+static ALWAYS_INLINE hazard *hazard_publish(struct thread *thread, struct object *object)
+{
+    hazard_bring_to_hand(thread);
+    return hazard_publish_at_hand(thread, object);
+}
+
+/* For its own thread. Relaxed: the load that found `object` orders this after any erase. */
+static ALWAYS_INLINE bool hazard_names(hazard *place, const struct object *object)
+{
+    return atomic_load_explicit(place, memory_order_relaxed) == (uintptr_t)object;
 }
 
 static ALWAYS_INLINE void hazard_clear(struct thread *thread, hazard *place)
@@ -131,8 +162,7 @@ static ALWAYS_INLINE void hazard_clear(struct thread *thread, hazard *place)
 
 static ALWAYS_INLINE bool bookmark_is(struct thread *thread, size_t place, const struct object *object)
 {
-    /* Relaxed: only this thread fills it, and the load that found `object` orders this after any erase. */
-    return atomic_load_explicit(&thread->hazards[place], memory_order_relaxed) == (uintptr_t)object;
+    return hazard_names(&thread->hazards[place], object);
 }
 
 /* Call inside the section that found `object`, unless it is NULL. */

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "base/os.h"
+#include "base/lock.h"
 
 /* The count of an object that was found unheld, which no hazards that are left can raise to a holder. */
 #define COUNT_UNHELD (INT64_MIN / 2)
@@ -76,9 +76,15 @@ static bool has_holders(int64_t hazards, int64_t count)
     return hazards * COUNT_ONE + count >= COUNT_ONE;
 }
 
+static void wait_for_mover(void)
+{
+    fork_generation(); /* in a new child, this ends the moves of the threads that have vanished */
+    os_yield();
+}
+
 bool object_is_held(struct object *object, enum precision precision)
 {
-    for (atomic_thread_fence(memory_order_seq_cst);; os_yield()) { /* pairs with hazard_publish() */
+    for (atomic_thread_fence(memory_order_seq_cst);; wait_for_mover()) { /* pairs with hazard_publish() */
         int64_t before = load_count(object), hazards = 0;
         bool moving = false;
         struct hazard_walk walk = {0, NULL};
@@ -108,7 +114,7 @@ bool hazards_erase(struct object *object, enum precision precision)
             if (named & HAZARD_MOVING) {
                 if (precision == SCAN_QUICK)
                     return false;
-                os_yield();
+                wait_for_mover();
             }
             /* A swap, since its thread may be moving it. Acquire: as in next_hazard(). */
             named = (uintptr_t)object;

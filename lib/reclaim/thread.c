@@ -13,6 +13,8 @@ static void give_back(struct thread *thread)
 {
     thread->next_hazard = &thread->hazards[BOOKMARKS];
     atomic_store_explicit(thread->next_hazard, HAZARD_END, memory_order_release); /* as in hazard_fill() */
+    for (struct destructor_mark *mark = &thread->marks; mark; mark = mark->next)
+        atomic_store(&mark->owner, NULL);
     thread->os_id = 0;
     record_give_back(thread);
 }
@@ -31,8 +33,6 @@ static void bury(struct thread *thread)
 {
     if (section_is_open(thread))
         ck_epoch_end(&thread->epoch, NULL);
-    for (struct destructor_mark *mark = &thread->marks; mark; mark = mark->next)
-        atomic_store(&mark->owner, NULL);
     clear_bookmarks(thread);
     thread->os_id = 0;
     bool holds_any = false;

@@ -29,16 +29,14 @@ bool values_are_being_destroyed_here(const struct values *values)
 }
 
 /* An object joins this list once, and the section keeps its address from being used again. */
-static struct object *pop(shared_list *list, struct thread *thread)
+static struct object *pop(shared_list *list)
 {
-    section_begin(thread);
     /* Acquire: pairs with list_push(). */
     struct object *object = atomic_load_explicit(list, memory_order_acquire);
     PAUSE(values_popping);
     while (object && !atomic_compare_exchange_weak_explicit(list, &object, object_next(object),
                                                             memory_order_acquire, memory_order_acquire)) {
     }
-    section_end(thread);
     return object;
 }
 
@@ -51,12 +49,18 @@ bool values_destroy_unheld(struct values *values)
         if (!thread || find_mark(thread, values))
             break;
         struct destructor_mark *mark = find_mark(thread, NULL);
-        struct object *object = mark || (mark = add_mark(thread)) ? pop(&values->unheld, thread) : NULL;
+        if (!mark && !(mark = add_mark(thread)))
+            break;
+        section_begin(thread);
+        struct object *object = pop(&values->unheld);
+        if (object && values->unlink)
+            values->unlink(values, thread, object);
+        section_end(thread);
         if (!object)
             break;
         PAUSE(values_destroying);
         atomic_store_explicit(&mark->owner, values, memory_order_relaxed);
-        values->destroy(values, thread, object);
+        values->destroy(values, object);
         atomic_store_explicit(&mark->owner, NULL, memory_order_relaxed);
         any = true;
     }

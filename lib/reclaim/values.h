@@ -11,9 +11,10 @@ struct values {
     struct inbox inbox;
     shared_list unheld;
 
-    /* Set by the owner. It runs the destructor, after which `thread` may not be the caller's any more, and
-     * retires the object. */
-    void (*destroy)(struct values *values, struct thread *thread, struct object *object);
+    /* Set by the owner. The first may be NULL, and is called in the section that took the object off the
+     * list. The second runs the destructor, and retires the object. */
+    void (*unlink)(struct values *values, struct thread *thread, struct object *object);
+    void (*destroy)(struct values *values, struct object *object);
 };
 
 /* Whether the calling thread is inside one of this owner's destructors. A fiber that leaves one takes its

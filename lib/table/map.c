@@ -66,10 +66,9 @@ static void free_box(struct limbo *limbo, struct object *box)
     heap_free(CONTAINER_OF(limbo, canon_map, old_boxes)->table.heap, box, sizeof(struct box));
 }
 
-static void destroy_value(struct values *values, struct thread *thread, struct object *box)
+static void destroy_value(struct values *values, struct object *box)
 {
     canon_map *map = CONTAINER_OF(values, canon_map, values);
-    (void)thread;
     map->options.destroy(map->options.user, box->value);
     limbo_retire(&map->old_boxes, box, 0);
 }

@@ -47,6 +47,27 @@ static ALWAYS_INLINE struct link *set_chain(const struct set *set, uint64_t hash
                                                       hash_of_hash(set_key(hash)));
 }
 
+/* The same with no call, but it may give NULL for a chain that is there. If it knows that there is none,
+ * it sets `*out_is_absent`. */
+static ALWAYS_INLINE struct link *set_peek(const struct set *set, uint64_t hash, bool *out_is_absent)
+{
+    const struct array *array = atomic_load(&set->table.current);
+    uint64_t key = set_key(hash),
+             word = bucket_peek(array->slots + array_home(array, hash_of_hash(key)), key);
+    if (LIKELY(!(word & (WORD_FROZEN | WORD_REMOVED))))
+        return (struct link *)(uintptr_t)word;
+    __asm__("" : "+r"(key)); /* or the compiler keeps registers for this part throughout */
+    word = word & WORD_FROZEN ? array_peek_further(array, key, hash_of_hash(key)) : word;
+    *out_is_absent = !(word & ~(uint64_t)WORD_REMOVED);
+    return word & (WORD_FROZEN | WORD_REMOVED) ? NULL : (struct link *)(uintptr_t)word;
+}
+
+static inline void set_prefetch(const struct set *set, uint64_t hash)
+{
+    const struct array *array = atomic_load(&set->table.current);
+    __builtin_prefetch(&array->slots[array_home(array, hash_of_hash(set_key(hash)))], 1);
+}
+
 static ALWAYS_INLINE struct link *link_next(const struct link *link)
 {
     return (struct link *)(atomic_load(&link->next) & ~(uintptr_t)LINK_LEAVING);

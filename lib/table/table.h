@@ -48,22 +48,33 @@ static ALWAYS_INLINE uint64_t word_if_key(const struct slot *slot, uint64_t key,
     return load_if_equal(&slot->key, key, &slot->word, otherwise);
 }
 
-/* A look at the home bucket alone, where most keys are. `hash` is table_hash(). Returns the key's word as it
- * is stored, or one that is frozen if the bucket does not settle the matter. */
-static ALWAYS_INLINE uint64_t array_peek(const struct array *array, uint64_t key, uint64_t hash)
+/* The word of `key` in one bucket, or a frozen one if it is not there. */
+static ALWAYS_INLINE uint64_t bucket_peek(const struct slot *bucket, uint64_t key)
 {
-    const struct slot *bucket = array->slots + array_home(array, hash);
     PAUSE(table_reading);
     uint64_t word = word_if_key(&bucket[0], key, WORD_FROZEN);
     word = word_if_key(&bucket[1], key, word);
     word = word_if_key(&bucket[2], key, word);
-    word = word_if_key(&bucket[3], key, word);
-    if (LIKELY(!(word & WORD_FROZEN)))
-        return word;
+    return word_if_key(&bucket[3], key, word);
+}
+
+/* For a key that its home bucket did not settle: on from the last slot of that, one by one. */
+static ALWAYS_INLINE uint64_t array_peek_further(const struct array *array, uint64_t key, uint64_t hash)
+{
     /* A slot that is still free means that no key had overflowed, and no successor that nothing was frozen.
      */
-    return atomic_load(&bucket[3].key) == KEY_EMPTY && !atomic_load(&array->next) ? WORD_UNWRITTEN
-                                                                                  : WORD_FROZEN;
+    size_t at = array_home(array, hash) + BUCKET_SLOTS - 1;
+    uint64_t word =
+        array_probe(array, key, &at) == key ? atomic_load(&array->slots[at].word) : WORD_UNWRITTEN;
+    return UNLIKELY(atomic_load(&array->next)) ? WORD_FROZEN : word;
+}
+
+/* A look that makes no call. `hash` is table_hash(). Returns the key's word as it is stored, or one that is
+ * frozen if the array is being moved and does not settle the matter. */
+static ALWAYS_INLINE uint64_t array_peek(const struct array *array, uint64_t key, uint64_t hash)
+{
+    uint64_t word = bucket_peek(array->slots + array_home(array, hash), key);
+    return LIKELY(!(word & WORD_FROZEN)) ? word : array_peek_further(array, key, hash);
 }
 
 static ALWAYS_INLINE uint64_t table_peek(const struct table *table, uint64_t key, uint64_t hash)

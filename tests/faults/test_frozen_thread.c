@@ -146,8 +146,10 @@ static void use_references(void)
 
     canon_ref *built =
         canon_cache_get_or_build_bytes(world.cache, &number, sizeof number, build, (void *)1, NULL).ref;
-    EXPECT(canon_cache_invalidate(world.cache, &key) == CANON_OK);
+    canon_ref *counted = canon_ref_duplicate(built);
     canon_ref_release(built);
+    EXPECT(canon_cache_invalidate(world.cache, &key) == CANON_OK);
+    canon_ref_release(counted);
     canon_cache_evict(world.cache, 1);
 }
 

@@ -115,3 +115,20 @@ static void close_canon(void)
 
 const struct subject canon_subject = {
     .operations = ~KERNEL_OPERATIONS, .open = open_canon, .run = run_canon, .close = close_canon};
+
+static INLINE void *get_by_text(struct lane *lane, canon_bytes text)
+{
+    (void)lane;
+    canon_found found;
+    canon_map_get_text(map, text, &found);
+    return found.value;
+}
+
+static void run_by_text(const struct task *task, struct lane *lane, size_t count)
+{
+    loop_intern(task, lane, count, get_by_text);
+}
+
+/* A map that is looked up by text, which is what the peers do in the interner's workloads. */
+const struct subject canon_text_subject = {
+    .operations = 1U << OP_INTERN, .open = open_map, .run = run_by_text};

@@ -8,7 +8,8 @@ enum {
     EXIT_USAGE = 2
 };
 
-extern const struct subject canon_subject, mutex_subject, text_mutex_subject, uncached_subject;
+extern const struct subject canon_subject, mutex_subject, text_mutex_subject, uncached_subject,
+    canon_text_subject;
 
 /* For the kernel workloads. */
 extern const struct subject canon_bytes_kernels, canon_key_kernels, canon_attrs_kernels,

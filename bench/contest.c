@@ -40,6 +40,7 @@ static const struct implementation {
     {"canon-interned", NULL, &canon_interned_kernels, 0},
     {"canon-extended", NULL, &canon_extended_kernels, 0},
     {"canon-args", NULL, &canon_args_kernels, 0},
+    {"canon-text", &canon_text_subject, NULL, 0},
     {"mutex", &mutex_subject, &mutex_kernels, 0},
     {"sharded", NULL, &sharded_kernels, 0},
     {"text-mutex", &text_mutex_subject, NULL, 0},
@@ -163,9 +164,10 @@ static void start(const struct contest *contest, struct runner *runner, const st
 /* Returns whether it ran one. */
 static bool take_round(const struct contest *contest, struct runner *runner)
 {
-    size_t fewest = contest->measure >= MEASURE_MEMORY ? 1 : FEWEST_ROUNDS;
+    bool is_timed = contest->measure < MEASURE_MEMORY;
+    size_t fewest = contest->measure < MEASURE_PAUSE ? FEWEST_ROUNDS : 1;
     if (runner->failure || runner->round_count == MOST_ROUNDS ||
-        (runner->round_count >= fewest && (fewest == 1 || runner->seconds >= contest->seconds)))
+        (runner->round_count >= fewest && (!is_timed || runner->seconds >= contest->seconds)))
         return false;
     double began = now_seconds(), third = contest->seconds / FEWEST_ROUNDS;
     send(runner->socket, &(double){third < ROUND_SECONDS ? third : ROUND_SECONDS}, sizeof(double),

@@ -70,9 +70,11 @@ static HWord letter_of_call(Addr address)
     static const struct {
         const HChar *pattern;
         HWord letter;
-    } calls[] = {
-        {"os_lock", 'T'},      {"os_unlock", 'U'},          {"lock_acquire", 'T'},        {"lock_try", 'T'},
-        {"lock_release", 'U'}, {"pthread_mutex_lock", 'T'}, {"pthread_mutex_unlock", 'U'}};
+    } calls[] = {{"lock_acquire", 'T'},
+                 {"lock_try", 'T'},
+                 {"lock_release", 'U'},
+                 {"pthread_mutex_lock", 'T'},
+                 {"pthread_mutex_unlock", 'U'}};
     const HChar *name = NULL;
     if (!VG_(get_fnname_if_entry)(VG_(current_DiEpoch)(), address, &name))
         return 0;

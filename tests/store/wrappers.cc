@@ -45,7 +45,7 @@ struct program {
                                                                 : std::make_unique<std::string>(bytes);
                                     }};
 
-    std::string get(int key, const char *built)
+    std::string get(int key, const char *built) const
     {
         return *cache.get_or_build(key, store.around([&] { return std::string(built); }));
     }
@@ -78,8 +78,9 @@ void test_a_builders_options_are_stored_and_a_claim_loads_them()
     program second;
     auto subscribed =
         second.cache.subscribe(2, [&](canon::answer<std::string> got, const std::exception_ptr &) {
-            second.store.fulfil(got.claim, [] { return std::string("built again"); });
+            claimed = std::move(got.claim);
         });
+    second.store.fulfil(claimed, [] { return std::string("built again"); });
     CHECK(*second.cache.get(2) == "dear");
     CHECK(second.loaded.cost == 7 && second.loaded.ttl_ns > 0 && second.cache.stats().bytes >= 5000);
 }

@@ -169,7 +169,7 @@ static canon_status demand(struct connection *connection, const struct request *
 {
     redisReply *reply;
     canon_status status = connection_ask(connection, request, &reply, error);
-    if (status != CANON_OK)
+    if (!reply)
         return status;
     if (reply->type != REDIS_REPLY_STATUS)
         status = store_fail(error, CANON_IO_ERROR, "the server refused %s", what);

@@ -3,13 +3,16 @@ if(NOT CMAKE_CXX_COMPILER_LOADED)
 endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 set(CMAKE_CXX_EXTENSIONS OFF)
+if(CANON_SANITIZE)
+    add_compile_options(-O1 -g1) # far quicker to compile
+endif()
 
 function(add_cpp_test standard)
     add_executable(cpp_${standard} main.cc ${ARGN})
     target_link_libraries(cpp_${standard} PRIVATE canon::canon Threads::Threads)
     set_target_properties(cpp_${standard} PROPERTIES CXX_STANDARD ${standard})
     add_test(NAME cpp_${standard} COMMAND cpp_${standard})
-    set_tests_properties(cpp_${standard} PROPERTIES TIMEOUT 120)
+    set_tests_properties(cpp_${standard} PROPERTIES TIMEOUT 600)
 endfunction()
 
 add_cpp_test(17 test_builds.cc test_keys.cc test_lifetime.cc test_subscriptions.cc)

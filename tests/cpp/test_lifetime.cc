@@ -1,4 +1,3 @@
-#include <optional>
 #include <vector>
 
 #include "support.hpp"
@@ -75,7 +74,7 @@ TEST(an_exception_may_hold_a_reference)
 TEST(a_claim_may_end_in_any_way_after_its_cache)
 {
     for (int way = 0; way < 3; way++) {
-        std::optional<Cache> cache(counted_context());
+        auto cache = std::make_unique<Cache>(counted_context());
         auto claim = cache->get_or_claim(1).claim;
         auto future = cache->get_future(1);
         cache.reset();
@@ -93,7 +92,7 @@ TEST(a_claim_may_end_in_any_way_after_its_cache)
 
 TEST(an_owner_may_go_before_its_values_or_after_its_cache)
 {
-    std::optional<Cache> cache(counted_context());
+    auto cache = std::make_unique<Cache>(counted_context());
     canon::owner early = cache->make_owner(), late = cache->make_owner();
     auto held = cache->get_or_build(1, builder(1), early);
     cache->get_or_build(2, builder(2), late);
@@ -110,7 +109,7 @@ TEST(the_hosts_functions_are_not_called_after_their_cache)
     canon::cache_options options;
     options.watch = [&](const canon_event & /*event*/) { calls++; };
     options.clock = [&] { return std::chrono::seconds(++calls); };
-    std::optional<Cache> cache(options);
+    auto cache = std::make_unique<Cache>(options);
     auto claim = cache->get_or_claim(1).claim;
     cache.reset();
     int before = calls;
@@ -123,7 +122,7 @@ TEST(the_hosts_functions_are_not_called_after_their_cache)
 TEST(releases_race_with_the_destructor)
 {
     for (int round = 0; round < 200; round++) {
-        std::optional<Cache> cache(counted_context());
+        auto cache = std::make_unique<Cache>(counted_context());
         std::atomic<int> arrived{0};
         auto meet = [&] {
             for (arrived++; arrived < 3;)

@@ -1,1 +1,1 @@
-canon_add_tests()
+canon_add_tests(canon_jemalloc)

@@ -28,6 +28,27 @@ static void test_options_may_be_older_or_newer_than_the_library(void **state)
     assert_int_equal(canon_context_create(&options.known, &context), CANON_INVALID_ARGUMENT);
 }
 
+/* jemalloc, which this program links where it can, aligns a small block only to its size. */
+static void test_a_block_has_its_alignment_even_if_it_is_smaller_than_that(void **state)
+{
+    (void)state;
+    canon_context *context = NULL;
+    assert_ok(canon_context_create(NULL, &context));
+    canon_allocator allocator = canon_context_allocator(context);
+    for (size_t alignment = 1; alignment <= 64; alignment *= 2)
+        for (size_t size = 1; size <= 128; size++) {
+            void *blocks[16];
+            for (size_t i = 0; i < COUNT(blocks); i++) {
+                blocks[i] = allocator.allocate(allocator.user, size, alignment);
+                assert_true(blocks[i] && (uintptr_t)blocks[i] % alignment == 0);
+            }
+            for (size_t i = 0; i < COUNT(blocks); i++)
+                allocator.free(allocator.user, blocks[i], size, alignment);
+        }
+    print_message("on %s\n", canon_context_allocator_name(context));
+    assert_ok(canon_context_destroy(context));
+}
+
 static void test_each_status_has_its_words_and_tokens_never_repeat(void **state)
 {
     (void)state;
@@ -42,6 +63,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         fixture_test(test_options_may_be_older_or_newer_than_the_library),
+        fixture_test(test_a_block_has_its_alignment_even_if_it_is_smaller_than_that),
         fixture_test(test_each_status_has_its_words_and_tokens_never_repeat),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -114,6 +114,27 @@ static void test_a_child_does_not_free_a_held_value_that_a_vanished_thread_had_d
     canon_ref_release(ref);
 }
 
+static void *clear_on_thread(void *rig)
+{
+    clear(rig);
+    return NULL;
+}
+
+static void test_a_child_does_not_wait_for_ever_for_a_destructor_that_has_vanished(void **state)
+{
+    struct rig *rig = *state;
+    struct stop stop = {0};
+    stop_destructor(hold(named("old"), (struct recipe){.rig = rig}), &stop);
+    pthread_t clearer = start_thread(clear_on_thread, rig);
+    gate_wait(&stop.reached);
+    pid_t child = fork_child();
+    if (child == 0)
+        _exit(canon_cache_evict(rig->cache, 1) != CANON_BUSY);
+    gate_open(&stop.resume);
+    pthread_join(clearer, NULL);
+    assert_exits_cleanly(child);
+}
+
 static void *read_for_ever(void *argument)
 {
     struct reader *reader = argument;
@@ -144,6 +165,7 @@ int main(int argc, char **argv)
         rig_test(test_short_threads_leave_their_hits_and_no_memory),
         rig_test(test_fork_under_a_build_a_wait_and_a_lookup),
         rig_test(test_a_child_does_not_free_a_held_value_that_a_vanished_thread_had_dropped),
+        rig_test(test_a_child_does_not_wait_for_ever_for_a_destructor_that_has_vanished),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

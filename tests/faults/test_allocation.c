@@ -92,7 +92,12 @@ static void use_strings_and_a_map(canon_context *context)
         WORKS(canon_intern(context, text, &keys[i]));
         WORKS(canon_string_find(context, text, &found));
         canon_ref_release(found);
-        WORKS(canon_map_insert(map, keys[i], NULL));
+        canon_found value = {0};
+        WORKS(i % 2 ? canon_map_insert(map, keys[i], NULL)
+                    : canon_map_get_or_insert(map, keys[i], NULL, &value, NULL));
+        canon_ref_release(value.ref);
+        WORKS(canon_map_get_text(map, text, &value));
+        canon_ref_release(value.ref);
         WORKS(canon_map_compare_swap(map, keys[i], NULL, map));
         WORKS(canon_map_put(map, keys[i], keys[i]));
         WORKS(canon_map_acquire(map, keys[i], &refs[i]));
@@ -255,6 +260,114 @@ static void use_a_cache(canon_context *context)
     assert_int_equal(destroyed, 142);
 }
 
+struct answer {
+    int calls;
+    canon_status status;
+    canon_claim *claim;
+};
+
+static void note_answer(void *user, canon_status status, canon_ref *ref, canon_claim *claim,
+                        const canon_error *error)
+{
+    struct answer *answer = user;
+    assert_true(status == CANON_OK ? !ref != !claim : !ref && !claim && error->message[0]);
+    *answer = (struct answer){answer->calls + 1, status, claim};
+    canon_ref_release(ref);
+}
+
+static void read_event(void *user, const canon_event *event)
+{
+    (void)user;
+    assert_true(event->key ? !event->key->interned : ledger.fail_to > ledger.fail_from);
+}
+
+static canon_status build_in_reserved_room(void *user, const canon_key *key, canon_result *result,
+                                           canon_error *error)
+{
+    (void)user, (void)key, (void)error;
+    canon_status status = canon_claim_reserve(result->claim, result->bytes = 10000);
+    built += status == CANON_OK;
+    return status;
+}
+
+static canon_status build_by_bytes(canon_cache *cache, size_t size)
+{
+    static const char bytes[1000];
+    canon_status status = CANON_OK;
+    canon_found found =
+        canon_cache_get_or_build_bytes(cache, bytes, size, build_in_reserved_room, NULL, &status);
+    assert_int_equal(found.ref != NULL, status == CANON_OK);
+    canon_ref_release(found.ref);
+    return status;
+}
+
+/* Each subscriber is called once: with the claim, with what is made of that, or for lack of memory. */
+static void abandon_under_subscribers(canon_cache *cache, const canon_key *key, canon_owner *owner)
+{
+    canon_lookup lookup = {.size = sizeof lookup, .owner = owner};
+    struct answer answers[3] = {{0}};
+    canon_subscription *handle = NULL;
+    canon_ref *ref = NULL;
+    canon_claim *claim = NULL, *none = NULL;
+    WORKS(canon_cache_subscribe(cache, key, note_answer, NULL, &lookup, &ref, &claim, &handle));
+    for (size_t i = 0; i < COUNT(answers); i++)
+        WORKS(canon_cache_subscribe(cache, key, note_answer, &answers[i], &lookup, &ref, &none,
+                                    i ? NULL : &handle));
+    canon_claim_abandon(claim);
+    for (size_t i = 0; i < COUNT(answers); i++) {
+        assert_int_equal(answers[i].calls, 1);
+        assert_true(answers[i].status == CANON_OK || answers[i].status == CANON_NO_MEMORY);
+        if (answers[i].claim)
+            WORKS(canon_claim_fulfil(answers[i].claim, &(canon_result){.size = sizeof(canon_result)}, NULL));
+        built += answers[i].claim != NULL;
+    }
+    assert_false(canon_subscription_cancel(handle));
+}
+
+static void serve_and_unload(canon_context *context)
+{
+    static const char large[600];
+    canon_cache_options options = {
+        .size = sizeof options, .max_bytes = 35000, .destroy = count_destroyed_value, .watch = read_event};
+    canon_cache *cache = NULL;
+    canon_owner *owner = NULL;
+    canon_ref *ref = NULL;
+    canon_claim *claim = NULL;
+    canon_key key = {.name = TEXT("f"), .bytes = {large, sizeof large}}, interned = {0};
+    built = destroyed = 0;
+    WORKS(canon_cache_create(context, &options, &cache));
+    WORKS(canon_owner_create(cache, &owner));
+    WORKS(canon_key_intern(context, &key, &interned.interned, NULL));
+    for (size_t size = 0; size <= 1000; size += 125)
+        WORKS(build_by_bytes(cache, size));
+    assert_int_equal(built - destroyed, 3);
+    WORKS(canon_cache_evict(cache, 1));
+
+    /* Without memory a failure is not remembered. */
+    WORKS(canon_cache_claim(cache, &interned, NULL, &ref, &claim));
+    canon_claim_fail_for(claim, CANON_UNSUPPORTED, NULL, CANON_UNLIMITED);
+    canon_explanation explanation = {.size = sizeof explanation};
+    bool was_short = ledger.fail_to > ledger.fail_from && ledger.allocations > ledger.fail_from;
+    WORKS(canon_cache_explain(cache, &key, &explanation, NULL));
+    assert_true(explanation.reason == CANON_MISS_FAILED || was_short);
+    WORKS(canon_cache_invalidate(cache, &key));
+
+    abandon_under_subscribers(cache, &interned, owner);
+    WORKS(canon_cache_put(cache, &key, &(canon_result){.size = sizeof(canon_result), .owner = owner}, &ref));
+    built++;
+    WORKS(canon_cache_resize_value(cache, ref, 20000));
+    WORKS(canon_cache_invalidate_value(cache, ref));
+    WORKS(canon_cache_report(cache, &(canon_event){.size = sizeof(canon_event), .key = &interned}));
+    GIVES(canon_owner_unload(owner, CANON_NO_WAIT), CANON_BUSY);
+    canon_ref_release(ref);
+    WORKS(canon_owner_unload(owner, CANON_NO_WAIT));
+    WORKS(canon_owner_destroy(owner));
+    WORKS(canon_cache_close(cache));
+    assert_int_equal(destroyed, built);
+    canon_string_release(interned.interned);
+    WORKS(canon_cache_destroy(cache));
+}
+
 static canon_tf_ops *shared_ops;
 
 static void use_a_model(canon_context *context)
@@ -307,6 +420,12 @@ static void test_caches(void **state)
     exhaust(use_a_cache);
 }
 
+static void test_the_calls_of_a_server(void **state)
+{
+    (void)state;
+    exhaust(serve_and_unload);
+}
+
 static void test_models(void **state)
 {
     struct fixture *f = *state;
@@ -357,11 +476,9 @@ static void test_a_thread_that_gets_no_record(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_strings_and_maps),
-        cmocka_unit_test(test_devices),
-        cmocka_unit_test(test_keys_and_arguments),
-        cmocka_unit_test(test_caches),
-        fixture_test(test_models),
+        cmocka_unit_test(test_strings_and_maps),         cmocka_unit_test(test_devices),
+        cmocka_unit_test(test_keys_and_arguments),       cmocka_unit_test(test_caches),
+        cmocka_unit_test(test_the_calls_of_a_server),    fixture_test(test_models),
         fixture_test(test_a_thread_that_gets_no_record),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

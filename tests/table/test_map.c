@@ -217,6 +217,175 @@ static void test_one_thread_takes_references_and_exits_while_another_releases_th
     assert_ok(canon_map_destroy(handover.map));
 }
 
+/* A map whose values are counters of their own destruction. */
+struct owning {
+    canon_map *map;
+    canon_string *key;
+    int values[3];
+    canon_found found;
+    canon_status status;
+    bool inserted;
+};
+
+static void count_in_value(void *user, void *value)
+{
+    (void)user;
+    ++*(int *)value;
+}
+
+static void open_owning(struct owning *owning, struct fixture *f)
+{
+    *owning = (struct owning){0};
+    canon_map_options options = {.size = sizeof options, .destroy = count_in_value};
+    assert_ok(canon_map_create(f->context, &options, &owning->map));
+    assert_ok(canon_intern(f->context, canon_text("key"), &owning->key));
+}
+
+static void close_owning(struct owning *owning)
+{
+    canon_ref_release(owning->found.ref);
+    canon_string_release(owning->key);
+    assert_ok(canon_map_destroy(owning->map));
+}
+
+static void get_by_text(void *argument)
+{
+    struct owning *owning = argument;
+    owning->status = canon_map_get_text(owning->map, canon_text("key"), &owning->found);
+}
+
+static void get_or_insert_first(void *argument)
+{
+    struct owning *owning = argument;
+    owning->status = canon_map_get_or_insert(owning->map, owning->key, &owning->values[0], &owning->found,
+                                             &owning->inserted);
+}
+
+static void test_a_map_without_a_destructor_gives_values_without_references(void **state)
+{
+    struct fixture *f = *state;
+    void *const values[] = {NULL, f, (void *)(UINTPTR_MAX / 2)};
+    canon_map *map = NULL;
+    canon_found found;
+    assert_ok(canon_map_create(f->context, NULL, &map));
+    for (size_t i = 0; i < COUNT(values); i++) {
+        canon_bytes text = {"a\0b", i};
+        canon_string *key = NULL;
+        bool inserted = false;
+        assert_int_equal(canon_map_get_text(map, text, &found), CANON_NOT_FOUND);
+        assert_ok(canon_intern(f->context, text, &key));
+        assert_int_equal(canon_map_get_text(map, text, &found), CANON_NOT_FOUND);
+        assert_true(!found.value && !found.ref);
+        assert_ok(canon_map_get_or_insert(map, key, values[i], &found, &inserted));
+        assert_true(inserted && found.value == values[i] && !found.ref);
+        assert_ok(canon_map_get_or_insert(map, key, map, &found, &inserted));
+        assert_true(!inserted && found.value == values[i] && !found.ref);
+        assert_int_equal(canon_map_get_or_insert(map, key, map, NULL, NULL), CANON_INVALID_ARGUMENT);
+        canon_string_release(key);
+        size_t allocations = f->ledger.allocations;
+        assert_ok(canon_map_get_text(map, text, &found));
+        assert_true(found.value == values[i] && !found.ref && f->ledger.allocations == allocations);
+    }
+    assert_int_equal(canon_map_get_text(map, (canon_bytes){NULL, 1}, &found), CANON_INVALID_ARGUMENT);
+    assert_int_equal(canon_map_get_or_insert(map, NULL, map, &found, NULL), CANON_INVALID_ARGUMENT);
+    assert_ok(canon_map_destroy(map));
+}
+
+static void test_what_was_inserted_or_found_is_held(void **state)
+{
+    struct owning owning;
+    canon_found again;
+    open_owning(&owning, *state);
+    get_or_insert_first(&owning);
+    assert_true(owning.status == CANON_OK && owning.inserted && owning.found.value == &owning.values[0]);
+    assert_ok(canon_map_get_or_insert(owning.map, owning.key, &owning.values[1], &again, NULL));
+    assert_ptr_equal(canon_ref_value(again.ref), &owning.values[0]);
+    assert_ok(canon_map_remove(owning.map, owning.key, NULL));
+    canon_ref_release(again.ref);
+    assert_ok(canon_map_trim(owning.map));
+    assert_int_equal(owning.values[0], 0);
+    close_owning(&owning);
+    assert_true(owning.values[0] == 1 && owning.values[1] == 0);
+}
+
+static void test_the_loser_of_a_race_to_insert_gets_the_winners_value_and_keeps_its_own(void **state)
+{
+    struct owning owning;
+    struct held_call loser;
+    open_owning(&owning, *state);
+    held_start(&loser, "map_swapping", get_or_insert_first, &owning);
+    assert_ok(canon_map_insert(owning.map, owning.key, &owning.values[1]));
+    held_finish(&loser);
+    assert_true(owning.status == CANON_OK && !owning.inserted && owning.found.value == &owning.values[1]);
+    assert_int_equal(canon_map_destroy(owning.map), CANON_BUSY);
+    close_owning(&owning);
+    assert_true(owning.values[0] == 0 && owning.values[1] == 1);
+}
+
+static void test_a_frozen_reader_keeps_one_value_at_most_and_never_gets_a_dead_one(void **state)
+{
+    static const struct {
+        const char *point;
+        bool keeps, gets;
+    } stops[] = {{"section_begun", false, false},
+                 {"ref_taking", false, false},
+                 {"ref_published", true, false},
+                 {"section_ending", true, true}};
+    for (size_t i = 0; i < 2 * COUNT(stops); i++) {
+        struct owning owning;
+        struct held_call reader;
+        open_owning(&owning, *state);
+        assert_ok(canon_map_put(owning.map, owning.key, &owning.values[1]));
+        held_start(&reader, stops[i / 2].point, i % 2 ? get_by_text : get_or_insert_first, &owning);
+        for (int puts = 0; puts < 50; puts++) {
+            assert_ok(canon_map_put(owning.map, owning.key, &owning.values[2]));
+            assert_int_equal(owning.values[2], puts);
+        }
+        assert_int_equal(owning.values[1], !stops[i / 2].keeps);
+        held_finish(&reader);
+        assert_ok(owning.status);
+        assert_ptr_equal(owning.found.value, &owning.values[stops[i / 2].gets ? 1 : 2]);
+        close_owning(&owning);
+        assert_true(owning.values[0] == 0 && owning.values[1] == 1 && owning.values[2] == 50);
+    }
+}
+
+static struct {
+    canon_context *context;
+    canon_map *map;
+    size_t destroyed;
+    int depth, deepest;
+} dominoes;
+
+static void remove_next(void *user, void *value)
+{
+    canon_string *next = numbered(dominoes.context, (uintptr_t)value + 1);
+    (void)user;
+    dominoes.destroyed++;
+    if (++dominoes.depth > dominoes.deepest)
+        dominoes.deepest = dominoes.depth;
+    canon_map_remove(dominoes.map, next, NULL);
+    dominoes.depth--;
+    canon_string_release(next);
+}
+
+static void test_a_destructor_that_calls_the_map_does_not_recurse(void **state)
+{
+    memset(&dominoes, 0, sizeof dominoes);
+    dominoes.context = ((struct fixture *)*state)->context;
+    canon_map_options options = {.size = sizeof options, .destroy = remove_next};
+    assert_ok(canon_map_create(dominoes.context, &options, &dominoes.map));
+    for (size_t number = 200; number-- > 0;) {
+        canon_string *key = numbered(dominoes.context, number);
+        assert_ok(canon_map_insert(dominoes.map, key, (void *)number));
+        if (number == 0)
+            assert_ok(canon_map_remove(dominoes.map, key, NULL));
+        canon_string_release(key);
+    }
+    assert_true(dominoes.destroyed == 200 && dominoes.deepest == 1);
+    assert_ok(canon_map_destroy(dominoes.map));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -225,6 +394,11 @@ int main(void)
         fixture_test(test_random_calls_agree_with_a_model),
         fixture_test(test_a_found_handle_whose_holders_have_gone_is_still_a_key),
         fixture_test(test_one_thread_takes_references_and_exits_while_another_releases_them),
+        fixture_test(test_a_map_without_a_destructor_gives_values_without_references),
+        fixture_test(test_what_was_inserted_or_found_is_held),
+        fixture_test(test_the_loser_of_a_race_to_insert_gets_the_winners_value_and_keeps_its_own),
+        fixture_test(test_a_frozen_reader_keeps_one_value_at_most_and_never_gets_a_dead_one),
+        fixture_test(test_a_destructor_that_calls_the_map_does_not_recurse),
     };
     return run_in_every_shape(tests);
 }

@@ -1,0 +1,261 @@
+/* The bound on the values that are alive, whatever other threads do; and the shards that share it. */
+#include <sched.h>
+
+#include "base/testing.h"
+#include "cache/rig.h"
+#include "cache/state.h"
+#include "support/data.h"
+
+static canon_status note_alive(void *user, const canon_key *key, canon_result *result, canon_error *error)
+{
+    struct recipe *recipe = user;
+    recipe->number = alive(recipe->rig);
+    return follow_recipe(recipe, key, result, error);
+}
+
+/* Builds fresh keys, and gives the most values that were alive when one of the builders started. */
+static long most_alive_at_a_build(struct rig *rig, long first, long count)
+{
+    long most = 0;
+    for (long number = first; number < first + count; number++) {
+        canon_key key = numbered(&number);
+        canon_ref *ref = NULL;
+        struct recipe recipe = {.rig = rig};
+        canon_cache_get_or_build(rig->cache, &key, note_alive, &recipe, NULL, &ref);
+        canon_ref_release(ref);
+        most = recipe.number > most ? recipe.number : most;
+    }
+    return most;
+}
+
+static long with_sixteenth(long bound)
+{
+    return bound + bound / 16;
+}
+
+static void read_first(void *rig)
+{
+    get(rig, numbered(&(long){0}));
+}
+
+static void test_a_reader_frozen_at_any_point_keeps_one_value_at_most(void **state)
+{
+    static const struct {
+        const char *point;
+        long keeps;
+    } stops[] = {{"section_begun", 0},
+                 {"table_reading", 0},
+                 {"ref_taking", 0},
+                 {"ref_published", 1},
+                 {"section_ending", 1}};
+    struct rig *rig = *state;
+    for (long bound = 10; bound <= 100; bound *= 10)
+        for (size_t i = 0; i < COUNT(stops); i++) {
+            struct held_call reader;
+            assert_ok(canon_cache_clear(rig->cache));
+            assert_ok(canon_cache_set_bounds(rig->cache, (uint64_t)bound, 0));
+            fill(rig, 0, bound);
+            held_start(&reader, stops[i].point, read_first, rig);
+            long most = most_alive_at_a_build(rig, 1000, 3 * bound);
+            held_finish(&reader);
+            assert_in_range(most, bound, with_sixteenth(bound) + stops[i].keeps);
+        }
+}
+
+static void *fill_until_stopped(void *rig)
+{
+    for (long number = 1000; number < 2000; number++)
+        put(numbered(&number), (struct recipe){.rig = rig}); /* which, unlike a build, holds no value */
+    return NULL;
+}
+
+static void test_a_thread_frozen_in_a_destructor_keeps_only_that_value(void **state)
+{
+    struct rig *rig = *state;
+    for (long bound = 10; bound <= 160; bound *= 4) {
+        struct stop stop = {0};
+        assert_ok(canon_cache_clear(rig->cache));
+        assert_ok(canon_cache_set_bounds(rig->cache, (uint64_t)bound, 0));
+        stop_destructor(hold(named("slow"), (struct recipe){.rig = rig}), &stop);
+        pthread_t thread = start_thread(fill_until_stopped, rig);
+        gate_wait(&stop.reached);
+        long most = most_alive_at_a_build(rig, 5000, 3 * bound);
+        gate_open(&stop.resume);
+        pthread_join(thread, NULL);
+        assert_in_range(most, bound, with_sixteenth(bound) + 1);
+    }
+}
+
+static void test_values_that_were_released_are_destroyed_before_the_next_builder_starts(void **state)
+{
+    struct rig *rig = *state;
+    canon_ref *refs[40];
+    assert_ok(canon_cache_set_bounds(rig->cache, 10, 0));
+    for (int by_hit = 0; by_hit < 2; by_hit++) {
+        for (long number = 0; number < (long)COUNT(refs); number++) {
+            if (by_hit)
+                fill(rig, number, 1);
+            refs[number] = hold(numbered(&number), (struct recipe){.rig = rig});
+        }
+        assert_in_range(alive(rig), COUNT(refs), COUNT(refs) + 10);
+        for (size_t i = 0; i < COUNT(refs); i++)
+            canon_ref_release(refs[i]);
+        assert_int_equal(most_alive_at_a_build(rig, 100 + by_hit, 1), 10);
+    }
+}
+
+static void test_a_value_that_is_evicted_while_held_is_not_built_again(void **state)
+{
+    struct rig *rig = *state;
+    canon_key key = named("kernel");
+    assert_ok(canon_cache_set_bounds(rig->cache, 10, 0));
+    canon_ref *ref = hold(key, (struct recipe){.rig = rig, .number = 1});
+    for (long round = 1; round <= 5; round++) {
+        assert_int_equal(canon_cache_evict(rig->cache, CANON_UNLIMITED), CANON_BUSY);
+        assert_int_equal(stats_of(rig).entries, 0);
+        fill(rig, 100 * round, 100);
+        canon_ref_release(hold(key, (struct recipe){.rig = rig, .number = 2}));
+        canon_ref *again = hold(key, (struct recipe){.rig = rig, .number = 2}); /* by a hazard, this time */
+        assert_int_equal(take_number(ref), 1);
+        ref = again;
+        assert_int_equal(stats_of(rig).entries, 10);
+    }
+    assert_int_equal(canon_cache_evict(rig->cache, CANON_UNLIMITED), CANON_BUSY);
+    assert_ok(canon_cache_invalidate(rig->cache, &key));
+    assert_int_equal(get_or_build(rig, key, 3), 3);
+    assert_int_equal(take_number(ref), 1);
+}
+
+static bool turn_over(void *user, const canon_key *key, void *value)
+{
+    struct rig *rig = user;
+    long number = ((struct value *)value)->number;
+    assert_in_range(most_alive_at_a_build(rig, 1000, 400), 100, with_sixteenth(100) + 1);
+    assert_memory_equal(key->bytes.data, &number, sizeof number);
+    assert_int_equal(((struct value *)value)->number, number);
+    return false;
+}
+
+static void test_iteration_holds_only_what_it_is_visiting(void **state)
+{
+    struct rig *rig = *state;
+    assert_ok(canon_cache_set_bounds(rig->cache, 100, 0));
+    fill(rig, 0, 100);
+    assert_ok(canon_cache_each(rig->cache, turn_over, rig));
+    assert_int_equal(rig->made, 500);
+}
+
+enum {
+    CROWD = 64,
+    CROWD_BOUND = 256
+};
+
+struct crowd {
+    struct rig *rig;
+    _Atomic long seeds, excesses;
+    struct gate go;
+};
+
+static void *hit_and_miss(void *argument)
+{
+    struct crowd *crowd = argument;
+    long own = ++crowd->seeds;
+    uint64_t seed = (uint64_t)own;
+    gate_wait(&crowd->go);
+    for (long i = 0; i < (testing.constant_hash ? 10 : 100); i++) {
+        canon_ref *ref =
+            hold(numbered(&(long){random_below(&seed, CROWD_BOUND / 4)}), (struct recipe){.rig = crowd->rig});
+        if (i % 8 == 0)
+            sched_yield();
+        canon_ref_release(ref);
+        /* A call that is under way counts once; so does the value that it has just built and holds. */
+        crowd->excesses +=
+            most_alive_at_a_build(crowd->rig, 1000 * own + i, 1) > with_sixteenth(CROWD_BOUND) + 2 * CROWD;
+    }
+    return NULL;
+}
+
+static void test_the_bound_holds_with_far_more_threads_than_cores(void **state)
+{
+    struct crowd crowd = {.rig = *state};
+    pthread_t threads[CROWD];
+    assert_ok(canon_cache_set_bounds(crowd.rig->cache, CROWD_BOUND, 0));
+    for (size_t i = 0; i < CROWD; i++)
+        threads[i] = start_thread(hit_and_miss, &crowd);
+    gate_open(&crowd.go);
+    for (size_t i = 0; i < CROWD; i++)
+        pthread_join(threads[i], NULL);
+    assert_int_equal(crowd.excesses, 0);
+    assert_int_equal(stats_of(crowd.rig).entries, CROWD_BOUND);
+}
+
+static void test_bounds_and_held_values_survive_splitting_and_joining(void **state)
+{
+    struct rig *rig = *state;
+    long large = testing.smallest_table ? 100 : 9000;
+    canon_ref *refs[40];
+    for (long round = 0; round < 2; round++) {
+        assert_ok(canon_cache_set_bounds(rig->cache, 1, 0));
+        for (long i = 0; i < (long)COUNT(refs); i++) {
+            fill(rig, -1 - i, i % 2); /* so that some are held by hazards, and some by counts */
+            refs[i] = hold(numbered(&(long){-1 - i}), (struct recipe){.rig = rig, .number = -1 - i});
+        }
+        assert_int_equal(rig->cache->shard_count, 1);
+
+        assert_ok(canon_cache_set_bounds(rig->cache, (uint64_t)large, 0));
+        for (long number = 0; number < large + large / 4; number++) {
+            fill(rig, number, 1);
+            if (number % (large / 50) == 0)
+                assert_in_range(stats_of(rig).entries, number < large ? number + 1 : large - large / 16,
+                                large);
+            assert_in_range(alive(rig), 1, with_sixteenth(large) + (long)COUNT(refs) + 1);
+        }
+        assert_int_equal(rig->cache->shard_count, SHARDS);
+
+        for (uint64_t bound = (uint64_t)large / 2; bound; bound /= 7) {
+            long made = rig->made;
+            assert_ok(canon_cache_set_bounds(rig->cache, bound, 0));
+            assert_int_equal(stats_of(rig).entries, bound);
+            for (long i = 0; i < (long)COUNT(refs); i += 3)
+                assert_int_equal(get_or_build(rig, numbered(&(long){-1 - i}), 0), -1 - i);
+            assert_true(rig->made == made && stats_of(rig).entries <= bound);
+            assert_int_equal(trim(rig).held, COUNT(refs));
+        }
+        for (size_t i = 0; i < COUNT(refs); i++)
+            canon_ref_release(refs[i]);
+        assert_ok(canon_cache_clear(rig->cache));
+        assert_true(alive(rig) == 0 && stats_of(rig).bytes == 0 && stats_of(rig).awaiting_bytes == 0);
+    }
+}
+
+static void build_late(void *rig)
+{
+    get_or_build(rig, named("late"), 7);
+}
+
+static void test_a_build_that_sleeps_through_a_split_is_kept_within_the_bound(void **state)
+{
+    struct rig *rig = *state;
+    struct held_call builder;
+    assert_ok(canon_cache_set_bounds(rig->cache, 40, 0));
+    held_start(&builder, "cache_locking", build_late, rig);
+    fill(rig, 0, 100);
+    held_finish(&builder);
+    assert_int_equal(get(rig, named("late")), 7);
+    assert_int_equal(stats_of(rig).entries, 40);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        rig_test(test_a_reader_frozen_at_any_point_keeps_one_value_at_most),
+        rig_test(test_a_thread_frozen_in_a_destructor_keeps_only_that_value),
+        rig_test(test_values_that_were_released_are_destroyed_before_the_next_builder_starts),
+        rig_test(test_a_value_that_is_evicted_while_held_is_not_built_again),
+        rig_test(test_iteration_holds_only_what_it_is_visiting),
+        rig_test(test_the_bound_holds_with_far_more_threads_than_cores),
+        rig_test(test_bounds_and_held_values_survive_splitting_and_joining),
+        rig_test(test_a_build_that_sleeps_through_a_split_is_kept_within_the_bound),
+    };
+    return run_on_each_table(tests, COUNT(tests));
+}

@@ -283,7 +283,9 @@ static void test_destroy_is_refused_until_the_last_release_has_let_go_of_the_cac
 {
     struct rig *rig = *state;
     struct held_call held;
-    canon_ref *ref = hold(named("K"), (struct recipe){.rig = rig});
+    canon_ref *built = hold(named("K"), (struct recipe){.rig = rig});
+    canon_ref *ref = canon_ref_duplicate(built); /* a count, whose release hands the value back */
+    canon_ref_release(built);
     assert_ok(canon_cache_close(rig->cache));
     held_start(&held, "ref_returning", release, ref);
     assert_int_equal(canon_cache_destroy(rig->cache), CANON_BUSY);

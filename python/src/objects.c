@@ -73,7 +73,7 @@ static bool pin(struct walk *walk, PyObject *anchor, PyObject *object)
 
 bool walk_identity(struct walk *walk, PyObject *value)
 {
-    bool caller_holds_it = walk->depth == 1 && !walk->paths;
+    bool caller_holds_it = walk->depth == 1 && walk->region == REGION_ARGUMENT && !walk->paths;
     return walk_check(walk, canon_args_token(walk->writer, (uintptr_t)value)) &&
            (caller_holds_it || pin(walk, value, value));
 }

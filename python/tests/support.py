@@ -1,8 +1,10 @@
 """What the tests share."""
 
+import re
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
 
@@ -49,6 +51,12 @@ def traces_for(body, *arguments, **options):
         counts.append(f.stats()["traces"])
     assert counts[0] == counts[1], "a repeated call was traced again"
     return counts[0]
+
+
+def samples_in_the_manual(with_tensorflow):
+    manual = (Path(__file__).parents[2] / "docs" / "python.md").read_text(encoding="utf-8")
+    samples = re.findall(r"```python\n(.*?)```", manual, re.DOTALL)
+    return [sample for sample in samples if ("import tensorflow" in sample) == with_tensorflow]
 
 
 def output_of(program, *options, **run_options):

@@ -10,7 +10,7 @@ import typing
 import weakref
 
 import pytest
-from support import output_of, record, stub
+from support import output_of, record, samples_in_the_manual, stub
 
 import canon
 
@@ -33,6 +33,11 @@ class Model:
     @canon.traced(record)
     def method(self):
         return self.name
+
+
+def test_the_samples_in_the_manual():
+    outputs = [output_of(sample) for sample in samples_in_the_manual(with_tensorflow=False)]
+    assert outputs == ["argument batch, dimension 1: 129, but 128 is cached", "", ""]
 
 
 def test_it_follows_changed_defaults():

@@ -73,6 +73,27 @@ def test_another_process_loads_each_trace_whatever_it_met_first(tmp_path):
     assert run("two", -1, "2") == ["21", "0", results]
 
 
+def test_a_class_that_has_been_edited_does_not_meet_its_old_traces(tmp_path):
+    program = """
+        import collections, dataclasses, enum, functools, pickle, canon
+        Point = collections.namedtuple("Point", {fields})
+        Record = dataclasses.make_dataclass("Record", {fields})
+        Record.__module__ = "__main__"
+        Axis = enum.Enum("Axis", {fields})
+
+        def tracer(call):
+            return functools.partial(int, call.function(*call.args))
+
+        @canon.traced(tracer, store={store!r}, salt="1", dump=pickle.dumps, load=pickle.loads)
+        def f(value):
+            return value.value if type(value) is Axis else value.x
+
+        print(f(Point(1, 2)), f(Record(1, 2)), f(Axis.x), f.stats()["saves"])
+    """
+    outputs = [output_of(program.format(fields=list(fields), store=str(tmp_path))) for fields in ("xy", "yx", "xy")]
+    assert outputs == ["1 1 1 3", "2 2 2 3", "1 1 1 0"]
+
+
 def constant(value, *tensors):
     return value
 

@@ -9,13 +9,14 @@ import logging
 import os
 import pickle
 import random
+import runpy
 import types
 from unittest import mock
 
 import nests
 import numpy as np
 import pytest
-from support import output_of
+from support import output_of, samples_in_the_manual
 
 os.environ["NO_GCE_CHECK"] = "true"
 tf = pytest.importorskip("tensorflow")
@@ -57,6 +58,12 @@ def check(body, calls, direct, **options):
             assert_same(ours(*args), expected)
         assert slow.called != direct and (ours.explain(*args) is None) == direct
     assert ours.experimental_get_tracing_count() == theirs.experimental_get_tracing_count()
+
+
+def test_the_sample_in_the_manual(tmp_path):
+    (sample,) = samples_in_the_manual(with_tensorflow=True)
+    (tmp_path / "sample.py").write_text(sample)
+    assert runpy.run_path(str(tmp_path / "sample.py"))["step"].experimental_get_tracing_count() == 1
 
 
 def test_structured_inputs_and_outputs():

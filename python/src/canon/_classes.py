@@ -69,9 +69,11 @@ class Classes:
         if known:
             return known
         watcher = weakref.ref(cls, functools.partial(forget_class, self.descriptions, id(cls)))
-        made = self._classify(cls)._replace(
-            name=cls.__name__, token=new_token(), global_name=_state.global_name(cls), watcher=watcher
-        )
+        made, global_name = self._classify(cls), _state.global_name(cls)
+        fields = (*getattr(cls, "_fields", ()), *made.fields) if issubclass(cls, tuple) else made.fields
+        if global_name and fields:  # they are written by position, and another run may have them in another order
+            global_name += repr(fields)
+        made = made._replace(name=cls.__name__, token=new_token(), global_name=global_name, watcher=watcher)
         return self.descriptions.setdefault(id(cls), made)
 
     def forget(self, cls: type) -> None:

@@ -32,7 +32,8 @@ def global_name(cls: type) -> str | None:
 
 
 def _name_member(member: enum.Enum) -> tuple[object, ...]:
-    return (member._name_,) if member._name_ else (None, member._value_)  # a set of flags may have no name
+    """With a simple value too, which may differ in another run. A set of flags may have no name."""
+    return member._name_, member._value_ if type(member._value_) in (int, float, str) else None
 
 
 def _name_module(module: types.ModuleType) -> str | None:

@@ -15,6 +15,8 @@ enum {
     MOST_FOR_AN_ATTR = 2 * (1 + SHORT_RUN) + 1, /* that is written inline */
     FEW_ATTRS = 16,
     SHORT_LIST = 64,
+    SECRET_FOR_RANK_1 = 17,
+    SECRET_FOR_RANK_2 = 18,
 
     /* A short run begins with its size in a byte. These stand in that place. */
     MARK_LONG_RUN = 0xff,
@@ -154,21 +156,29 @@ static NO_INLINE struct cursor read_any_dims(struct key_request *request, char *
     return read_any_run(request, at, (const char *)shape->dims, (size_t)shape->rank * 8);
 }
 
-static ALWAYS_INLINE struct cursor read_dims(struct key_request *request, char *at, const canon_shape *shape)
+/* One or two dimensions fit in the factors of a single product, with words of the secret that no kind uses.
+ */
+static ALWAYS_INLINE struct cursor read_shape(struct key_request *request, struct cursor cursor,
+                                              const canon_shape *shape)
 {
-    const char *dims = (const char *)shape->dims;
+    const int64_t *dims = shape->dims;
     int64_t rank = shape->rank;
     if (LIKELY(dims)) {
-        if (rank == 2)
-            return read_short_run(at, dims, 16);
+        if (rank == 2) {
+            uint64_t first = load64(dims), second = load64(dims + 1);
+            char *at = write_number(write_number(write_number(cursor.at, 16, 1), first, 8), second, 8);
+            return (struct cursor){at, mix(cursor.hash ^ first, second, SECRET_FOR_RANK_2)};
+        }
         if (rank == 1)
-            return read_short_run(at, dims, 8);
+            return read_number((struct cursor){write_number(cursor.at, 8, 1), cursor.hash}, load64(dims),
+                               SECRET_FOR_RANK_1);
         if (rank == 3 || rank == 4)
-            return read_short_run(at, dims, (size_t)rank * 8);
+            return mix_run(cursor.hash, read_short_run(cursor.at, (const char *)dims, (size_t)rank * 8),
+                           CANON_KIND_SHAPE);
     }
     if (LIKELY(rank == 0))
-        return (struct cursor){write_number(at, 0, 1), 0};
-    return read_any_dims(request, at, shape);
+        return (struct cursor){write_number(cursor.at, 0, 1), mix(cursor.hash, 0, CANON_KIND_SHAPE)};
+    return mix_run(cursor.hash, read_any_dims(request, cursor.at, shape), CANON_KIND_SHAPE);
 }
 
 static NO_INLINE struct cursor read_tensor(struct key_request *request, struct cursor cursor,
@@ -180,7 +190,7 @@ static NO_INLINE struct cursor read_tensor(struct key_request *request, struct c
         return refuse(request);
     cursor.at = make_room(request, cursor.at);
     cursor = read_number(cursor, (uint32_t)tensor->dtype | extent.string_count << 32, CANON_KIND_TENSOR);
-    cursor = mix_run(cursor.hash, read_dims(request, cursor.at, &tensor->shape), CANON_KIND_SHAPE);
+    cursor = read_shape(request, cursor, &tensor->shape);
     canon_bytes content = {tensor->content.data, extent.content_size};
     cursor = mix_run(cursor.hash, read_run(request, cursor.at, &content), CANON_KIND_TENSOR);
     for (const canon_bytes *string = tensor->strings; extent.string_count; extent.string_count--, string++)
@@ -203,7 +213,7 @@ static ALWAYS_INLINE struct cursor read_compound(struct key_request *request, st
                                                  const canon_value *value, size_t kind, unsigned depth)
 {
     if (kind == CANON_KIND_SHAPE)
-        return mix_run(cursor.hash, read_dims(request, cursor.at, &value->shape), CANON_KIND_SHAPE);
+        return read_shape(request, cursor, &value->shape);
     if (kind == CANON_KIND_STRING)
         return mix_run(cursor.hash, read_run(request, cursor.at, &value->string), CANON_KIND_STRING);
     return read_rare_value(request, cursor, value, depth);
@@ -342,7 +352,7 @@ static struct cursor read_inputs(struct key_request *request, struct cursor curs
         canon_input_resource input = input_at(inputs, i);
         struct cursor own = {make_room(request, sum.at), chain_start()};
         own = read_number(own, (uint64_t)input.index << 32 | (uint32_t)input.dtype, CANON_KIND_DTYPE);
-        own = mix_run(own.hash, read_dims(request, own.at, &input.shape), CANON_KIND_SHAPE);
+        own = read_shape(request, own, &input.shape);
         sum = (struct cursor){own.at, sum.hash + own.hash};
     }
     return mix_run(cursor.hash, sum, CANON_KIND_SHAPE);

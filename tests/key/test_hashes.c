@@ -89,6 +89,18 @@ static uint64_t permuted_dimensions(unsigned member)
     return key_hash(&(canon_key){ATTRS(canon_attr_shape("a", dims, 4), canon_attr_shape("b", dims + 4, 4))});
 }
 
+static uint64_t dimensions_permuted_among_matrices(unsigned member)
+{
+    unsigned order[8];
+    int64_t dims[8];
+    permute(member, order);
+    for (size_t i = 0; i < 8; i++)
+        dims[i] = order[i];
+    return key_hash(
+        &(canon_key){ATTRS(canon_attr_shape("a", dims, 2), canon_attr_shape("b", dims + 2, 2),
+                           canon_attr_shape("c", dims + 4, 2), canon_attr_shape("d", dims + 6, 2))});
+}
+
 /* Attrs are summed, so this is where a hash that is too nearly linear fails. */
 static uint64_t permuted_attrs(unsigned member, const char *stem, bool as_doubles)
 {
@@ -146,6 +158,7 @@ static family *const families[] = {numbered_names,
                                    structs_of_small_numbers,
                                    shapes_that_differ_in_one_dimension,
                                    permuted_dimensions,
+                                   dimensions_permuted_among_matrices,
                                    permuted_ints_of_short_names,
                                    permuted_ints_of_long_names,
                                    permuted_doubles,

@@ -192,13 +192,26 @@ static void test_a_handler_may_use_create_and_destroy_caches(void **state)
     assert_ok(canon_cache_destroy(spare_cache));
 }
 
-static struct lookup *other_build;
+static struct other_build {
+    struct gate entered, proceed, may_end;
+    long number;
+} other_build;
+
+/* It outlives the fork, or ThreadSanitizer would have the child report it as never joined. */
+static void *build_and_linger(void *rig)
+{
+    struct recipe recipe = {
+        .rig = rig, .number = 1, .entered = &other_build.entered, .proceed = &other_build.proceed};
+    other_build.number = take_number(hold(named("K"), recipe));
+    gate_wait(&other_build.may_end);
+    return NULL;
+}
 
 /* The other thread's build goes on only once this one sleeps. A child has no such thread, and builds. */
 static bool wait_for_the_build(struct rig *rig)
 {
     if (plan.moment != CHILD)
-        hold_at("cache_sleeping", &other_build->proceed, NULL);
+        hold_at("cache_sleeping", &other_build.proceed, NULL);
     return get_or_build(rig, named("K"), 2) == (plan.moment == CHILD ? 2 : 1);
 }
 
@@ -208,9 +221,14 @@ static void test_a_handler_may_wait_for_the_build_of_another_thread(void **state
     for (enum order order = EARLY; order <= LATE; order++)
         for (enum moment moment = PREPARE; moment <= CHILD; moment++) {
             assert_ok(canon_cache_clear(rig->cache));
-            other_build = start_held_build(named("K"), (struct recipe){.rig = rig, .number = 1});
+            other_build = (struct other_build){0};
+            pthread_t thread = start_thread(build_and_linger, rig);
+            gate_wait(&other_build.entered);
             fork_with((struct plan){order, moment, wait_for_the_build, rig, 0});
-            assert_int_equal(finish(other_build).number, 1);
+            gate_open(&other_build.proceed);
+            gate_open(&other_build.may_end);
+            pthread_join(thread, NULL);
+            assert_int_equal(other_build.number, 1);
         }
 }
 

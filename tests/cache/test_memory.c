@@ -1,6 +1,7 @@
 /* What a cache really takes from its allocator, against its bound on bytes. */
 #include <string.h>
 
+#include "base/compiler.h"
 #include "cache/rig.h"
 #include "support/data.h"
 
@@ -51,7 +52,8 @@ static size_t peak_percent(struct rig *rig, uint64_t max_bytes, enum form form, 
 {
     struct ledger *ledger = &rig->fixture->ledger;
     assert_ok(canon_context_trim(rig->context));
-    size_t before = ledger->peak_bytes = ledger->live_bytes;
+    size_t before = ledger->live_bytes;
+    ledger->peak_bytes = before;
     canon_cache *cache = new_cache(rig, CANON_UNLIMITED, max_bytes);
     canon_cache_stats stats = {.size = sizeof stats};
     for (long number = 0; stats.evictions <= (max_bytes < 4 << 20 ? 2 : 1) * stats.entries; number++) {
@@ -111,6 +113,9 @@ static void test_the_table_and_the_ghosts_shrink_with_the_bound(void **state)
 
 int main(void)
 {
+#ifdef THREAD_SANITIZER
+    return 77; /* skipped: there is one thread, and it would take half a minute */
+#endif
     const struct CMUnitTest tests[] = {
         rig_test(test_small_values_take_at_most_three_tenths_more_than_the_bound),
         rig_test(test_so_do_those_of_a_large_cache),

@@ -173,9 +173,9 @@ CANON_API bool canon_claim_is_wanted(const canon_claim *claim);
  * cache adds its own memory for the entry.
  *
  * Progress: runs destructors. With nothing left to evict, it waits up to a second for those that other
- * threads are running. Errors:   CANON_BUSY if held values and other reservations leave no room, until one of
- * those ends; CANON_LIMIT if so much could never fit; CANON_CLOSED. What was evicted in the attempt stays
- * evicted. */
+ *   threads are running.
+ * Errors:   CANON_BUSY if held values and other reservations leave no room, until one of those ends;
+ *   CANON_LIMIT if so much could never fit; CANON_CLOSED. What was evicted in the attempt stays evicted. */
 CANON_API canon_status canon_claim_reserve(canon_claim *claim, uint64_t bytes);
 
 /* Ends the claim with a value, wakes its waiters, and runs the callbacks of its subscribers. If the key was

@@ -25,7 +25,7 @@ CANON_API canon_status canon_owner_destroy(canon_owner *owner);
  * waiting, or with CANON_NO_WAIT to ask. `timeout_ns` is as in canon_lookup.
  *
  * Progress: the first call as canon_cache_invalidate_all(). While it waits, it wakes every millisecond to
- *   destroy what has been released.
+ *   destroy what has been released. In the child of a fork(), what other threads held is never released.
  * Errors:   CANON_TIMED_OUT; CANON_BUSY under CANON_NO_WAIT, or inside a destructor of this cache. */
 CANON_API canon_status canon_owner_unload(canon_owner *owner, uint64_t timeout_ns);
 

@@ -200,7 +200,7 @@ void cache_recharge(struct locked *locked, struct entry *entry, uint64_t bytes)
 
 static void adopt(struct locked *locked, struct entry *entry, canon_string *key)
 {
-    struct amount extra = {0, string_allocation(key->size)};
+    struct amount extra = {0, string_charge(key)};
     bool fits =
         locked_can_decide(locked, extra) &&
         locked_can_fit(locked, entry->queue == QUEUE_EXEMPT ? extra : amount_add(amount_of(entry), extra));

@@ -54,7 +54,7 @@ canon_string *entry_interned(const struct entry *entry)
 uint64_t entry_own_bytes(const struct entry *entry)
 {
     const canon_string *interned = entry_interned(entry);
-    return ENTRY_OVERHEAD + allocation_of(entry) + (interned ? string_allocation(interned->size) : 0);
+    return ENTRY_OVERHEAD + allocation_of(entry) + (interned ? string_charge(interned) : 0);
 }
 
 bool entry_has_key(const struct entry *entry, const struct stored_key *key)

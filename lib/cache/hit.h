@@ -91,7 +91,7 @@ static ALWAYS_INLINE struct attempt hit(canon_cache *cache, struct thread *threa
 static ALWAYS_INLINE canon_ref *hit_by_shortcut(canon_cache *cache, struct thread *thread,
                                                 const canon_string *key, enum effort effort)
 {
-    ASSERT(string_is_from(key, cache->context));
+    ASSERT(string_is_from(key, cache->context) && "a handle of another context");
     struct entry *entry = LIKELY(shortcut_cache(key) == cache->id) ? shortcut_load(key) : NULL;
     if (UNLIKELY(!entry))
         return NULL;

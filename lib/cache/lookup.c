@@ -87,7 +87,7 @@ static bool should_adopt(const canon_cache *cache, const struct entry *entry, co
 
 static canon_ref *try_interned(canon_cache *cache, struct thread *thread, const canon_key *key)
 {
-    ASSERT(string_is_from(key->interned, cache->context));
+    ASSERT(key_is_from(key, cache->context) && "a handle of another context");
     canon_ref *ref =
         key_is_interned_alone(key) ? hit_by_shortcut(cache, thread, key->interned, THOROUGH) : NULL;
     uint64_t hash = ref ? 0 : key_hash_of_interned(key);
@@ -101,7 +101,7 @@ static canon_ref *try_interned(canon_cache *cache, struct thread *thread, const 
 
 static ALWAYS_INLINE canon_ref *try_fields(canon_cache *cache, struct thread *thread, const canon_key *key)
 {
-    ASSERT(!key->target.spec || key->target.spec->merger.devices == cache->context->devices);
+    ASSERT(key_is_from(key, cache->context) && "a handle of another context");
     struct key_request request;
     request.key = key;
     key_read_fields(key, &request);

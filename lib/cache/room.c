@@ -70,8 +70,10 @@ static canon_status reach(canon_cache *cache, const struct goal *goal)
             evicted += bytes;
         cache_scan(&whole, SCAN_QUICK);
         PAUSE(room_locked_evicted);
-        if (unlock_and_reclaim(&whole) || evicted)
+        if (unlock_and_reclaim(&whole) || evicted) {
+            deadline_ns = 0;
             continue;
+        }
         deadline_ns = deadline_ns ? deadline_ns : os_now_ns() + PATIENCE_NS;
         if (!is_destroying || os_now_ns() > deadline_ns)
             return CANON_BUSY;

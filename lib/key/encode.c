@@ -445,6 +445,7 @@ static NO_INLINE canon_status encode_any_key(canon_context *context, const canon
     out->bytes = (canon_bytes){0};
     if (!key)
         return FAIL(error, CANON_INVALID_ARGUMENT, 0, "the key is NULL");
+    ASSERT(key_is_from(key, context) && "a handle of another context");
     if (key->args.size > KEY_LONGEST_RUN)
         return FAIL(error, CANON_LIMIT, 0, "more than %u bytes in a key", CANON_KEY_MAX_BYTES);
     canon_status status = key->interned ? check_interned(context, key, error) : CANON_OK;

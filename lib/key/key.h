@@ -176,6 +176,13 @@ static ALWAYS_INLINE bool key_extension_matches(const canon_key *key, canon_byte
             same_bytes_at(encoding.data + header->args_offset, key->args.data, key->args.size));
 }
 
+/* For assertions. */
+static inline bool key_is_from(const canon_key *key, const canon_context *context)
+{
+    return (!key->interned || string_is_from(key->interned, context)) &&
+           (!key->target.spec || key->target.spec->merger.devices == context->devices);
+}
+
 /* For misses. */
 
 struct key_encoding {

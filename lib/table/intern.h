@@ -44,6 +44,12 @@ static inline size_t string_allocation(size_t size)
     return sizeof(canon_string) + size + 1;
 }
 
+/* All that holding it keeps alive: itself, and its share of the sparse table and of that one's successor. */
+static inline size_t string_charge(const canon_string *string)
+{
+    return string_allocation(string->size) + 320;
+}
+
 /* Inside a section. The string with these bytes on which somebody holds a count, or NULL. */
 canon_string *interner_find(struct interner *interner, canon_bytes bytes);
 

@@ -205,7 +205,7 @@ static NO_INLINE canon_status get_in_any_case(const canon_map *map, const canon_
 canon_status canon_map_get(const canon_map *map, const canon_string *key, void **out_value)
 {
     struct thread *thread = this_thread;
-    ASSERT(!map || !key || string_is_from(key, map->context));
+    ASSERT((!map || !key || string_is_from(key, map->context)) && "a handle of another context");
     if (UNLIKELY(!map || !key || !out_value || !thread))
         return get_in_any_case(map, key, out_value);
     uint64_t word = table_peek_bookmarked(&map->table, thread, key_of(key));
@@ -227,7 +227,7 @@ canon_status canon_map_acquire(const canon_map *map, const canon_string *key, ca
         return CANON_INVALID_ARGUMENT;
     if (!map->options.destroy)
         return CANON_UNSUPPORTED;
-    ASSERT(string_is_from(key, map->context));
+    ASSERT(string_is_from(key, map->context) && "a handle of another context");
     struct thread *thread = thread_self();
     if (UNLIKELY(!thread))
         return CANON_NO_MEMORY;
@@ -294,7 +294,7 @@ static NO_INLINE void let_go_of_box(canon_map *map, struct box *box)
 static ALWAYS_INLINE canon_status apply(canon_map *map, struct thread *thread, canon_string *key,
                                         struct write *write)
 {
-    ASSERT(string_is_from(key, map->context));
+    ASSERT(string_is_from(key, map->context) && "a handle of another context");
     canon_string *counted = NULL;
     canon_status status = CANON_OK;
     __builtin_prefetch(&key->count, 1); /* its miss then overlaps the table's */

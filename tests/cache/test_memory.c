@@ -69,7 +69,7 @@ static void test_small_values_take_at_most_three_tenths_more_than_the_bound(void
 {
     /* Tables come in powers of two, so the bounds do not. */
     static const uint64_t kibibytes[] = {64, 90, 128, 200, 256, 400, 700, 1024, 2048};
-    for (enum form form = 0; form < INTERNED; form++)
+    for (enum form form = 0; form < FORMS; form++)
         for (size_t i = 0; i < COUNT(kibibytes); i++)
             for (size_t key_size = 8; key_size <= 48; key_size += 40)
                 assert_in_range(peak_percent(*state, kibibytes[i] << 10, form, key_size), 50, 130);
@@ -77,7 +77,7 @@ static void test_small_values_take_at_most_three_tenths_more_than_the_bound(void
 
 static void test_so_do_those_of_a_large_cache(void **state)
 {
-    for (enum form form = 0; form < INTERNED; form++)
+    for (enum form form = 0; form < FORMS; form++)
         assert_in_range(peak_percent(*state, 16 << 20, form, form == BARE ? 8 : 48), 50, 130);
 }
 

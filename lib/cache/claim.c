@@ -35,7 +35,8 @@ static enum departure admit(struct locked *locked, struct entry *entry, const st
         return ending->status == CANON_CANCELLED ? DEPARTURE_NONE : DEPARTURE_BUILD_FAILED;
     if (result->keep == CANON_KEEP_ALWAYS ||
         (result->keep == CANON_KEEP_EVICTABLE && locked_can_fit(locked, amount_of(entry)))) {
-        policy_weigh(&shard_of(locked, entry->link.hash)->policy, entry, result->cost);
+        if (result->cost)
+            policy_weigh(&shard_of(locked, entry->link.hash)->policy, entry, result->cost);
         cache_admit(locked, entry, result->keep);
         return DEPARTURE_NONE;
     }
@@ -101,8 +102,9 @@ static enum departure settle(struct locked *locked, struct thread *thread, canon
     fill_entry(entry, ending, bytes, expires_ns);
     enum departure departure = DEPARTURE_NONE;
     if (!is_disowned) {
-        waiters_tell(claim, ending->status == CANON_CANCELLED ? VERDICT_START_AGAIN : VERDICT_ENDED,
-                     ending->status, ending->error, &locked->told);
+        if (claim->waiters)
+            waiters_tell(claim, ending->status == CANON_CANCELLED ? VERDICT_START_AGAIN : VERDICT_ENDED,
+                         ending->status, ending->error, &locked->told);
         departure = admit(locked, entry, ending);
     }
     if (entry_state(entry) == ENTRY_BUILDING)
@@ -155,7 +157,8 @@ static void end_claim(canon_claim *claim, const struct ending *ending, uint64_t 
 
 static void finish(canon_cache *cache, canon_key *key_copy)
 {
-    canon_key_free(key_copy);
+    if (key_copy)
+        canon_key_free(key_copy);
     struct thread *thread = thread_now();
     if (thread)
         table_reclaim_if_due(&cache->entries.table, thread);

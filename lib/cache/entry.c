@@ -8,20 +8,9 @@ struct stored_key stored_key_from_encoding(canon_bytes encoding, canon_bytes hin
     return (struct stored_key){KEY_ENCODED | (uint32_t)encoding.size, encoding, hint, hash};
 }
 
-static size_t allocation_for(uint32_t form, size_t hint_size)
-{
-    size_t head = form & KEY_ENCODED ? offsetof(struct encoded_key, data) : 0;
-    return sizeof(struct entry) + head + (form & ~KEY_ENCODED) + hint_size;
-}
-
-static size_t allocation_of(const struct entry *entry)
-{
-    return allocation_for(entry->key_form, entry_is_bare(entry) ? 0 : entry_hint(entry).size);
-}
-
 struct entry *entry_create(const struct heap *heap, const struct stored_key *key)
 {
-    struct entry *entry = heap_alloc(heap, allocation_for(key->form, key->hint.size));
+    struct entry *entry = heap_alloc(heap, entry_allocation_for(key->form, key->hint.size));
     if (!entry)
         return NULL;
     *entry = (struct entry){.link.hash = key->hash, .key_form = key->form};
@@ -39,22 +28,7 @@ struct entry *entry_create(const struct heap *heap, const struct stored_key *key
 
 void entry_free(const struct heap *heap, struct entry *entry)
 {
-    heap_free(heap, entry, allocation_of(entry));
-}
-
-canon_string *entry_interned(const struct entry *entry)
-{
-    /* Relaxed: it is written under the lock, which orders it for those who use the string. */
-    canon_string *string = entry_is_bare(entry)
-                               ? NULL
-                               : atomic_load_explicit(&entry_encoded(entry)->interned, memory_order_relaxed);
-    return (const void *)string == entry ? NULL : string;
-}
-
-uint64_t entry_own_bytes(const struct entry *entry)
-{
-    const canon_string *interned = entry_interned(entry);
-    return ENTRY_OVERHEAD + allocation_of(entry) + (interned ? string_charge(interned) : 0);
+    heap_free(heap, entry, entry_allocation(entry));
 }
 
 bool entry_has_key(const struct entry *entry, const struct stored_key *key)

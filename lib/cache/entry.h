@@ -150,11 +150,33 @@ struct stored_key stored_key_from_encoding(canon_bytes encoding, canon_bytes hin
 struct entry *entry_create(const struct heap *heap, const struct stored_key *key); /* or NULL */
 void entry_free(const struct heap *heap, struct entry *entry);
 
-/* The count that the entry has on an interned key, or NULL. */
-canon_string *entry_interned(const struct entry *entry);
+static inline size_t entry_allocation_for(uint32_t form, size_t hint_size)
+{
+    size_t head = form & KEY_ENCODED ? offsetof(struct encoded_key, data) : 0;
+    return sizeof(struct entry) + head + (form & ~KEY_ENCODED) + hint_size;
+}
+
+static inline size_t entry_allocation(const struct entry *entry)
+{
+    return entry_allocation_for(entry->key_form, entry_is_bare(entry) ? 0 : entry_hint(entry).size);
+}
+
+/* The interned key on which the entry has a count, or NULL. */
+static inline canon_string *entry_interned(const struct entry *entry)
+{
+    /* Relaxed: it is written under the lock, which orders it for those who use the string. */
+    canon_string *string = entry_is_bare(entry)
+                               ? NULL
+                               : atomic_load_explicit(&entry_encoded(entry)->interned, memory_order_relaxed);
+    return (const void *)string == entry ? NULL : string;
+}
 
 /* What it is charged beside its value. */
-uint64_t entry_own_bytes(const struct entry *entry);
+static inline uint64_t entry_own_bytes(const struct entry *entry)
+{
+    const canon_string *interned = entry_interned(entry);
+    return ENTRY_OVERHEAD + entry_allocation(entry) + (interned ? string_charge(interned) : 0);
+}
 
 bool entry_has_key(const struct entry *entry, const struct stored_key *key);
 canon_bytes entry_name(const struct entry *entry);

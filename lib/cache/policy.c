@@ -119,8 +119,6 @@ static double rough_log(uint64_t number)
 /* In all, as many laps as its cost is times the running geometric mean of costs. */
 void policy_weigh(struct policy *policy, struct entry *entry, uint64_t cost)
 {
-    if (cost == 0)
-        return;
     double log_cost = rough_log(cost);
     policy->costs_seen += policy->costs_seen < COST_WINDOW;
     policy->mean_log_cost += (log_cost - policy->mean_log_cost) / (double)policy->costs_seen;

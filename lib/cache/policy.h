@@ -54,7 +54,7 @@ struct policy {
     struct ghosts ghosts;
 };
 
-/* Sets the laps that an entry survives without a hit, from what it cost. */
+/* Sets the laps that an entry survives without a hit, from what it cost, which is not 0. */
 void policy_weigh(struct policy *policy, struct entry *entry, uint64_t cost);
 
 void policy_add(struct policy *policy, struct entry *entry, canon_keep keep);

@@ -42,7 +42,8 @@ static void destroy_entry(struct values *values, struct object *object)
             cache->options.destroy(cache->options.user, object->value, (canon_cause)entry->cause);
     }
     uint64_t own_bytes = entry_own_bytes(entry) - ENTRY_OVERHEAD;
-    canon_string_release(entry_interned(entry));
+    if (!entry_is_bare(entry))
+        canon_string_release(entry_interned(entry));
     if (bytes && entry->owner)
         atomic_fetch_sub(&entry->owner->values, 1);
     limbo_retire(&cache->limbo, object, own_bytes);
@@ -58,7 +59,7 @@ void cache_init_reclaiming(canon_cache *cache)
     cache->limbo.free = free_entry;
 }
 
-static void scan_shard(canon_cache *cache, struct shard *shard, enum precision precision)
+static void scan_shard(canon_cache *cache, struct shard *shard, shared_list *unheld, enum precision precision)
 {
     ASSERT(lock_is_held(&shard->lock));
     struct scanned scanned = {0};
@@ -75,7 +76,7 @@ static void scan_shard(canon_cache *cache, struct shard *shard, enum precision p
             entry_set_state(entry_of_object(object), ENTRY_GONE);
         shard->totals.found_unheld++;
     }
-    list_push(&cache->values.unheld, scanned.unheld.first, scanned.unheld.last);
+    list_push(unheld, scanned.unheld.first, scanned.unheld.last);
 }
 
 void cache_scan(struct locked *locked, enum precision precision)
@@ -85,9 +86,11 @@ void cache_scan(struct locked *locked, enum precision precision)
         next = object_next(released);
         shard_add_dropped(shard_of(locked, entry_of_object(released)->link.hash), entry_of_object(released));
     }
-    for (struct shard *shard = locked->first; shard < locked->end; shard++)
+    for (struct shard *shard = locked->first; shard < locked->end; shard++) {
+        shard_hand_over_unheld(locked->cache, shard);
         if (shard->dropped)
-            scan_shard(locked->cache, shard, precision);
+            scan_shard(locked->cache, shard, &locked->cache->values.unheld, precision);
+    }
 }
 
 static void scan_and_unlock(struct locked locked)
@@ -96,21 +99,22 @@ static void scan_and_unlock(struct locked locked)
     unlock(&locked);
 }
 
-static NO_INLINE bool scan_and_destroy(canon_cache *cache)
+/* `batch` is NULL, or a shard's list that this thread has just filled. */
+static NO_INLINE bool scan_and_destroy(canon_cache *cache, shared_list *batch)
 {
     if (values_are_being_destroyed_here(&cache->values))
         return false;
-    bool destroyed_any = false;
-    for (;; destroyed_any = true) {
+    bool destroyed_any = batch && values_destroy(&cache->values, batch);
+    for (bool again = false;; again = destroyed_any = true) {
         /* A destructor may have released the reference that held another value. */
         uint32_t bits = atomic_load_explicit(&cache->attention, memory_order_relaxed);
-        uint32_t due = (bits | (destroyed_any ? bits >> SHARDS : 0)) % (1U << SHARDS);
+        uint32_t due = (bits | (again ? bits >> SHARDS : 0)) % (1U << SHARDS);
         if (!list_is_empty(&cache->values.inbox.objects))
             scan_and_unlock(lock_whole(cache));
         else
             for (; due; due &= due - 1)
                 scan_and_unlock(lock_key(cache, hash_for_shard((size_t)__builtin_ctz(due))));
-        if (!values_destroy_unheld(&cache->values))
+        if (!values_destroy(&cache->values, &cache->values.unheld))
             break;
     }
     struct thread *thread = destroyed_any ? thread_now() : NULL;
@@ -127,16 +131,36 @@ bool cache_reclaim(canon_cache *cache)
 {
     bool has_work = atomic_load_explicit(&cache->attention, memory_order_relaxed) % (1U << SHARDS) ||
                     !list_is_empty(&cache->values.inbox.objects) || !list_is_empty(&cache->values.unheld);
-    return UNLIKELY(has_work) && scan_and_destroy(cache);
+    return UNLIKELY(has_work) && scan_and_destroy(cache, NULL);
+}
+
+/* Scans the shards that are due. Returns the list that this thread alone is to destroy, or NULL. */
+static NO_INLINE shared_list *scan_due_shards(const struct locked *locked)
+{
+    canon_cache *cache = locked->cache;
+    shared_list *batch = NULL;
+    for (struct shard *shard = locked->first; shard < locked->end; shard++) {
+        if (!shard_scan_is_due(cache, shard))
+            continue;
+        /* What the latest eviction added is the one value that each call under way may have. */
+        struct amount earlier =
+            amount_subtract(shard->dropped_size, amount_of(entry_of_object(shard->dropped)));
+        if (!locked->whole && !shard->scan_at_once && amount_fits(earlier, shard_allowance(cache, shard)) &&
+            !values_are_being_destroyed_here(&cache->values))
+            batch = &shard->unheld;
+        shard_hand_over_unheld(cache, shard);
+        scan_shard(cache, shard, batch ? batch : &cache->values.unheld, SCAN_QUICK);
+    }
+    return batch;
 }
 
 bool unlock_and_reclaim(struct locked *locked)
 {
-    for (struct shard *shard = locked->first; shard < locked->end; shard++)
-        if (shard_scan_is_due(locked->cache, shard))
-            scan_shard(locked->cache, shard, SCAN_QUICK);
+    canon_cache *cache = locked->cache;
+    bool may_be_due = locked->end > locked->first + 1 || shard_scan_is_due(cache, locked->first);
+    shared_list *batch = UNLIKELY(may_be_due) ? scan_due_shards(locked) : NULL;
     unlock(locked);
-    return cache_reclaim(locked->cache);
+    return batch ? scan_and_destroy(cache, batch) : cache_reclaim(cache);
 }
 
 struct amount cache_awaiting(const struct locked *whole)

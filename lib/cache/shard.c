@@ -2,15 +2,8 @@
 
 enum {
     ENTRIES_TO_SPLIT = 8192,
-    ENTRIES_TO_JOIN = 2048,
-    SMALLEST_BATCH = 32 /* and one more for each thread, since a scan looks at them all */
+    ENTRIES_TO_JOIN = 2048
 };
-
-static size_t shard_count(const canon_cache *cache)
-{
-    /* Acquire: pairs with change_shard_count(), whose moves into a shard do not take its lock. */
-    return atomic_load_explicit(&cache->shard_count, memory_order_acquire);
-}
 
 static ALWAYS_INLINE bool lock_shard(canon_cache *cache, uint64_t hash, bool wait, struct locked *out_locked)
 {
@@ -65,15 +58,6 @@ void widen(struct locked *locked)
     }
 }
 
-/* A shard evicts on its own only if the others had no room either, and only for a value that is small. */
-bool locked_can_decide(const struct locked *locked, struct amount extra)
-{
-    const struct policy *policy = &locked->first->policy;
-    return locked->whole || amount_fits(amount_add(policy->size, extra), policy->bound) ||
-           (atomic_load_explicit(&locked->cache->is_full, memory_order_relaxed) &&
-            extra.bytes <= policy->bound.bytes / 8 && locked_can_fit(locked, extra));
-}
-
 struct entry *locked_next(const struct locked *locked, const struct entry *entry)
 {
     const struct shard *shard = entry ? shard_of(locked, entry->link.hash) : locked->first;
@@ -100,25 +84,12 @@ struct totals locked_totals(const struct locked *whole)
     return sum;
 }
 
-void shard_add_dropped(struct shard *shard, struct entry *entry)
+void shard_hand_over_unheld(canon_cache *cache, struct shard *shard)
 {
-    object_set_next(&entry->object, shard->dropped);
-    shard->dropped = &entry->object;
-    shard->dropped_size = amount_add(shard->dropped_size, amount_of(entry));
-}
-
-bool shard_scan_is_due(const canon_cache *cache, const struct shard *shard)
-{
-    if (!shard->dropped)
-        return false;
-    /* Exempt entries can take a shard past the bounds. */
-    unsigned shift = (unsigned)__builtin_ctzll(shard_count(cache));
-    struct amount sixteenth = {least_of(shard->policy.size.entries, cache->bound.entries >> shift) / 16,
-                               least_of(shard->policy.size.bytes, cache->bound.bytes >> shift) / 16};
-    uint64_t unscanned = shard->dropped_size.entries - shard->held_count;
-    return shard->scan_at_once || !amount_fits(shard->dropped_size, sixteenth) ||
-           (unscanned >= SMALLEST_BATCH &&
-            unscanned >= least_of(SMALLEST_BATCH + records_in_use(), SCAN_BATCH));
+    struct object *first = list_take(&shard->unheld), *last = first;
+    while (last && object_next(last))
+        last = object_next(last);
+    list_push(&cache->values.unheld, first, last);
 }
 
 /* No other thread uses a shard beyond the count, so those need no lock until the count is raised. */
@@ -133,6 +104,7 @@ static void move_to_shards(canon_cache *cache, struct shard *from, size_t count)
         }
     from->policy.peak_entries = from->policy.size.entries;
 
+    shard_hand_over_unheld(cache, from);
     struct object *dropped = from->dropped;
     from->dropped = NULL;
     from->dropped_size = (struct amount){0, 0};

@@ -8,6 +8,10 @@
 
 #include "cache/wait.h"
 
+enum {
+    SMALLEST_BATCH = 32 /* for a scan; and one more for each thread, since it looks at them all */
+};
+
 struct locked {
     canon_cache *cache;
     struct shard *first, *end;
@@ -71,17 +75,56 @@ static inline bool locked_can_fit(const struct locked *locked, struct amount ext
     return amount_fits(extra, locked_bound(locked));
 }
 
-/* Whether that is for these shards to decide, or takes the whole cache. */
-bool locked_can_decide(const struct locked *locked, struct amount extra);
+/* Whether that is for these shards to decide, or takes the whole cache. A shard evicts on its own only if the
+ * others had no room either, and only for a value that is small. */
+static inline bool locked_can_decide(const struct locked *locked, struct amount extra)
+{
+    const struct policy *policy = &locked->first->policy;
+    return locked->whole || amount_fits(amount_add(policy->size, extra), policy->bound) ||
+           (atomic_load_explicit(&locked->cache->is_full, memory_order_relaxed) &&
+            extra.bytes <= policy->bound.bytes / 8 && locked_can_fit(locked, extra));
+}
 
 /* The queued entry after `entry` in the locked shards, or the first after NULL. */
 struct entry *locked_next(const struct locked *locked, const struct entry *entry);
 
 /* Adds to the entries that await a scan. */
-void shard_add_dropped(struct shard *shard, struct entry *entry);
+static inline void shard_add_dropped(struct shard *shard, struct entry *entry)
+{
+    object_set_next(&entry->object, shard->dropped);
+    shard->dropped = &entry->object;
+    shard->dropped_size = amount_add(shard->dropped_size, amount_of(entry));
+}
 
-/* Whether more await a scan than a sixteenth of the shard, or than a batch. */
-bool shard_scan_is_due(const canon_cache *cache, const struct shard *shard);
+static inline size_t shard_count(const canon_cache *cache)
+{
+    /* Acquire: pairs with change_shard_count(), whose moves into a shard do not take its lock. */
+    return atomic_load_explicit(&cache->shard_count, memory_order_acquire);
+}
+
+/* How much may await a scan: a sixteenth of the shard, and of the bounds if exempt entries take it past them.
+ * With several shards it is half that, and the other half is for `unheld`. */
+static inline struct amount shard_allowance(const canon_cache *cache, const struct shard *shard)
+{
+    struct amount size = shard->policy.size;
+    if (shard_count(cache) == 1)
+        return (struct amount){least_of(size.entries, cache->bound.entries) / 16,
+                               least_of(size.bytes, cache->bound.bytes) / 16};
+    return (struct amount){least_of(size.entries, cache->bound.entries / SHARDS) / 32,
+                           least_of(size.bytes, cache->bound.bytes / SHARDS) / 32};
+}
+
+static inline bool shard_scan_is_due(const canon_cache *cache, const struct shard *shard)
+{
+    uint64_t unscanned = shard->dropped_size.entries - shard->held_count;
+    return shard->dropped &&
+           (shard->scan_at_once || !amount_fits(shard->dropped_size, shard_allowance(cache, shard)) ||
+            (unscanned >= SMALLEST_BATCH &&
+             unscanned >= least_of(SMALLEST_BATCH + records_in_use(), SCAN_BATCH)));
+}
+
+/* Leaves the shard's last batch to whichever thread comes first. */
+void shard_hand_over_unheld(canon_cache *cache, struct shard *shard);
 
 struct totals locked_totals(const struct locked *whole);
 

@@ -47,6 +47,9 @@ struct shard {
     bool scan_at_once;   /* only evictions wait for a batch */
     struct totals totals;
     struct policy policy;
+    /* Where its last batch of evictions waits for the thread that scanned it, in a cache of several shards.
+     * Were it in the cache's list, every other miss would stop to help, and slow that thread down. */
+    shared_list unheld;
 };
 
 struct canon_cache {
@@ -72,7 +75,7 @@ struct canon_cache {
     unsigned generation; /* the fork_generation() of those reservations */
 
     _Alignas(CACHE_LINE) struct values values;
-    _Atomic uint64_t destroyed_entries, destroyed_bytes;
+    _Alignas(CACHE_LINE) _Atomic uint64_t destroyed_entries, destroyed_bytes;
     struct limbo limbo;
 
     _Alignas(CACHE_LINE) _Atomic uint64_t waits, wait_ns;

@@ -28,7 +28,7 @@ bool values_are_being_destroyed_here(const struct values *values)
     return this_thread && find_mark(this_thread, values);
 }
 
-/* An object joins this list once, and the section keeps its address from being used again. */
+/* An object joins each list at most once, and the section keeps its address from being used again. */
 static struct object *pop(shared_list *list)
 {
     /* Acquire: pairs with list_push(). */
@@ -40,11 +40,11 @@ static struct object *pop(shared_list *list)
     return object;
 }
 
-bool values_destroy_unheld(struct values *values)
+bool values_destroy(struct values *values, shared_list *list)
 {
     ASSERT(!lock_any_is_held());
     bool any = false;
-    while (!list_is_empty(&values->unheld)) {
+    while (!list_is_empty(list)) {
         struct thread *thread = thread_now();
         if (!thread || find_mark(thread, values))
             break;
@@ -52,7 +52,7 @@ bool values_destroy_unheld(struct values *values)
         if (!mark && !(mark = add_mark(thread)))
             break;
         section_begin(thread);
-        struct object *object = pop(&values->unheld);
+        struct object *object = pop(list);
         if (object && values->unlink)
             values->unlink(values, thread, object);
         section_end(thread);

@@ -21,8 +21,8 @@ struct values {
  * stack along but not this mark, which stays with the thread until the destructor returns. */
 bool values_are_being_destroyed_here(const struct values *values);
 
-/* Destroys the unheld values, and returns whether there were any. Inside a destructor it does nothing, and
- * leaves them to the call that is running that one. */
-bool values_destroy_unheld(struct values *values);
+/* Destroys the values of `list`, which is `unheld` or another of the owner's, and returns whether there were
+ * any. Inside a destructor it does nothing, and leaves them to the call that is running that one. */
+bool values_destroy(struct values *values, shared_list *list);
 
 #endif

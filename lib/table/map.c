@@ -84,7 +84,7 @@ static void destroy_unheld(canon_map *map, struct object *removed, enum precisio
         list_push(&inbox->objects, scanned.held.first, scanned.held.last);
         list_push(&map->values.unheld, scanned.unheld.first, scanned.unheld.last);
         removed = NULL;
-    } while (values_destroy_unheld(&map->values) && !list_is_empty(&inbox->objects));
+    } while (values_destroy(&map->values, &map->values.unheld) && !list_is_empty(&inbox->objects));
 }
 
 canon_status canon_map_create(canon_context *context, const canon_map_options *options, canon_map **out_map)

@@ -25,6 +25,7 @@ struct canon_map {
     canon_context *context;
     canon_map_options options;
     _Alignas(CACHE_LINE) struct values values;
+    shared_list held; /* removed boxes that a hazard named at the last scan */
     struct limbo old_boxes;
 };
 
@@ -69,22 +70,31 @@ static void free_box(struct limbo *limbo, struct object *box)
 static void destroy_value(struct values *values, struct object *box)
 {
     canon_map *map = CONTAINER_OF(values, canon_map, values);
+    object_unpark(box, &values->inbox);
     map->options.destroy(map->options.user, box->value);
     limbo_retire(&map->old_boxes, box, 0);
 }
 
-/* Destroys `removed`, which may be NULL, and the values that were held until now, unless they still are. */
+/* Destroys `removed`, which may be NULL, and the values that were held until now, unless they still are. A
+ * box that comes back from being parked needs no scan, since nothing can take a removed one up again. */
 static void destroy_unheld(canon_map *map, struct object *removed, enum precision precision)
 {
-    struct inbox *inbox = &map->values.inbox;
-    do {
+    struct values *values = &map->values;
+    for (bool again = true; again; removed = NULL) {
         struct scanned scanned = {0};
-        scan_dropped(&scanned, removed, inbox, precision);
-        scan_dropped(&scanned, list_take(&inbox->objects), inbox, precision);
-        list_push(&inbox->objects, scanned.held.first, scanned.held.last);
-        list_push(&map->values.unheld, scanned.unheld.first, scanned.unheld.last);
-        removed = NULL;
-    } while (values_destroy(&map->values, &map->values.unheld) && !list_is_empty(&inbox->objects));
+        scan_dropped(&scanned, removed, &values->inbox, precision);
+        scan_dropped(&scanned, list_take(&map->held), &values->inbox, precision);
+        list_push(&map->held, scanned.held.first, scanned.held.last);
+        list_push(&values->unheld, scanned.unheld.first, scanned.unheld.last);
+        again = values_destroy(values, &values->unheld);
+        again |= values_destroy(values, &values->inbox.objects);
+        again &= !list_is_empty(&map->held) || !list_is_empty(&values->unheld);
+    }
+}
+
+static bool may_have_unheld(canon_map *map)
+{
+    return !list_is_empty(&map->held) || !list_is_empty(&map->values.inbox.objects);
 }
 
 canon_status canon_map_create(canon_context *context, const canon_map_options *options, canon_map **out_map)
@@ -118,7 +128,7 @@ static bool any_value_held(canon_map *map)
         if (box)
             census_add(&census, &box->object);
     }
-    return census_finish(&census) || !inbox_is_idle(&map->values.inbox) ||
+    return census_finish(&census) || !list_is_empty(&map->held) || !inbox_is_idle(&map->values.inbox) ||
            !list_is_empty(&map->values.unheld) || values_are_being_destroyed_here(&map->values);
 }
 
@@ -332,7 +342,7 @@ static ALWAYS_INLINE canon_status apply(canon_map *map, struct thread *thread, c
     limbo_reclaim_if_due(&map->old_boxes, thread);
     table_reclaim_if_due(&map->table, thread);
     struct box *box = replaced ? box_of(present) : NULL;
-    if (box || (status == CANON_OK && !list_is_empty(&map->values.inbox.objects)))
+    if (box || (status == CANON_OK && map->options.destroy && may_have_unheld(map)))
         let_go_of_box(map, box);
     return status;
 }

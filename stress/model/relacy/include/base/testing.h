@@ -1,0 +1,11 @@
+/* A release build, since the atomics of the assertions could order what nothing else does. Tables start at
+ * their smallest, and threads tend to stall at the pause points. */
+#include_next "base/testing.h"
+
+#include "model.h"
+
+#undef PAUSE
+#define PAUSE(point) model_pause()
+
+#undef TESTING
+#define TESTING(knob) (__builtin_strcmp(#knob, "smallest_table") == 0)

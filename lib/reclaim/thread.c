@@ -68,6 +68,8 @@ struct thread *thread_attach(void)
 {
     fork_generation(); /* in a new child, this buries the vanished threads first */
     struct thread *thread = record_take();
+    /* Pairs with poll(), which may see only this thread's sections, and must follow the last owner's. */
+    atomic_thread_fence(memory_order_release);
     if (thread && !os_arm_thread_exit(thread)) {
         give_back(thread);
         return NULL;

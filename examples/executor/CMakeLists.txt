@@ -13,6 +13,9 @@ target_link_libraries(executor PRIVATE canon::canon Threads::Threads)
 # Opting in to jemalloc: canon uses it if the program has it. Nothing here calls it by name, so without
 # --no-as-needed the linker could drop it.
 find_library(JEMALLOC jemalloc)
-if(JEMALLOC AND NOT CANON_SANITIZE)
-    target_link_libraries(executor PRIVATE "-Wl,--push-state,--no-as-needed" "${JEMALLOC}" "-Wl,--pop-state")
+set(keep_next -Wl,--push-state,--no-as-needed)
+include(CheckLinkerFlag)
+check_linker_flag(C ${keep_next} LINKER_CAN_KEEP_A_LIBRARY)
+if(JEMALLOC AND LINKER_CAN_KEEP_A_LIBRARY AND NOT CANON_SANITIZE)
+    target_link_libraries(executor PRIVATE ${keep_next} "${JEMALLOC}" -Wl,--pop-state)
 endif()

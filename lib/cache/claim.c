@@ -151,7 +151,7 @@ static void end_claim(canon_claim *claim, const struct ending *ending, uint64_t 
     }
     enum departure departure = settle(&locked, thread, claim, ending, bytes, expires_ns);
     unlock_and_reclaim(&locked);
-    if (departure == DEPARTURE_TOO_LARGE)
+    if (result && departure == DEPARTURE_TOO_LARGE)
         REPORT(cache, .kind = CANON_EVENT_TOO_LARGE, .key = claim->key, .bytes = result->bytes);
 }
 

@@ -10,10 +10,12 @@
 /* The same expression once for each way in which hash.h reads a short run. The compiler then tests `size`
  * once, and not in the hash and again in the comparison. The barrier keeps it from merging their loads. */
 #define APART(expression) (atomic_signal_fence(memory_order_seq_cst), (expression))
+/* NOLINTBEGIN(bugprone-branch-clone) */
 #define BY_SIZE(size, expression)                                        \
     ((size) > 32   ? (size) > 48 ? APART(expression) : APART(expression) \
        : (size) > 16 ? APART(expression)                                 \
                    : APART(expression))
+/* NOLINTEND(bugprone-branch-clone) */
 
 /* How each form of key compares. */
 

@@ -28,7 +28,7 @@ static void poll(struct group *group)
     }
     ck_stack_t returned = CK_STACK_INITIALIZER;
     ck_epoch_poll_deferred(&group->poller, &returned);
-    /* Pairs with the release in section_end(). It also passes that on, with the epoch, to the next poll. */
+    /* Pairs with the release in section_end(): the sections that the poll saw end precede the free. */
     atomic_thread_fence(memory_order_acq_rel);
     if (!CK_STACK_ISEMPTY(&returned))
         group->passed = group->marked;

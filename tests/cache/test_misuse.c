@@ -107,6 +107,11 @@ static void look_up_foreign_key(struct rig *rig)
     get(rig, (canon_key){.interned = foreign.key});
 }
 
+static void put_foreign_key(struct rig *rig)
+{
+    put((canon_key){.interned = foreign.key}, (struct recipe){.rig = rig});
+}
+
 static void look_up_foreign_device(struct rig *rig)
 {
     get(rig, (canon_key){.target.spec = foreign.device});
@@ -129,6 +134,7 @@ static void test_a_handle_from_another_context_is_caught(void **state)
     assert_stopped(look_up_foreign_key, *state, "context");
     assert_stopped(look_up_foreign_device, *state, "context");
     assert_stopped(map_foreign_key, *state, "context");
+    assert_stopped(put_foreign_key, *state, "context");
     canon_string_release(foreign.key);
     assert_ok(canon_context_destroy(other));
 }

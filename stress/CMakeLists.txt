@@ -16,9 +16,11 @@ target_link_libraries(canon_stress_scenarios PUBLIC canon_stress_history Threads
 add_executable(canon-stress harness/native.c)
 target_link_libraries(canon-stress PRIVATE canon_stress_scenarios $<TARGET_NAME_IF_EXISTS:canon_store> canon canon_jemalloc)
 
-if(CANON_BUILD_TESTS)
+# The explorer's scheduler stands in for the kernel wherever a thread would sleep or yield.
+canon_linker_flags(wrap_flags -Wl,--wrap=syscall,--wrap=sched_yield)
+if(CANON_BUILD_TESTS AND wrap_flags)
     add_executable(canon-explore harness/explore.c harness/scheduler.c)
     target_link_libraries(canon-explore PRIVATE canon_stress_scenarios $<TARGET_NAME_IF_EXISTS:canon_store_testing>
                           canon_testing canon_dep::xxhash)
-    target_link_options(canon-explore PRIVATE "LINKER:--wrap=syscall,--wrap=sched_yield")
+    target_link_options(canon-explore PRIVATE ${wrap_flags})
 endif()

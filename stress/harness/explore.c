@@ -2,6 +2,7 @@
  * schedule, so a case goes the same way every time. */
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <time.h>
 
 #include "base/hash.h"
@@ -11,6 +12,7 @@
 
 enum {
     POINTS_PER_NAP = 64,
+    NAP_NS = 10000, /* long enough for another thread to run; the kernel's default slack is five times this */
     LINE = 64,
     REUSED_SIZES = 128,
     ARENA_BYTES = 1 << 30
@@ -93,6 +95,8 @@ void engine_prepare(const struct plan *plan)
     if (scheduled) {
         open_arena(random_next(&random) % 2);
         scheduler_prepare(plan->threads, random_next(&random));
+    } else {
+        prctl(PR_SET_TIMERSLACK, NAP_NS);
     }
 }
 

@@ -80,7 +80,8 @@ static void run_a_kernel(void)
     if (call.names_owner)
         status = canon_cache_get_or_build(cache, &key, build, &call, &lookup, &ref);
     else
-        ref = canon_cache_get_or_build_bytes(cache, key.bytes.data, key.bytes.size, build, &call, &status).ref;
+        ref =
+            canon_cache_get_or_build_bytes(cache, key.bytes.data, key.bytes.size, build, &call, &status).ref;
     if (operation(status) != CANON_OK) {
         CHECK(status == CANON_CANCELLED || (status == CANON_CLOSED && call.model->unloading));
         return;

@@ -37,6 +37,7 @@ static struct subject {
 } subjects[7];
 
 static unsigned subject_count;
+static bool trims; /* or a small case would end before any address is used again */
 static _Atomic uint64_t steps_begun, steps_ended;
 static _Thread_local uint64_t ended_before_step;
 static _Thread_local struct payload *just_built;
@@ -54,10 +55,10 @@ static int64_t allowance(const struct subject *subject)
 
 static void require_within(const struct subject *subject, int64_t live, int64_t held, unsigned calls)
 {
+    static const char *const units[] = {"entries", "bytes", "values of a map"};
     if (live > allowance(subject) + held + calls * largest(subject))
-        fail("%lld are alive in subject %d, which allows %lld, with %lld held and %u calls under way",
-             (long long)live, (int)(subject - subjects), (long long)allowance(subject), (long long)held,
-             calls);
+        fail("%lld %s are alive where %lld may be, with %lld held and %u calls under way", (long long)live,
+             units[subject->kind], (long long)allowance(subject), (long long)held, calls);
     CHECK(live >= 0);
 }
 
@@ -68,11 +69,18 @@ static void check_if_alone(struct subject *subject)
         require_within(subject, LOAD(&subject->live), LOAD(&subject->held), 0);
 }
 
+/* A map takes no lock, so each of its writers may stall with the values that it found to be held. */
+static int64_t most_excused(struct subject *subject)
+{
+    int64_t held = LOAD(&subject->most_held);
+    return subject->kind == MAP ? held * run.active : held;
+}
+
 static struct payload *make_value(struct subject *subject, uint64_t key)
 {
     int64_t weight = largest(subject) - random_below((unsigned)largest(subject) * 3 / 4);
     int64_t live = ADD(&subject->live, weight) + weight;
-    require_within(subject, live, LOAD(&subject->most_held), run.active);
+    require_within(subject, live, most_excused(subject), run.active ? run.active : 1);
     return payload_make(key, (uint64_t)weight);
 }
 
@@ -150,7 +158,8 @@ static canon_ref *use_cache(struct subject *subject, uint64_t key)
     if (one_in(4))
         found = canon_cache_try_bytes(subject->cache, bytes.data, bytes.size);
     if (!found.ref)
-        found = canon_cache_get_or_build_bytes(subject->cache, bytes.data, bytes.size, build, subject, &status);
+        found =
+            canon_cache_get_or_build_bytes(subject->cache, bytes.data, bytes.size, build, subject, &status);
     EXPECT_OK(status);
     return hold(subject, found, key);
 }
@@ -239,6 +248,8 @@ static void use_a_value(void)
     }
     if (ref)
         let_go(subject, ref);
+    if (trims && one_in(8))
+        EXPECT_OK(subject->map ? canon_map_trim(subject->map) : canon_cache_trim(subject->cache, NULL));
     ADD(&steps_ended, 1);
 }
 
@@ -268,6 +279,7 @@ static void begin_live_values(void)
 {
     if (run.small) {
         enum kind kind = (enum kind)random_below(3);
+        trims = one_in(3);
         /* With the explorer's smallest tables, 16 entries are spread over the shards. */
         add_subject(kind, kind != MAP && one_in(4) ? 16 : 2, one_in(4) ? DOZENS : random_below(3));
         return;

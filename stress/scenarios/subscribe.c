@@ -162,9 +162,9 @@ static canon_claim *subscribe_to(struct ticket *ticket, canon_subscription **out
     canon_lookup lookup = {.size = sizeof lookup, .error = &error};
     canon_ref *ref = NULL;
     canon_claim *claim = NULL;
-    canon_status status = operation(canon_cache_subscribe(this_round.cache, request_write(&request, ticket->key),
-                                                          call_back, ticket, &lookup, &ref, &claim,
-                                                          out_subscription));
+    canon_status status =
+        operation(canon_cache_subscribe(this_round.cache, request_write(&request, ticket->key), call_back,
+                                        ticket, &lookup, &ref, &claim, out_subscription));
     ticket->subscribed = status == CANON_OK && !ref && !claim;
     CHECK(status == CANON_CLOSED || !ticket->began_closed);
     if (!ticket->subscribed && !claim)
@@ -295,8 +295,8 @@ static void play_a_round(void)
             close_during_a_build();
         now += one_in(2);
         struct ticket *ticket = &tickets[self->index][step];
-        *ticket =
-            (struct ticket){.key = random_below(SHARED_KEYS), .began = now, .began_closed = this_round.closed};
+        *ticket = (struct ticket){
+            .key = random_below(SHARED_KEYS), .began = now, .began_closed = this_round.closed};
         if (one_in(8))
             hand_over_own_claim(ticket);
         else if (one_in(3))

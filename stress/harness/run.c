@@ -139,8 +139,8 @@ static void run_watching_memory(const struct plan *plan)
 {
     struct memory early = run_tenths(plan, 1);
     struct memory late = run_tenths(plan, 9);
-    require_flat("the context", early.live, late.live, LIVE_SLACK);
-    require_flat("the process", early.process, late.process, PROCESS_SLACK);
+    require_flat("the context", early.live, late.live, LIVE_SLACK + plan->scenario->swing_bytes);
+    require_flat("the process", early.process, late.process, PROCESS_SLACK + plan->scenario->swing_bytes);
     board->outcome.early_bytes = early.live;
     board->outcome.late_bytes = late.live;
 }

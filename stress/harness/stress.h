@@ -27,6 +27,7 @@ struct scenario {
     bool lockstep;       /* the workers take each step together, and may meet() within it */
     bool unscheduled;    /* it starts threads or processes, which a scheduler could not follow */
     uint64_t operations; /* how many to make when no time is given; 0 for a default time */
+    int64_t swing_bytes; /* how much more than usual its memory may vary without a leak */
 };
 
 /* One thread's share of a run. It lies in memory that the supervising process reads too. */

@@ -312,4 +312,5 @@ const struct scenario live_values = {
     .begin = begin_live_values,
     .step = use_a_value,
     .end = end_live_values,
+    .swing_bytes = 2 << 20, /* the large table may be migrating, and the hands fill slowly */
 };

@@ -166,9 +166,18 @@ static int remove_unless_file_of_shard(const char *path, const struct stat *stat
 
 static void end(void)
 {
-    canon_store_stats stats = {.size = sizeof stats};
-    EXPECT_OK(canon_store_get_stats(store, &stats));
-    CHECK(stats.saves > 0 && stats.loads > 0);
+    /* After all those deaths, a key can still be saved and then loaded. */
+    unsigned number = 0;
+    EXPECT_OK(
+        canon_store_invalidate(store, &(canon_key){.bytes = {(const char *)&number, sizeof number}}, NULL));
+    canon_store_stats before = {.size = sizeof before}, after = before;
+    EXPECT_OK(canon_store_get_stats(store, &before));
+    for (int round = 0; round < 2; round++) {
+        EXPECT_OK(canon_cache_clear(cache));
+        look_up(number);
+    }
+    EXPECT_OK(canon_store_get_stats(store, &after));
+    CHECK(after.saves == before.saves + 1 && after.loads == before.loads + 1);
     EXPECT_OK(canon_store_destroy(store));
     EXPECT_OK(canon_cache_destroy(cache));
     canon_store_survey clear = {sizeof clear, CANON_STORE_READ_ALL, .tidy = true, .visit = check_and_remove};

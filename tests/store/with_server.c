@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "server.h"
@@ -180,13 +181,20 @@ static unsigned long connections_so_far(void)
     return strtoul(strstr(server_say("INFO stats"), field) + strlen(field), NULL, 10);
 }
 
+static void stall_server(struct host *host)
+{
+    (void)host;
+    kill(server.pid, SIGSTOP);
+    assert_int_equal(waitpid(server.pid, NULL, WUNTRACED), server.pid);
+}
+
 static void test_a_server_that_stalls_costs_one_timeout_and_not_one_for_each_miss(void **state)
 {
     (void)state;
     struct host host = {.layers = {{.timeout_ns = TIMEOUT}}};
     host_open(&host);
     unsigned long before = connections_so_far();
-    kill(server.pid, SIGSTOP);
+    stall_server(&host);
     assert_true(host_get_range(&host, 0, 200));
     kill(server.pid, SIGCONT);
     assert_true(EVENTS(&host, ERROR) == 1 && host.last_event.status == CANON_TIMED_OUT);
@@ -195,12 +203,6 @@ static void test_a_server_that_stalls_costs_one_timeout_and_not_one_for_each_mis
     assert_in_range(connections_so_far() - before, 2, 10);
     await_recovery(&host);
     host_close(&host);
-}
-
-static void stall_server(struct host *host)
-{
-    (void)host;
-    kill(server.pid, SIGSTOP);
 }
 
 static void test_a_server_that_stalls_in_a_large_save_gets_its_lease_back(void **state)

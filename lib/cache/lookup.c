@@ -101,13 +101,15 @@ static canon_ref *try_interned(canon_cache *cache, struct thread *thread, const 
     return ref;
 }
 
-static ALWAYS_INLINE canon_ref *try_fields(canon_cache *cache, struct thread *thread, const canon_key *key)
+static ALWAYS_INLINE struct attempt try_fields(canon_cache *cache, struct thread *thread,
+                                               const canon_key *key, enum effort effort)
 {
     ASSERT(key_is_from(key, cache->context) && "a handle of another context");
     struct key_request request;
     request.key = key;
     key_read_fields(key, &request);
-    return LIKELY(request.hash) ? hit(cache, thread, request.hash, has_fields, &request, THOROUGH).ref : NULL;
+    return LIKELY(request.hash) ? hit(cache, thread, request.hash, has_fields, &request, effort)
+                                : (struct attempt){NULL, false};
 }
 
 canon_ref *cache_try_key(canon_cache *cache, const canon_key *key)
@@ -118,7 +120,7 @@ canon_ref *cache_try_key(canon_cache *cache, const canon_key *key)
     if (key->interned)
         return try_interned(cache, thread, key);
     if (!key_is_name_and_bytes(key))
-        return try_fields(cache, thread, key);
+        return try_fields(cache, thread, key, THOROUGH).ref;
     if (!key->name.size && bytes_are_bare_key(key->bytes))
         return try_bare(cache, thread, key->bytes, THOROUGH).ref;
     return try_name_and_bytes(cache, thread, (struct name_and_bytes){key->name, key->bytes}, THOROUGH).ref;
@@ -218,24 +220,30 @@ static NO_INLINE canon_status look_up_interned(LOOKUP_PARAMETERS)
     return LIKELY(ref) ? report_hit(ref, lookup, out_ref) : look_up_any(LOOKUP_ARGUMENTS);
 }
 
+static ALWAYS_INLINE canon_status finish_attempt(LOOKUP_PARAMETERS, struct attempt attempt)
+{
+    if (LIKELY(attempt.ref))
+        return report_hit(attempt.ref, lookup, out_ref);
+    return attempt.is_absent ? look_up_absent(LOOKUP_ARGUMENTS) : look_up_any(LOOKUP_ARGUMENTS);
+}
+
 static NO_INLINE canon_status look_up_fields(LOOKUP_PARAMETERS)
 {
-    canon_ref *ref = try_fields(cache, this_thread, key);
-    return LIKELY(ref) ? report_hit(ref, lookup, out_ref) : look_up_exactly(LOOKUP_ARGUMENTS, NULL);
+    return finish_attempt(LOOKUP_ARGUMENTS, try_fields(cache, this_thread, key, QUICK));
 }
 
 /* For a key with no string, attrs or device spec. */
 static NO_INLINE canon_status look_up_name_and_bytes(LOOKUP_PARAMETERS)
 {
     struct name_and_bytes both = {key->name, key->bytes};
-    if (UNLIKELY(both.name.size - 1 >= LONGEST_INLINE || both.bytes.size > LONGEST_INLINE ||
-                 !both.name.data || !bytes_valid(both.bytes) ||
-                 key->target.text.size | (uintptr_t)key->options | key->args.size))
+    if (UNLIKELY(both.name.size - 1 >= LONGEST_INLINE))
         return look_up_any(LOOKUP_ARGUMENTS);
-    struct attempt attempt = BY_SIZE(both.bytes.size, try_name_and_bytes(cache, this_thread, both, QUICK));
-    if (LIKELY(attempt.ref))
-        return report_hit(attempt.ref, lookup, out_ref);
-    return attempt.is_absent ? look_up_absent(LOOKUP_ARGUMENTS) : look_up_any(LOOKUP_ARGUMENTS);
+    if (UNLIKELY(key->target.text.size | (uintptr_t)key->options | key->args.size))
+        return look_up_fields(LOOKUP_ARGUMENTS);
+    if (UNLIKELY(both.bytes.size > LONGEST_INLINE || !both.name.data || !bytes_valid(both.bytes)))
+        return look_up_any(LOOKUP_ARGUMENTS);
+    return finish_attempt(LOOKUP_ARGUMENTS,
+                          BY_SIZE(both.bytes.size, try_name_and_bytes(cache, this_thread, both, QUICK)));
 }
 
 static ALWAYS_INLINE canon_status look_up(LOOKUP_PARAMETERS)
@@ -245,8 +253,8 @@ static ALWAYS_INLINE canon_status look_up(LOOKUP_PARAMETERS)
         return look_up_any(LOOKUP_ARGUMENTS);
     if (key->interned)
         return look_up_interned(LOOKUP_ARGUMENTS);
-    return key->attr_count | (uintptr_t)key->target.spec ? look_up_fields(LOOKUP_ARGUMENTS)
-                                                         : look_up_name_and_bytes(LOOKUP_ARGUMENTS);
+    return key->attr_count || key->target.spec ? look_up_fields(LOOKUP_ARGUMENTS)
+                                               : look_up_name_and_bytes(LOOKUP_ARGUMENTS);
 }
 
 canon_status canon_cache_get_or_build(canon_cache *cache, const canon_key *key, canon_builder build,

@@ -63,17 +63,16 @@ static ALWAYS_INLINE struct attempt hit(canon_cache *cache, struct thread *threa
                                         set_match *matches, const void *wanted, enum effort effort)
 {
     section_begin(thread);
-    struct link *link = NULL;
-    bool is_absent = false;
-    if (effort == THOROUGH) {
-        link = set_find(&cache->entries, hash, matches, wanted);
-    } else {
-        link = set_peek(&cache->entries, hash, &is_absent);
-        link = LIKELY(link && matches(link, wanted)) ? link : NULL;
-    }
-    if (UNLIKELY(!link)) {
+    uint64_t word = effort == QUICK ? set_peek(&cache->entries, hash)
+                                    : (uintptr_t)set_find(&cache->entries, hash, matches, wanted);
+    struct link *link = (struct link *)(uintptr_t)word;
+    if (UNLIKELY(!word)) {
         section_end(thread);
-        return (struct attempt){NULL, is_absent};
+        return (struct attempt){NULL, effort == QUICK};
+    }
+    if (effort == QUICK && UNLIKELY(word & WORD_FROZEN || !matches(link, wanted))) {
+        section_end(thread);
+        return (struct attempt){NULL, false};
     }
     struct entry *entry = entry_of(link);
     hazard *place = publish(thread, entry, effort);

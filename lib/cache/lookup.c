@@ -7,14 +7,17 @@
 #include "cache/hit.h"
 #include "cache/miss.h"
 
-/* The same expression once for each way in which hash.h reads a short run. The compiler then tests `size`
- * once, and not in the hash and again in the comparison. The barrier keeps it from merging their loads. */
-#define APART(expression) (atomic_signal_fence(memory_order_seq_cst), (expression))
+/* The same attempt once for each way in which hash.h reads a short run, and none for a long one. The compiler
+ * then tests `size` once, and not in the hash and again in the comparison. The barrier keeps it from merging
+ * their loads. */
+#define APART(attempt) (atomic_signal_fence(memory_order_seq_cst), (attempt))
+#define NO_ATTEMPT ((struct attempt){NULL, false})
 /* NOLINTBEGIN(bugprone-branch-clone) */
-#define BY_SIZE(size, expression)                                        \
-    ((size) > 32   ? (size) > 48 ? APART(expression) : APART(expression) \
-       : (size) > 16 ? APART(expression)                                 \
-                   : APART(expression))
+#define BY_SIZE(size, attempt)                                                   \
+    ((size) <= 32               ? (size) <= 16 ? APART(attempt) : APART(attempt) \
+                   : (size) <= 48 ? APART(attempt)                               \
+     : (size) <= LONGEST_INLINE ? APART(attempt)                                 \
+                                : NO_ATTEMPT)
 /* NOLINTEND(bugprone-branch-clone) */
 
 /* How each form of key compares. */
@@ -108,8 +111,7 @@ static ALWAYS_INLINE struct attempt try_fields(canon_cache *cache, struct thread
     struct key_request request;
     request.key = key;
     key_read_fields(key, &request);
-    return LIKELY(request.hash) ? hit(cache, thread, request.hash, has_fields, &request, effort)
-                                : (struct attempt){NULL, false};
+    return LIKELY(request.hash) ? hit(cache, thread, request.hash, has_fields, &request, effort) : NO_ATTEMPT;
 }
 
 canon_ref *cache_try_key(canon_cache *cache, const canon_key *key)
@@ -236,11 +238,9 @@ static NO_INLINE canon_status look_up_fields(LOOKUP_PARAMETERS)
 static NO_INLINE canon_status look_up_name_and_bytes(LOOKUP_PARAMETERS)
 {
     struct name_and_bytes both = {key->name, key->bytes};
-    if (UNLIKELY(both.name.size - 1 >= LONGEST_INLINE))
-        return look_up_any(LOOKUP_ARGUMENTS);
-    if (UNLIKELY(key->target.text.size | (uintptr_t)key->options | key->args.size))
-        return look_up_fields(LOOKUP_ARGUMENTS);
-    if (UNLIKELY(both.bytes.size > LONGEST_INLINE || !both.name.data || !bytes_valid(both.bytes)))
+    if (UNLIKELY(both.name.size - 1 >= LONGEST_INLINE ||
+                 key->target.text.size | (uintptr_t)key->options | key->args.size || !both.name.data ||
+                 !bytes_valid(both.bytes)))
         return look_up_any(LOOKUP_ARGUMENTS);
     return finish_attempt(LOOKUP_ARGUMENTS,
                           BY_SIZE(both.bytes.size, try_name_and_bytes(cache, this_thread, both, QUICK)));
@@ -294,9 +294,9 @@ static ALWAYS_INLINE canon_found found_by(canon_ref *ref)
 static ALWAYS_INLINE struct attempt try_bytes_quickly(canon_cache *cache, canon_bytes bytes)
 {
     struct thread *thread = this_thread;
-    if (LIKELY(cache && bytes.data && bytes.size - 1 < LONGEST_INLINE && can_be_quick(thread)))
+    if (LIKELY(cache && bytes.data && can_be_quick(thread)))
         return BY_SIZE(bytes.size, try_bare(cache, thread, bytes, QUICK));
-    return (struct attempt){NULL, false};
+    return NO_ATTEMPT;
 }
 
 static NO_INLINE canon_found try_bytes_thoroughly(canon_cache *cache, canon_bytes bytes)
@@ -339,8 +339,8 @@ static ALWAYS_INLINE canon_found look_up_bytes(canon_cache *cache, canon_bytes b
 {
     struct attempt attempt = try_bytes_quickly(cache, bytes);
     if (UNLIKELY(!attempt.ref))
-        return (attempt.is_absent ? look_up_absent_bytes : look_up_any_bytes)(cache, bytes, build, user,
-                                                                              out_status);
+        return (attempt.is_absent && bytes.size ? look_up_absent_bytes
+                                                : look_up_any_bytes)(cache, bytes, build, user, out_status);
     if (out_status)
         *out_status = CANON_OK;
     return found_by(attempt.ref);

@@ -47,19 +47,18 @@ static ALWAYS_INLINE struct link *set_chain(const struct set *set, uint64_t hash
                                                       hash_of_hash(set_key(hash)));
 }
 
-/* The same with no call, but it may give NULL for a chain that is there. If it knows that there is none,
- * it sets `*out_is_absent`. */
-static ALWAYS_INLINE struct link *set_peek(const struct set *set, uint64_t hash, bool *out_is_absent)
+/* The same with no call. It gives the chain's address, or 0; but during a move it may give an odd number,
+ * which says nothing. */
+static ALWAYS_INLINE uint64_t set_peek(const struct set *set, uint64_t hash)
 {
     const struct array *array = atomic_load(&set->table.current);
     uint64_t key = set_key(hash),
              word = bucket_peek(array->slots + array_home(array, hash_of_hash(key)), key);
     if (LIKELY(!(word & (WORD_FROZEN | WORD_REMOVED))))
-        return (struct link *)(uintptr_t)word;
+        return word;
     __asm__("" : "+r"(key)); /* or the compiler keeps registers for this part throughout */
     word = word & WORD_FROZEN ? array_peek_further(array, key, hash_of_hash(key)) : word;
-    *out_is_absent = !(word & ~(uint64_t)WORD_REMOVED);
-    return word & (WORD_FROZEN | WORD_REMOVED) ? NULL : (struct link *)(uintptr_t)word;
+    return word == WORD_REMOVED ? TABLE_ABSENT : word;
 }
 
 static inline void set_prefetch(const struct set *set, uint64_t hash)

@@ -75,6 +75,7 @@ typedef struct canon_store_options {
                          canon_error *error);
     /* Required: makes `result->value` from what `dump` wrote. `bytes` are aligned to 16, and valid for the
      * call. `result` arrives with the build's `bytes`, `cost` and `keep`, and what is left of its `ttl_ns`.
+     * Its `claim`, through which to reserve room, is the builder's, or what canon_store_begin() was given.
      * To refuse, return any other status than CANON_OK: the value is then built, and the entry replaced. */
     canon_status (*load)(void *user, const canon_key *key, canon_bytes bytes, canon_result *result,
                          canon_error *error);

@@ -99,6 +99,7 @@ template <class T> class store
                       "canon: this builder takes nothing, or a build_options &");
         auto result = detail::sized<canon_result>();
         result.bytes = sizeof(T);
+        result.claim = claimed.handle(); // so that the loader can reserve
         build_options options(claimed.handle());
         std::unique_ptr<T> value = load_or_build(handle_.get(), claimed.key(), result, options, build);
         options.bytes = result.bytes;

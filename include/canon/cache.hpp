@@ -35,8 +35,8 @@ class lookup_options
 
 // It can move. References, claims, subscriptions and owners may outlive it: destroying it then closes it, and
 // what they hold is destroyed as they let go. No call of its own may be under way then, so close() it and
-// join first.
-template <class T> class cache
+// join first. The tag is as for `ref`.
+template <class T> class [[gnu::abi_tag("v2")]] cache
 {
   public:
     // The first two make a context of their own.

@@ -12,14 +12,17 @@ namespace canon
 
 // Keeps a value alive, as a shared_ptr would, even past its cache. Taking and dropping one writes nothing
 // shared; a copy does, so move it. Dropping one runs destructors only if its cache has been destroyed.
-template <class T> class ref
+//
+// The tag keeps its symbols apart from those of the first release, whose layout differs, so that a library
+// built with that header can share a process with this one.
+template <class T> class [[gnu::abi_tag("v2")]] ref
 {
   public:
     ref() noexcept = default;
-    explicit ref(canon_ref *adopted) noexcept : ref(adopted, detail::orphans.common_flag())
+    explicit ref(canon_ref * adopted) noexcept : ref(adopted, detail::orphans.common_flag())
     {
     }
-    ref(canon_ref *adopted, const detail::orphanage::flag &flag) noexcept
+    ref(canon_ref * adopted, const detail::orphanage::flag &flag) noexcept
         : ref(canon_found{adopted ? canon_ref_value(adopted) : nullptr, adopted}, flag)
     {
     }
@@ -32,7 +35,7 @@ template <class T> class ref
           flag_(other.flag_)
     {
     }
-    ref(ref &&other) noexcept
+    ref(ref && other) noexcept
         : handle_(std::exchange(other.handle_, nullptr)), value_(std::exchange(other.value_, nullptr)),
           flag_(other.flag_)
     {

@@ -29,11 +29,11 @@ static ALWAYS_INLINE hazard *publish(struct thread *thread, struct entry *entry,
                            : hazard_publish(thread, &entry->object);
 }
 
-/* Turns a hazard that has been checked into a reference, and counts the hit. */
+/* Turns a hazard that has been checked into a reference, and counts the hit in `line`, unless that is NULL.
+ */
 static ALWAYS_INLINE canon_ref *finish_hit(canon_cache *cache, struct thread *thread, struct entry *entry,
-                                           hazard *place, enum effort effort)
+                                           hazard *place, struct counter_line *line, enum effort effort)
 {
-    struct counter_line *line = counter_line_of(&cache->counters, thread);
     if (LIKELY(line)) {
         counter_line_raise(line, COUNT_HITS);
     } else if (effort == THOROUGH) {
@@ -79,7 +79,9 @@ static ALWAYS_INLINE struct attempt hit(canon_cache *cache, struct thread *threa
     enum entry_state state = entry_state(entry);
     section_end(thread);
     if (LIKELY(state == ENTRY_READY))
-        return (struct attempt){finish_hit(cache, thread, entry, place, effort), false};
+        return (struct attempt){
+            finish_hit(cache, thread, entry, place, counter_line_of(&cache->counters, thread), effort),
+            false};
     if (state == ENTRY_EXPIRING && effort == THOROUGH)
         return (struct attempt){hit_unless_expired(cache, entry), false};
     hazard_clear(thread, place);
@@ -94,10 +96,13 @@ static ALWAYS_INLINE canon_ref *hit_by_shortcut(canon_cache *cache, struct threa
     struct entry *entry = LIKELY(shortcut_cache(key) == cache->id) ? shortcut_load(key) : NULL;
     if (UNLIKELY(!entry))
         return NULL;
+    /* These two come first, because no load can start while the fence lasts. */
+    __builtin_prefetch(&entry->state);
+    struct counter_line *line = counter_line_of(&cache->counters, thread);
     hazard *place = publish(thread, entry, effort);
     /* With no section, the entry may have been freed, its hazards erased, and another made at its address. */
     if (LIKELY(shortcut_load(key) == entry && hazard_names(place, &entry->object)))
-        return finish_hit(cache, thread, entry, place, effort);
+        return finish_hit(cache, thread, entry, place, line, effort);
     hazard_clear(thread, place);
     return NULL;
 }

@@ -39,7 +39,7 @@ static ALWAYS_INLINE canon_ref *finish_hit(canon_cache *cache, struct thread *th
     } else if (effort == THOROUGH) {
         counter_raise_in_any_case(&cache->counters, thread, COUNT_HITS);
     } else {
-        hazard_clear(thread, place);
+        hazard_clear(place);
         return NULL;
     }
     entry_mark_hit(entry);
@@ -84,7 +84,7 @@ static ALWAYS_INLINE struct attempt hit(canon_cache *cache, struct thread *threa
             false};
     if (state == ENTRY_EXPIRING && effort == THOROUGH)
         return (struct attempt){hit_unless_expired(cache, entry), false};
-    hazard_clear(thread, place);
+    hazard_clear(place);
     return (struct attempt){NULL, false};
 }
 
@@ -103,7 +103,7 @@ static ALWAYS_INLINE canon_ref *hit_by_shortcut(canon_cache *cache, struct threa
     /* With no section, the entry may have been freed, its hazards erased, and another made at its address. */
     if (LIKELY(shortcut_load(key) == entry && hazard_names(place, &entry->object)))
         return finish_hit(cache, thread, entry, place, line, effort);
-    hazard_clear(thread, place);
+    hazard_clear(place);
     return NULL;
 }
 

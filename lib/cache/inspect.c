@@ -22,7 +22,7 @@ static canon_ref *take_next(struct thread *thread, struct link *chain, uintptr_t
         enum entry_state state = entry_state(entry_of(least));
         if (state == ENTRY_READY || state == ENTRY_EXPIRING)
             return ref_from(&entry_of(least)->object);
-        hazard_clear(thread, place);
+        hazard_clear(place);
     }
 }
 

@@ -38,7 +38,7 @@ struct thread {
     size_t index; /* fixed; dense, from 0 */
 
     /* Its own thread's alone. */
-    hazard *next_hazard; /* likely to be free; the one before it is likely to be released next */
+    hazard *next_hazard; /* the one at hand: a hit fills it, and a release looks there first */
     struct destructor_mark marks;
     uintptr_t os_id;
     unsigned writes; /* paces limbo_reclaim_if_due() */

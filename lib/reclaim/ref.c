@@ -32,7 +32,7 @@ void hazards_move_to_counts(struct thread *thread)
         PAUSE(ref_moving);
         atomic_fetch_add_explicit(&((struct object *)named)->count, COUNT_ONE, memory_order_relaxed);
         PAUSE(ref_counted);
-        hazard_clear(thread, place); /* a scan that no longer sees the hazard sees the count */
+        hazard_clear(place); /* a scan that no longer sees the hazard sees the count */
     }
 }
 
@@ -67,7 +67,8 @@ static NO_INLINE void release_in_any_case(struct object *object, struct thread *
         if (named == HAZARD_END)
             break;
         if (named == (uintptr_t)object) {
-            hazard_clear(thread, place);
+            hazard_clear(place);
+            thread->next_hazard = place;
             return;
         }
     }
@@ -88,8 +89,8 @@ void canon_ref_release(canon_ref *ref)
     IF_CHECKING(int64_t left =
                     atomic_fetch_sub_explicit(&object_of(ref)->references, 1, memory_order_relaxed);)
     ASSERT(left > 0 && "a reference is released twice");
-    if (LIKELY(thread && hazard_names(thread->next_hazard - 1, object_of(ref))))
-        hazard_clear(thread, thread->next_hazard - 1);
+    if (LIKELY(thread && hazard_names(thread->next_hazard, object_of(ref))))
+        hazard_clear(thread->next_hazard);
     else
         release_in_any_case(object_of(ref), thread);
 }

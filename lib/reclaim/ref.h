@@ -95,10 +95,15 @@ static inline canon_ref *ref_by_count(struct object *object)
 hazard *hazard_find_free(struct thread *thread);
 void hazards_move_to_counts(struct thread *thread);
 
-/* Whether the next hazard is free. Relaxed: no other thread fills it. */
+/* Whether the hazard at hand is free, if need be after a step to the one behind it. Relaxed: no other thread
+ * fills them. */
 static ALWAYS_INLINE bool hazard_is_at_hand(struct thread *thread)
 {
-    return atomic_load_explicit(thread->next_hazard, memory_order_relaxed) == HAZARD_FREE;
+    uintptr_t named = atomic_load_explicit(thread->next_hazard, memory_order_relaxed);
+    if (LIKELY(named == HAZARD_FREE))
+        return true;
+    return named != HAZARD_END &&
+           atomic_load_explicit(++thread->next_hazard, memory_order_relaxed) == HAZARD_FREE;
 }
 
 static ALWAYS_INLINE void hazard_bring_to_hand(struct thread *thread)
@@ -113,7 +118,7 @@ static ALWAYS_INLINE hazard *hazard_fill(struct thread *thread, struct object *o
 {
     PAUSE(ref_filling);
     hazard_bring_to_hand(thread);
-    hazard *place = thread->next_hazard++;
+    hazard *place = thread->next_hazard;
     /* Release, like every store to a hazard. It pairs with the scan, which may see only this occupant, and
      * must still come after all that was done with the last. */
     atomic_store_explicit(place, (uintptr_t)object, memory_order_release);
@@ -125,13 +130,13 @@ static ALWAYS_INLINE hazard *hazard_fill(struct thread *thread, struct object *o
 static ALWAYS_INLINE hazard *hazard_publish_at_hand(struct thread *thread, struct object *object)
 {
     PAUSE(ref_taking);
-    hazard *place = thread->next_hazard++;
-    /* Release as in hazard_fill(), and a fence that pairs with count_hazards(). On x86 an exchange is both.
-     */
-#ifdef __x86_64__
-    atomic_exchange(place, (uintptr_t)object);
+    hazard *place = thread->next_hazard;
+    atomic_store_explicit(place, (uintptr_t)object, memory_order_release); /* as in hazard_fill() */
+    /* Pairs with count_hazards(). On x86 any locked instruction is a full fence. The compilers' own choices
+     * are slower, as is an exchange of the hazard: each delays the next load of its word. */
+#if defined(__x86_64__) && !defined(SANITIZED)
+    __asm__ volatile("lock orl $0, -128(%%rsp)" : : : "cc", "memory");
 #else
-    atomic_store_explicit(place, (uintptr_t)object, memory_order_release);
     atomic_thread_fence(memory_order_seq_cst);
 #endif
     PAUSE(ref_published);
@@ -150,10 +155,9 @@ static ALWAYS_INLINE bool hazard_names(hazard *place, const struct object *objec
     return atomic_load_explicit(place, memory_order_relaxed) == (uintptr_t)object;
 }
 
-static ALWAYS_INLINE void hazard_clear(struct thread *thread, hazard *place)
+static ALWAYS_INLINE void hazard_clear(hazard *place)
 {
     atomic_store_explicit(place, HAZARD_FREE, memory_order_release); /* pairs with the scan */
-    thread->next_hazard = place;
 }
 
 /* A bookmark is a hazard that a thread leaves filled between its calls. It may go back to that object with no

@@ -40,7 +40,7 @@ static void bury(struct thread *thread)
         uintptr_t named = atomic_load(place);
         if (named & HAZARD_MOVING) { /* it may have been counted already, and then leaks */
             atomic_fetch_add(&((struct object *)(named - HAZARD_MOVING))->count, COUNT_ONE);
-            hazard_clear(thread, place);
+            hazard_clear(place);
         }
         holds_any |= atomic_load(place) != HAZARD_FREE;
     }

@@ -179,7 +179,7 @@ static ALWAYS_INLINE bool try_take(const canon_map *map, struct thread *thread, 
     if (LIKELY(!atomic_load_explicit(&box->removed, memory_order_relaxed)))
         out_found->ref = ref_from(&box->object);
     else
-        hazard_clear(thread, place);
+        hazard_clear(place);
     return out_found->ref;
 }
 

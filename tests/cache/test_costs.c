@@ -163,7 +163,7 @@ static long steps_of_a_hit(struct rig *rig, canon_key key)
     canon_ref *ref = NULL;
     canon_cache_get(rig->cache, &key, &ref);
     long steps = passes();
-    bool by_hazard = ref && this_thread->next_hazard[-1] == (uintptr_t)ref;
+    bool by_hazard = ref && *this_thread->next_hazard == (uintptr_t)ref;
     canon_ref_release(ref);
     return by_hazard && rig->fixture->ledger.allocations == allocations ? steps : -1;
 }

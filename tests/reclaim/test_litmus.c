@@ -165,7 +165,7 @@ static bool has_hazard(struct trial *trial)
 
 static void clear_hazard(struct trial *trial)
 {
-    hazard_clear(&trial->reader, &trial->reader.hazards[BOOKMARKS]);
+    hazard_clear(&trial->reader.hazards[BOOKMARKS]);
 }
 
 static void test_a_reader_sees_the_mark_or_the_scan_sees_the_hazard(void **state)

@@ -132,9 +132,9 @@ static void hold_past_the_end(void)
 {
     struct thread *thread = thread_self();
     hazard *first = hazard_fill(thread, &other), *second = hazard_publish(thread, &asked);
-    hazard_clear(thread, first);
+    hazard_clear(first);
     if (atomic_load_explicit(&is_dropped, memory_order_relaxed)) {
-        hazard_clear(thread, second);
+        hazard_clear(second);
         return;
     }
     thread_end();

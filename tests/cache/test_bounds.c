@@ -1,9 +1,16 @@
 /* What stays in a bounded cache, and what the bound does for memory. */
 #include <stdio.h>
 
+#include "base/compiler.h"
 #include "cache/rig.h"
 
 #define MEGABYTE UINT64_C(1000000)
+
+#ifdef SANITIZED /* which is fifty times as slow */
+#define FRESH_NAMES 100000
+#else
+#define FRESH_NAMES 1000000
+#endif
 
 enum {
     WORKERS = 8
@@ -136,8 +143,9 @@ static void test_endless_fresh_names_give_flat_memory(void **state)
 {
     struct rig *rig = *state;
     assert_ok(canon_cache_set_bounds(rig->cache, 1000, 0));
-    size_t early = live_bytes_after(rig, 0, 100000);
-    assert_in_range(live_bytes_after(rig, 100000, 900000), early - early / 10, early + early / 10);
+    size_t early = live_bytes_after(rig, 0, FRESH_NAMES / 10);
+    assert_in_range(live_bytes_after(rig, FRESH_NAMES / 10, FRESH_NAMES - FRESH_NAMES / 10),
+                    early - early / 10, early + early / 10);
     assert_in_range(canon_string_count(rig->context), 1, 1000);
 }
 

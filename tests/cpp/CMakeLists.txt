@@ -4,7 +4,7 @@ endif()
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 set(CMAKE_CXX_EXTENSIONS OFF)
 if(CANON_SANITIZE)
-    add_compile_options(-O1 -g1) # far quicker to compile
+    add_compile_options(-O0 -g1) # far quicker to compile
 endif()
 
 function(add_cpp_test standard)

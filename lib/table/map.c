@@ -428,6 +428,22 @@ canon_status canon_map_remove(canon_map *map, canon_string *key, void **out_valu
     return status;
 }
 
+/* Not inlined: its caller may come back from a visitor on another thread, with stale addresses of the first
+ * thread's variables. */
+static NO_INLINE bool take_next(const canon_map *map, struct thread *thread, struct table_cursor *cursor,
+                                canon_string **out_key, canon_found *out_found)
+{
+    uint64_t address = 0;
+    section_begin(thread);
+    bool present = table_step(&map->table, cursor, &address) != TABLE_ABSENT;
+    /* The entry was live within this section, so its key's memory is. No count means it has gone. */
+    canon_string *key = (canon_string *)(uintptr_t)address;
+    *out_key = present && string_try_retain(key) ? key : NULL;
+    present = take(map, thread, *out_key, out_found) == CANON_OK;
+    section_end(thread);
+    return present;
+}
+
 canon_status canon_map_each(const canon_map *map, canon_map_visitor visit, void *user)
 {
     if (!map || !visit)
@@ -436,15 +452,9 @@ canon_status canon_map_each(const canon_map *map, canon_map_visitor visit, void 
         struct thread *thread = thread_now();
         if (!thread)
             return CANON_NO_MEMORY;
-        uint64_t address = 0;
+        canon_string *key = NULL;
         canon_found found = {0};
-        section_begin(thread);
-        bool present = table_step(&map->table, &cursor, &address) != TABLE_ABSENT;
-        /* The entry was live within this section, so its key's memory is. No count means it has gone. */
-        canon_string *key = (canon_string *)(uintptr_t)address;
-        key = present && string_try_retain(key) ? key : NULL;
-        present = take(map, thread, key, &found) == CANON_OK;
-        section_end(thread);
+        bool present = take_next(map, thread, &cursor, &key, &found);
         cursor.done |= present && !visit(user, key, found.value);
         canon_ref_release(found.ref);
         canon_string_release(key);

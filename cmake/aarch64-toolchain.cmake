@@ -12,4 +12,5 @@ set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(CMAKE_FIND_ROOT_PATH_MODE_PACKAGE ONLY)
 
 set(CMAKE_CROSSCOMPILING_EMULATOR qemu-aarch64 -L /usr/aarch64-linux-gnu
+    -E "GCONV_PATH=$ENV{CANON_AARCH64_ROOT}/usr/lib/aarch64-linux-gnu/gconv"
     -E "LD_LIBRARY_PATH=$ENV{CANON_AARCH64_ROOT}/usr/lib/aarch64-linux-gnu")

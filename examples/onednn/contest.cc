@@ -49,6 +49,7 @@ Outcome serve_in_budget(Contest &contest, Device &device)
     options.watch = [&](const canon_event &event) { trace.record(event, device.total_bytes); };
     CanonKernels kernels(options, settings.fault);
     Outcome outcome = serve(contest, device, kernels);
+    kernels.cache().trim(); // a drop is reported when its kernel is destroyed, and evictions wait for a batch
     write_file(settings.trace_path, [&](std::ostream &out) { trace.write(out); });
     write_file(settings.metrics_path, [&](std::ostream &out) { write_metrics(out, kernels); });
     return outcome;

@@ -43,7 +43,10 @@ class Example(unittest.TestCase):
         events = json.loads((self.folder / "onednn-trace.json").read_text())["traceEvents"]
         counts = collections.Counter((event["name"], *event.get("args", {}).values())[::2] for event in events)
         self.assertEqual(counts["build", "success"], builds[0])
-        self.assertEqual(counts["drop", "evicted"], int(metrics['canon_drops_total{cause="evicted"}']))
+        dropped = counts["drop", "evicted"] + counts["drop", "unloaded"]
+        self.assertEqual(dropped + int(metrics["canon_entries"]), builds[0])
+        # A kernel that is evicted while held, and then taken back, counts as an eviction but is not destroyed.
+        self.assertLessEqual(counts["drop", "evicted"], int(metrics['canon_drops_total{cause="evicted"}']))
         self.assertGreater(counts["drop", "evicted"], 0)
         begun, ended = ({event["id"]: event["ts"] for event in events if event["ph"] == phase} for phase in "be")
         self.assertEqual(begun.keys(), ended.keys())

@@ -167,6 +167,8 @@ test_a_full_disk_harms_nothing() {
     cp "$models/resnet50_train.pb" model.pb
     cp -r "$models/small_convnet" folder
     (
+        export GCOV_PREFIX=/dev/null # or the limit would cut a coverage build's counts short
+        export GCOV_ERROR_FILE=/dev/null
         ulimit -f 8
         expect 1 'model.pb: cannot write' canon compact model.pb -o model.pb
         expect 1 'cannot write' canon compact folder -o folder

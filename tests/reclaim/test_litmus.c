@@ -111,7 +111,7 @@ static void run_race(const struct race *chosen)
     pthread_join(reader, NULL);
     print_message("%zu faults; %zu without the fence\n", faults, sightings);
     assert_int_equal(faults, 0);
-    if (sightings == 0)
+    if (sightings < ENOUGH_SIGHTINGS)
         skip();
 }
 

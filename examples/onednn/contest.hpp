@@ -6,7 +6,8 @@
 
 struct Settings {
     uint64_t requests = 8000, workers = 0, budget_mib = 24;
-    uint64_t rounds = 0; // as many as begin in the first 20 seconds
+    uint64_t rounds = 0;   // as many as begin in the first 20 seconds
+    uint64_t capacity = 0; // as many kernels as canon had
     std::string trace_path = "onednn-trace.json", metrics_path = "onednn-metrics.prom";
     Fault fault = Fault::none;
 };

@@ -96,6 +96,8 @@ Kernel::Kernel(const dnnl::primitive_desc &planned, std::shared_ptr<const Packed
 void Kernel::run(std::vector<float> &activations, Workspace &workspace) const
 {
     dnnl::engine engine = workspace.stream.get_engine();
+    // A planted wrong kernel leaves too little for the next. That must give a wrong result, not a crash.
+    activations.resize(std::max(activations.size(), input_.get_size() / sizeof(float)));
     workspace.output.resize(std::max(workspace.output.size(), output_.get_size() / sizeof(float)));
     workspace.scratch.resize(std::max(workspace.scratch.size(), scratch_.get_size()));
     primitive_.execute(workspace.stream,

@@ -19,6 +19,7 @@ Exits with 1 on a wrong result or a broken budget.
   --rounds N      runs of each cache; default: as many as begin in 20 seconds
   --workers N     default: one for each CPU, and at most 8
   --budget MIB    for the kernels' weights; default 24
+  --capacity N    of oneDNN's small cache; default: the most kernels that canon had
   --trace FILE    events, for Perfetto; default onednn-trace.json
   --metrics FILE  statistics, for Prometheus; default onednn-metrics.prom
   --plant FAULT   short-key or no-reservation, to see the checks fail
@@ -55,15 +56,12 @@ Fault fault(std::string_view name)
 
 Settings parse(int argc, char **argv)
 {
-    const option options[] = {{"requests", required_argument, nullptr, 'n'},
-                              {"rounds", required_argument, nullptr, 'r'},
-                              {"workers", required_argument, nullptr, 'w'},
-                              {"budget", required_argument, nullptr, 'b'},
-                              {"trace", required_argument, nullptr, 't'},
-                              {"metrics", required_argument, nullptr, 'm'},
-                              {"plant", required_argument, nullptr, 'p'},
-                              {"help", no_argument, nullptr, 'h'},
-                              {}};
+    const option options[] = {
+        {"requests", required_argument, nullptr, 'n'}, {"rounds", required_argument, nullptr, 'r'},
+        {"workers", required_argument, nullptr, 'w'},  {"budget", required_argument, nullptr, 'b'},
+        {"capacity", required_argument, nullptr, 'c'}, {"trace", required_argument, nullptr, 't'},
+        {"metrics", required_argument, nullptr, 'm'},  {"plant", required_argument, nullptr, 'p'},
+        {"help", no_argument, nullptr, 'h'},           {}};
     Settings settings;
     settings.workers = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
     for (int letter; (letter = getopt_long(argc, argv, "h", options, nullptr)) != -1;) {
@@ -79,6 +77,9 @@ Settings parse(int argc, char **argv)
             break;
         case 'b':
             settings.budget_mib = number("--budget", optarg, 1, 1 << 20);
+            break;
+        case 'c':
+            settings.capacity = number("--capacity", optarg, 1, 1 << 20);
             break;
         case 't':
             settings.trace_path = optarg;
@@ -160,7 +161,7 @@ void compare(const Settings &settings)
             row.outcomes.push_back(run(contest, row.entrant, small_capacity));
             verify(settings, row, row.outcomes.back());
             if (!small_capacity) {
-                small_capacity = row.outcomes.back().peak_kernels;
+                small_capacity = settings.capacity ? settings.capacity : row.outcomes.back().peak_kernels;
                 rows[1].name += std::to_string(small_capacity) + " kernels";
             }
         }

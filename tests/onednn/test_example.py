@@ -19,6 +19,7 @@ class Example(unittest.TestCase):
 
     def run_example(self, *options):
         short = ["--requests", "200", "--rounds", "1", "--workers", "4", "--budget", "1"]
+        short += ["--capacity", "1024"]  # the README says why oneDNN's own cache must not be tiny
         return subprocess.run([PROGRAM, *short, *options], cwd=self.folder, capture_output=True, text=True)
 
     def assert_fails(self, status, message, *options):

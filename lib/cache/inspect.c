@@ -157,7 +157,9 @@ static bool explain_entry(canon_cache *cache, const struct stored_key *key, uint
         say(explanation, CANON_MISS_FAILED, "its build failed, which is remembered: ",
             ((const struct failure *)entry->object.value)->error.message);
     else if (entry)
-        say(explanation, CANON_MISS_NONE, "cached", "");
+        say(explanation, CANON_MISS_NONE,
+            entry_state(entry) == ENTRY_EVICTED ? "evicted, but found for as long as it is held" : "cached",
+            "");
     unlock(&locked);
     return entry;
 }

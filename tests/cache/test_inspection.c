@@ -80,6 +80,18 @@ static void test_a_miss_is_explained_by_what_happened_to_the_key(void **state)
     assert_int_equal(reason(rig, key), CANON_MISS_EVICTED);
 }
 
+static void test_a_value_that_only_its_holder_keeps_is_not_called_cached(void **state)
+{
+    struct rig *rig = *state;
+    canon_ref *ref = hold(named("k"), (struct recipe){.rig = rig});
+    assert_string_equal(explain(rig, named("k")).text, "cached");
+    assert_int_equal(canon_cache_evict(rig->cache, CANON_UNLIMITED), CANON_BUSY);
+    assert_int_equal(reason(rig, named("k")), CANON_MISS_NONE);
+    assert_non_null(strstr(explain(rig, named("k")).text, "evicted, but"));
+    canon_ref_release(ref);
+    assert_int_equal(reason(rig, named("k")), CANON_MISS_EVICTED);
+}
+
 static void test_a_new_shape_is_explained_by_the_closest_key(void **state)
 {
     struct rig *rig = *state;
@@ -109,6 +121,7 @@ int main(void)
         rig_test(test_each_visits_every_entry_once_and_may_change_the_cache),
         rig_test(test_a_retracing_storm_tops_the_names),
         rig_test(test_a_miss_is_explained_by_what_happened_to_the_key),
+        rig_test(test_a_value_that_only_its_holder_keeps_is_not_called_cached),
         rig_test(test_a_new_shape_is_explained_by_the_closest_key),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -126,8 +126,9 @@ int file_open_entry(int root, const char *path)
     return fd < 0 && errno == EPERM ? SYS(openat(root, path, O_RDONLY | OPEN_SAFELY)) : fd;
 }
 
-void file_mark_used(int fd, uint64_t now)
+void file_mark_used(int fd)
 {
+    uint64_t now = store_wall_ns();
     /* The kernel's own time is too coarse to order quick uses, but only a file's owner may give another. */
     struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, {(time_t)(now / SECOND), (long)(now % SECOND)}};
     if (SYS(futimens(fd, times)) != 0 && errno == EPERM)

@@ -76,7 +76,7 @@ bool file_write(int fd, const void *data, size_t size, uint64_t offset);
 /* Opens an entry without the cost of updating its access time, where that is allowed. */
 int file_open_entry(int root, const char *path);
 
-void file_mark_used(int fd, uint64_t now);
+void file_mark_used(int fd);
 
 /* Locks on ranges of a file, which belong to one open() of it, and lapse with its last descriptor. */
 enum range_state {

@@ -13,9 +13,10 @@ enum {
     RECENT_USES = 4096
 };
 
-/* Marking an entry as used costs a quarter as much as reading it. So a process that has marked one does not
- * do so again within this time, unless it saves in between. */
-#define USE_GRAIN SECOND
+/* Marking an entry as used, and finding the folder by its path, are each a large part of a load. So neither
+ * is repeated within one period, which ends after this time, or when the process saves or removes an entry.
+ */
+#define LONGEST_PERIOD SECOND
 
 struct folder {
     const canon_allocator *allocator;
@@ -23,11 +24,10 @@ struct folder {
     uint64_t timeout_ns;
     bool read_only, shared;
 
-    /* The folder as last found, which saves a load the walk along its path. */
-    struct descriptor root;
-    /* Neither of the rest publishes other memory. */
-    atomic_bool root_is_trusted;
-    _Atomic uint64_t saves;
+    struct descriptor root; /* the folder as last found */
+    /* None of these publishes other memory. */
+    _Atomic uint64_t root_period; /* in which `root` was found and trusted; or 0 */
+    _Atomic uint64_t changes, saves;
     _Atomic uint32_t recent_uses[RECENT_USES];
 
     canon_error pathless; /* why `path` is empty, if it is */
@@ -87,22 +87,23 @@ static int copy_descriptor(const void *fd)
     return SYS(fcntl(*(const int *)fd, F_DUPFD_CLOEXEC, 0));
 }
 
-static canon_status open_entry(struct folder *folder, const char *path, int *out_fd, canon_error *error)
+static canon_status open_entry(struct folder *folder, uint64_t period, const char *path, int *out_fd,
+                               canon_error *error)
 {
     int known_root = folder->root.fd;
-    *out_fd = known_root >= 0 && folder->root_is_trusted ? file_open_entry(known_root, path) : -1;
+    *out_fd = known_root >= 0 && folder->root_period == period ? file_open_entry(known_root, path) : -1;
     if (*out_fd >= 0)
         return CANON_OK;
 
     struct root root;
     canon_status status = open_root(folder, false, &root, error);
     if (status != CANON_OK) {
-        folder->root_is_trusted = false;
+        folder->root_period = 0;
         return status;
     }
     *out_fd = file_open_entry(root.fd, path);
     if (*out_fd >= 0)
-        folder->root_is_trusted = descriptor_open(&folder->root, copy_descriptor, &root.fd);
+        folder->root_period = descriptor_open(&folder->root, copy_descriptor, &root.fd) ? period : 0;
     else
         status = errno == ENOENT ? CANON_NOT_FOUND : store_fail_errno(error, "open an entry");
     close(root.fd);
@@ -136,27 +137,27 @@ static canon_status read_entry(int fd, uint64_t max_bytes, canon_store_sink *sin
     return size > sink->size ? read_more(fd, size - sink->size, sink, error) : CANON_OK;
 }
 
-static void mark_used(struct folder *folder, const canon_fingerprint *name, int fd)
+static void mark_used(struct folder *folder, uint64_t period, const canon_fingerprint *name, int fd)
 {
     uint32_t words[4];
     memcpy(words, name, sizeof words);
-    uint64_t now = store_wall_ns();
-    uint32_t use = words[2] + (uint32_t)(now / USE_GRAIN + folder->saves);
+    uint32_t use = words[2] + (uint32_t)period;
     if (atomic_exchange(&folder->recent_uses[words[3] % RECENT_USES], use) != use)
-        file_mark_used(fd, now);
+        file_mark_used(fd);
 }
 
 static canon_status folder_load(void *user, const canon_fingerprint *name, uint64_t max_bytes,
                                 canon_store_sink *sink, canon_error *error)
 {
     struct folder *folder = user;
+    uint64_t period = 1 + store_monotonic_ns() / LONGEST_PERIOD + folder->changes;
     int fd;
-    canon_status status = open_entry(folder, path_of_file(name, ENTRY_SUFFIX).text, &fd, error);
+    canon_status status = open_entry(folder, period, path_of_file(name, ENTRY_SUFFIX).text, &fd, error);
     if (status != CANON_OK)
         return status;
     status = read_entry(fd, max_bytes, sink, error);
     if (status == CANON_OK && !folder->read_only)
-        mark_used(folder, name, fd);
+        mark_used(folder, period, name, fd);
     close(fd);
     return status;
 }
@@ -214,7 +215,7 @@ static canon_status fill_part(struct folder *folder, const struct tally *tally, 
     if (status == CANON_OK && !file_write(fd, entry.data, entry.size, 0))
         status = store_fail_errno(error, "write an entry");
     if (status == CANON_OK)
-        file_mark_used(fd, store_wall_ns());
+        file_mark_used(fd);
     /* NFS reports a failed write only now. */
     int closed = close(fd);
     if (SYS(closed /* close */) != 0 && status == CANON_OK)
@@ -260,6 +261,7 @@ static canon_status folder_save(void *user, const canon_fingerprint *name, canon
                                 canon_error *error)
 {
     struct folder *folder = user;
+    folder->changes++;
     if (blocks_of(entry.size) + 1 > folder->bound)
         return store_fail(error, CANON_LIMIT, "an entry of %zu bytes does not fit the bound of %" PRIu64,
                           entry.size, folder->bound * BLOCK_BYTES);
@@ -275,8 +277,10 @@ static canon_status folder_save(void *user, const canon_fingerprint *name, canon
 
 static canon_status folder_remove(void *user, const canon_fingerprint *name, canon_error *error)
 {
+    struct folder *folder = user;
+    folder->changes++;
     struct root root;
-    canon_status status = open_root(user, false, &root, error);
+    canon_status status = open_root(folder, false, &root, error);
     if (status != CANON_OK)
         return status == CANON_NOT_FOUND ? CANON_OK : status;
     if (SYS(unlinkat(root.fd, path_of_file(name, ENTRY_SUFFIX).text, 0)) != 0 && errno != ENOENT)

@@ -188,6 +188,31 @@ static void test_a_folder_that_is_deleted_under_processes_is_made_again(void **s
     host_close(&host);
 }
 
+static void test_a_folder_that_is_moved_away_is_no_longer_loaded_from(void **state)
+{
+    (void)state;
+    struct host host = {0};
+    struct request request;
+    host_open(&host);
+    assert_true(host_get(&host, 1) && host_get(&host, 1));
+    assert_int_equal(rename(rig.folder, scratch_path("first").text), 0);
+    assert_ok(canon_store_invalidate(host.store, key_of(&request, 1), NULL));
+    assert_true(host_get(&host, 1) && host_get(&host, 1));
+    assert_int_equal(host.builds, 2);
+
+    /* The old folder's damaged entry must not hide the one that replaces it. */
+    write_file(entry_path(1).text, "damaged", 7);
+    assert_int_equal(rename(rig.folder, scratch_path("second").text), 0);
+    assert_true(host_get(&host, 1) && host_get(&host, 1));
+    assert_int_equal(host.builds, 3);
+
+    /* A process that only loads notices too. */
+    assert_int_equal(rename(rig.folder, scratch_path("third").text), 0);
+    for (uint64_t began = now_ns(); host.builds == 3;)
+        assert_true(store_pause(began, began + 120 * SECOND) && host_get(&host, 1));
+    host_close(&host);
+}
+
 static void test_the_default_place_follows_the_environment_and_is_private(void **state)
 {
     (void)state;
@@ -388,6 +413,7 @@ int main(void)
         store_test(test_an_entry_that_could_never_fit_evicts_nothing),
         store_test(test_a_moved_folder_hits_even_without_its_lock_file),
         store_test(test_a_folder_that_is_deleted_under_processes_is_made_again),
+        store_test(test_a_folder_that_is_moved_away_is_no_longer_loaded_from),
         store_test(test_the_default_place_follows_the_environment_and_is_private),
         store_test(test_a_relative_path_stays_where_it_was_when_the_store_was_made),
         store_test(test_a_folder_that_others_may_write_to_is_refused_unless_shared),

@@ -86,7 +86,8 @@ typedef struct canon_store_options {
     const canon_store_layer *layers;
     size_t layer_count;
 
-    uint64_t wait_ns; /* for another process's build, before building too; default 60 s; or CANON_UNLIMITED */
+    /* For another process's build, before building too; default 60 s; or CANON_UNLIMITED or CANON_NO_WAIT. */
+    uint64_t wait_ns;
     uint64_t max_entry_bytes; /* a larger entry is neither saved nor read; default 256 MiB; at most 2 GiB */
 } canon_store_options;
 
@@ -100,7 +101,8 @@ CANON_API canon_status canon_store_create(canon_context *context, canon_cache *c
 
 /* Frees the store, and leaves its entries. NULL is ignored.
  *
- * Errors: CANON_BUSY, with nothing harmed, while a lease is outstanding. */
+ * Errors: CANON_BUSY, with nothing harmed, while a lease is outstanding. In the child of a fork(), the misses
+ *   that other threads had under way stay outstanding. */
 CANON_API canon_status canon_store_destroy(canon_store *store);
 
 /* The host's builder, with a store in front of it. */
@@ -128,7 +130,8 @@ typedef struct canon_store_lease canon_store_lease;
  *
  *     CANON_OK         `result` has the loaded value, which the caller owns and fulfils the claim with.
  *     CANON_NOT_FOUND  The caller builds, and gives `*out_lease`, which may be NULL, to canon_store_end().
- *     CANON_BUSY       Only under CANON_NO_WAIT: another process is building. Ask again later, or build.
+ *     CANON_BUSY       Only if this call is given CANON_NO_WAIT: another process is building. Ask again
+ * later.
  *
  * Progress: reads files or asks servers, runs `load`, and waits up to `wait_ns` for another's build. */
 CANON_API canon_status canon_store_begin(canon_store *store, const canon_key *key, uint64_t wait_ns,
@@ -142,8 +145,8 @@ CANON_API canon_status canon_store_begin(canon_store *store, const canon_key *ke
 CANON_API void canon_store_end(canon_store_lease *lease, const canon_result *result);
 
 /* Removes the key's entry from each layer that is not read-only. It changes no cache, so call
- * canon_cache_invalidate() next. A build under way through this store is not saved, but one in another
- * process still is. No entry is no error.
+ * canon_cache_invalidate() next. A build or a load under way through this store is saved to no layer, but one
+ * in another process still is. No entry is no error.
  *
  * Progress: removes files or asks servers.
  * Errors:   the first layer's that failed, such as CANON_IO_ERROR, after all have been tried. */

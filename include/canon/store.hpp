@@ -92,7 +92,7 @@ template <class T> class store
     }
 
     // Ends a claim with the stored value, or else with what `build` makes, which is saved. `build` takes
-    // nothing or a `build_options &`. If it throws, the claim remains.
+    // nothing or a `build_options &`. If it throws, the claim remains. An owner that `load` sets is not used.
     template <class Build> ref<T> fulfil(claim<T> &claimed, Build &&build) const
     {
         static_assert(std::is_invocable_v<Build &> || std::is_invocable_v<Build &, build_options &>,

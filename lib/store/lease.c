@@ -4,7 +4,6 @@
  * thus wait at their folder, and only one of them asks the server. A waiter polls, since neither a lock on a
  * file nor a key on a server can be waited for with a deadline. It looks for the entry at each turn, so that
  * all waiters load side by side, and need not take the lease one after another. */
-#include <inttypes.h>
 #include <string.h>
 
 #include "checksum.h"
@@ -25,13 +24,12 @@ struct canon_store_lease {
     canon_store *store;
     canon_string *encoding;
     canon_key *key; /* spelled out */
-    canon_fingerprint name;
-    struct store_build build;
+    struct store_miss miss;
     uint64_t build_began;
     struct visit visits[CANON_STORE_MAX_LAYERS];
 };
 
-/* A miss that is still looking. It needs a lease of its own only if it finds nothing. */
+/* A miss that is still looking. Its lease goes to the caller only if it finds nothing. */
 struct search {
     canon_store_lease *lease;
     const canon_key *key;
@@ -56,12 +54,15 @@ static bool save_to_layers(canon_store_lease *lease, const canon_key *key, size_
 {
     bool is_saved = false;
     for (struct store_layer *layer = lease->store->layers; count--; layer++) {
-        if (layer->read_only)
+        if (layer->read_only || store_miss_is_invalidated(&lease->miss))
             continue;
         canon_error error = {0};
-        canon_status status = layer->backend.save(layer->backend.user, &lease->name, entry, &error);
+        canon_status status = layer->backend.save(layer->backend.user, &lease->miss.name, entry, &error);
         if (status != CANON_OK && status != CANON_BUSY)
             store_report_error(lease->store, layer, key, status, &error);
+        /* An invalidation marks the miss and then removes, so one of us removes after the save. */
+        if (status == CANON_OK && store_miss_is_invalidated(&lease->miss))
+            store_remove_entry(lease->store, layer, key, &lease->miss.name, NULL);
         is_saved |= status == CANON_OK;
     }
     return is_saved;
@@ -133,14 +134,25 @@ static void report_rejection(const struct search *search, size_t index, canon_st
                      .kind = CANON_EVENT_STORE_REJECTED, status, search->key, .bytes = size, .error = error});
 }
 
+/* Layers hold copies of one entry, and a waiter reads it at each turn. */
+static bool was_rejected(const canon_store_lease *lease, canon_bytes bytes)
+{
+    for (const struct visit *visit = lease->visits; visit < lease->visits + lease->store->layer_count;
+         visit++) {
+        if (!visit->has_rejected)
+            continue;
+        canon_fingerprint checksum = store_checksum(bytes.data, bytes.size);
+        if (memcmp(&checksum, &visit->rejected, sizeof checksum) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool judge_entry(struct search *search, size_t index, canon_bytes bytes, canon_error *error)
 {
     struct visit *visit = &search->lease->visits[index];
-    if (visit->has_rejected) {
-        canon_fingerprint checksum = store_checksum(bytes.data, bytes.size);
-        if (memcmp(&checksum, &visit->rejected, sizeof checksum) == 0)
-            return false;
-    }
+    if (was_rejected(search->lease, bytes))
+        return false;
     canon_status status = accept_entry(search, bytes, error);
     if (status != CANON_OK && status != CANON_NOT_FOUND) {
         visit->has_rejected = true;
@@ -161,7 +173,7 @@ static bool load_from_layer(struct search *search, size_t index)
     canon_error error;
     clear_error(&error);
     canon_status status =
-        layer->backend.load(layer->backend.user, &search->lease->name, sink.limit, &sink, &error);
+        layer->backend.load(layer->backend.user, &search->lease->miss.name, sink.limit, &sink, &error);
     if (sink.status != CANON_OK)
         status = sink.status;
 
@@ -199,7 +211,7 @@ static bool lease_is_busy(struct search *search, size_t index)
         return false;
     canon_error error = {0};
     canon_status status =
-        layer->backend.lease(layer->backend.user, &search->lease->name, &visit->lease, &error);
+        layer->backend.lease(layer->backend.user, &search->lease->miss.name, &visit->lease, &error);
     visit->is_leased = status == CANON_OK;
     if (status != CANON_OK && status != CANON_BUSY)
         store_report_error(search->lease->store, layer, search->key, status, &error);
@@ -234,33 +246,32 @@ static canon_status load_or_lease(struct search *search, uint64_t wait_ns)
     return CANON_NOT_FOUND;
 }
 
-static void let_go(canon_store_lease *lease)
-{
-    for (size_t i = lease->store->layer_count; i-- > 0;) {
-        const canon_store_backend *backend = &lease->store->layers[i].backend;
-        if (lease->visits[i].is_leased)
-            backend->release(backend->user, &lease->name, lease->visits[i].lease);
-    }
-    canon_key_free(lease->key);
-    canon_string_release(lease->encoding);
-}
-
-/* Moves a lease from the stack to the heap, with its own copy of the key. NULL if there is no memory. */
-static canon_store_lease *keep_lease(canon_store_lease *lease, const canon_key *key)
+static void free_lease(canon_store_lease *lease)
 {
     canon_store *store = lease->store;
-    canon_store_lease *kept = NULL;
-    if (lease->key || canon_key_copy(store->context, key, &lease->key, NULL) == CANON_OK)
-        kept = store_allocate(&store->allocator, sizeof *kept);
-    store_count(&store->stats.misses, 1);
-    if (!kept) {
-        store_report_error(store, NULL, key, CANON_NO_MEMORY, &(canon_error){0});
-        return NULL;
+    for (size_t i = store->layer_count; i-- > 0;) {
+        const canon_store_backend *backend = &store->layers[i].backend;
+        if (lease->visits[i].is_leased)
+            backend->release(backend->user, &lease->miss.name, lease->visits[i].lease);
     }
-    *kept = *lease;
-    store_add_build(store, &kept->build, kept->name);
-    kept->build_began = store_monotonic_ns();
-    return kept;
+    store_remove_miss(&lease->miss);
+    canon_key_free(lease->key);
+    canon_string_release(lease->encoding);
+    store_free(&store->allocator, lease, sizeof *lease);
+    store->lease_count--; /* last, since another thread may then destroy the store and the context */
+}
+
+/* Gives the lease its own copy of the key. False if there is no memory. */
+static bool begin_build(canon_store_lease *lease, const canon_key *key)
+{
+    canon_store *store = lease->store;
+    store_count(&store->stats.misses, 1);
+    if (!lease->key && canon_key_copy(store->context, key, &lease->key, NULL) != CANON_OK) {
+        store_report_error(store, NULL, key, CANON_NO_MEMORY, &(canon_error){0});
+        return false;
+    }
+    lease->build_began = store_monotonic_ns();
+    return true;
 }
 
 /* Fills in the lease's name and encoding. CANON_NOT_FOUND if the build must go on without the store. */
@@ -272,7 +283,7 @@ static canon_status identify_key(canon_store_lease *lease, const canon_key *key)
     if (status == CANON_OK && key->interned)
         status = canon_key_copy(store->context, key, &lease->key, &error);
     if (status == CANON_OK)
-        status = store_name_key(store, &(canon_key){.interned = lease->encoding}, &lease->name, &error);
+        status = store_name_key(store, &(canon_key){.interned = lease->encoding}, &lease->miss.name, &error);
     const canon_key *spelled = key->interned ? lease->key : key;
     if (status == CANON_UNSUPPORTED) {
         store_fail(&error, status, "the key holds a token, which means nothing to another process");
@@ -298,18 +309,25 @@ canon_status canon_store_begin(canon_store *store, const canon_key *key, uint64_
         return CANON_INVALID_ARGUMENT;
     own.size = sizeof own;
 
-    canon_store_lease lease = {.store = store};
-    canon_status status = identify_key(&lease, key);
+    canon_store_lease *lease = store_allocate(&store->allocator, sizeof *lease);
+    if (!lease) {
+        store_report_error(store, NULL, key->interned ? NULL : key, CANON_NO_MEMORY, &(canon_error){0});
+        return CANON_NOT_FOUND;
+    }
+    lease->store = store;
+    store->lease_count++;
+    canon_status status = identify_key(lease, key);
     if (status == CANON_OK) {
-        struct search search = {&lease, lease.key ? lease.key : key, &own, 0};
+        store_add_miss(store, &lease->miss);
+        struct search search = {lease, lease->key ? lease->key : key, &own, 0};
         status = load_or_lease(&search, wait_ns ? wait_ns : store->options.wait_ns);
-        if (status == CANON_NOT_FOUND)
-            *out_lease = keep_lease(&lease, search.key);
+        if (status == CANON_NOT_FOUND && begin_build(lease, search.key))
+            *out_lease = lease;
     }
     if (status == CANON_OK)
         store_write_sized(result, &own, sizeof own);
     if (!*out_lease)
-        let_go(&lease);
+        free_lease(lease);
     return status;
 }
 
@@ -320,7 +338,7 @@ static canon_status write_entry(const canon_store_lease *lease, const canon_resu
     const canon_store_options *options = &lease->store->options;
     if (result->keep != CANON_KEEP_EVICTABLE && result->keep != CANON_KEEP_ALWAYS)
         return store_fail(error, CANON_UNSUPPORTED, "the value is not to be kept");
-    if (store_build_is_invalidated(&lease->build))
+    if (store_miss_is_invalidated(&lease->miss))
         return store_fail(error, CANON_UNSUPPORTED, "the key was invalidated during the build");
     struct entry_header header = {.keep = result->keep,
                                   .bytes = result->bytes,
@@ -357,9 +375,6 @@ static void save_result(canon_store_lease *lease, const canon_result *given)
     } else if (status != CANON_OK) {
         store_report_error(store, NULL, lease->key, status, &error);
     } else if (save_to_layers(lease, lease->key, store->layer_count, sink_bytes(&sink))) {
-        /* An invalidation marks the build and then removes, so one of us removes after the save. */
-        if (store_build_is_invalidated(&lease->build))
-            store_remove_entry(store, lease->key, &lease->name, NULL);
         store_count(&store->stats.saves, 1);
         store_count(&store->stats.saved_bytes, sink.size);
         store_report(store, (canon_event){.kind = CANON_EVENT_STORE_SAVED,
@@ -382,12 +397,9 @@ void canon_store_end(canon_store_lease *lease, const canon_result *result)
 {
     if (!lease)
         return;
-    canon_store *store = lease->store;
-    if (result && has_writable_layer(store))
+    if (result && has_writable_layer(lease->store))
         save_result(lease, result);
-    let_go(lease);
-    store_remove_build(&lease->build);
-    store_free(&store->allocator, lease, sizeof *lease);
+    free_lease(lease);
 }
 
 canon_status canon_store_build(void *stored_builder, const canon_key *key, canon_result *result,
@@ -398,7 +410,7 @@ canon_status canon_store_build(void *stored_builder, const canon_key *key, canon
         return store_fail(error, CANON_INVALID_ARGUMENT, "a stored builder needs a store and a builder");
     canon_store_lease *lease;
     canon_status status = canon_store_begin(stored->store, key, 0, result, &lease);
-    if (status != CANON_NOT_FOUND && status != CANON_BUSY)
+    if (status != CANON_NOT_FOUND)
         return status;
     status = stored->build(stored->user, key, result, error);
     canon_store_end(lease, status == CANON_OK ? result : NULL);

@@ -103,6 +103,9 @@ static canon_status read_options(const canon_store_options *given, canon_store_o
         return store_fail(error, CANON_LIMIT, "a store has at most %d layers", CANON_STORE_MAX_LAYERS);
     if (!out->wait_ns)
         out->wait_ns = DEFAULT_WAIT;
+    /* A builder cannot ask again later, so it builds and saves as at any deadline. */
+    if (out->wait_ns == CANON_NO_WAIT)
+        out->wait_ns = 1;
     if (!out->max_entry_bytes)
         out->max_entry_bytes = DEFAULT_MAX_ENTRY_BYTES;
     if (out->max_entry_bytes > MAX_ENTRY_BYTES)
@@ -147,10 +150,7 @@ canon_status canon_store_destroy(canon_store *store)
 {
     if (!store)
         return CANON_OK;
-    store_process_lock();
-    bool is_busy = store->builds != NULL;
-    store_process_unlock();
-    if (is_busy)
+    if (store->lease_count)
         return CANON_BUSY;
     for (size_t i = 0; i < store->layer_count; i++)
         if (store->layers[i].destroy)
@@ -171,52 +171,65 @@ canon_status store_name_key(const canon_store *store, const canon_key *key, cano
     return status;
 }
 
-void store_add_build(canon_store *store, struct store_build *build, canon_fingerprint name)
+void store_add_miss(canon_store *store, struct store_miss *miss)
 {
     store_process_lock();
-    *build = (struct store_build){name, .next = store->builds, .link = &store->builds};
-    if (build->next)
-        build->next->link = &build->next;
-    store->builds = build;
+    miss->next = store->misses;
+    miss->link = &store->misses;
+    if (miss->next)
+        miss->next->link = &miss->next;
+    store->misses = miss;
     store_process_unlock();
 }
 
-void store_remove_build(struct store_build *build)
+void store_remove_miss(struct store_miss *miss)
 {
     store_process_lock();
-    *build->link = build->next;
-    if (build->next)
-        build->next->link = build->link;
+    if (miss->link)
+        *miss->link = miss->next;
+    if (miss->next)
+        miss->next->link = miss->link;
     store_process_unlock();
 }
 
-bool store_build_is_invalidated(const struct store_build *build)
+bool store_miss_is_invalidated(const struct store_miss *miss)
 {
     store_process_lock();
-    bool is_invalidated = build->is_invalidated;
+    bool is_invalidated = miss->is_invalidated;
     store_process_unlock();
     return is_invalidated;
 }
 
-canon_status store_remove_entry(canon_store *store, const canon_key *key, const canon_fingerprint *name,
-                                canon_error *error)
+canon_status store_remove_entry(canon_store *store, struct store_layer *layer, const canon_key *key,
+                                const canon_fingerprint *name, canon_error *error)
+{
+    canon_error detail = {0};
+    canon_status status = layer->backend.remove
+                              ? layer->backend.remove(layer->backend.user, name, &detail)
+                              : store_fail(&detail, CANON_UNSUPPORTED, "the backend cannot remove entries");
+    if (status == CANON_OK || status == CANON_NOT_FOUND)
+        return CANON_OK;
+    store_report_error(store, layer, key, status, &detail);
+    return store_fail(error, status, "%s", detail.message);
+}
+
+/* The farthest layer goes first, and the misses are marked before each. So a load that has read the entry
+ * from a farther layer is marked before the nearer ones are emptied, and leaves no copy in them. */
+static canon_status invalidate_name(canon_store *store, const canon_key *key, const canon_fingerprint *name,
+                                    canon_error *error)
 {
     canon_status first = CANON_OK;
-    /* The farthest first, or a load in between would copy the entry back to a layer that was done. */
     for (size_t i = store->layer_count; i-- > 0;) {
-        struct store_layer *layer = &store->layers[i];
-        if (layer->read_only)
+        if (store->layers[i].read_only)
             continue;
-        canon_error detail = {0};
+        store_process_lock();
+        for (struct store_miss *miss = store->misses; miss; miss = miss->next)
+            miss->is_invalidated |= memcmp(&miss->name, name, sizeof *name) == 0;
+        store_process_unlock();
         canon_status status =
-            layer->backend.remove
-                ? layer->backend.remove(layer->backend.user, name, &detail)
-                : store_fail(&detail, CANON_UNSUPPORTED, "the backend cannot remove entries");
-        if (status == CANON_OK || status == CANON_NOT_FOUND)
-            continue;
-        store_report_error(store, layer, key, status, &detail);
+            store_remove_entry(store, &store->layers[i], key, name, first == CANON_OK ? error : NULL);
         if (first == CANON_OK)
-            first = store_fail(error, status, "%s", detail.message);
+            first = status;
     }
     return first;
 }
@@ -232,11 +245,7 @@ canon_status canon_store_invalidate(canon_store *store, const canon_key *key, ca
     canon_fingerprint name;
     status = store_name_key(store, key, &name, NULL);
     if (status == CANON_OK) {
-        store_process_lock();
-        for (struct store_build *build = store->builds; build; build = build->next)
-            build->is_invalidated |= memcmp(&build->name, &name, sizeof name) == 0;
-        store_process_unlock();
-        status = store_remove_entry(store, spelled, &name, error);
+        status = invalidate_name(store, spelled, &name, error);
     } else {
         /* A key that holds a token was never stored. */
         status = status == CANON_UNSUPPORTED ? CANON_OK

@@ -2,14 +2,17 @@
 #ifndef CANON_LIB_STORE_STORE_H
 #define CANON_LIB_STORE_STORE_H
 
+#include <stdatomic.h>
+
 #include "layer.h"
 #include "sink.h"
 
-/* A build of this process that is under way. Guarded by the process lock. */
-struct store_build {
+/* A load or a build of this process that is under way. While it is listed, invalidating its key marks it. */
+struct store_miss {
     canon_fingerprint name;
+    /* Guarded by the process lock. */
     bool is_invalidated;
-    struct store_build *next, **link;
+    struct store_miss *next, **link;
 };
 
 struct canon_store {
@@ -20,22 +23,24 @@ struct canon_store {
     canon_fingerprint salt_checksum;
     size_t layer_count;
     struct store_layer layers[CANON_STORE_MAX_LAYERS];
+    /* A lease's decrement pairs with the load in canon_store_destroy(), which then frees what it used. */
+    atomic_size_t lease_count;
 
     /* Guarded by the process lock. */
     canon_store_stats stats;
     uint64_t quiet_until; /* as in a layer, for the errors of none */
-    struct store_build *builds;
+    struct store_miss *misses;
     canon_store_sink spare; /* empty; its memory saves most loads a large allocation */
 };
 
-/* While a build is listed, invalidating its key marks it, and the store cannot be destroyed. */
-void store_add_build(canon_store *store, struct store_build *build, canon_fingerprint name);
-void store_remove_build(struct store_build *build);
-bool store_build_is_invalidated(const struct store_build *build);
+/* The caller has set the name. Removing a miss that was never added is ignored. */
+void store_add_miss(canon_store *store, struct store_miss *miss);
+void store_remove_miss(struct store_miss *miss);
+bool store_miss_is_invalidated(const struct store_miss *miss);
 
-/* Removes an entry from each layer that is not read-only, and returns the first failure. */
-canon_status store_remove_entry(canon_store *store, const canon_key *key, const canon_fingerprint *name,
-                                canon_error *error);
+/* Removes an entry from one layer, and reports a failure. */
+canon_status store_remove_entry(canon_store *store, struct store_layer *layer, const canon_key *key,
+                                const canon_fingerprint *name, canon_error *error);
 
 /* An empty sink for one entry, which the caller gives back. */
 canon_store_sink store_take_sink(canon_store *store);

@@ -22,7 +22,7 @@ struct rig rig;
 const char *scratch_parent = "/tmp";
 static unsigned descriptors_before;
 
-static unsigned count_descriptors(void)
+unsigned count_descriptors(void)
 {
     unsigned count = 0;
     for (int fd = 0; fd < 256; fd++)
@@ -121,6 +121,8 @@ static canon_status load(void *user, const canon_key *key, canon_bytes bytes, ca
     REQUIRE(key->attr_count && !key->interned && (uintptr_t)bytes.data % 16 == 0 &&
             bytes.size == host->value_bytes);
     host->loader_calls++;
+    if (host->in_load)
+        host->in_load(host);
     if (!host->is_threaded)
         host->loaded = *result;
     if (host->load_status != CANON_OK) {

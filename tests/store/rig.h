@@ -52,6 +52,7 @@ struct host {
     canon_result made; /* what its builder says of each value */
     canon_status build_status, dump_status, load_status;
     void (*in_build)(struct host *host);
+    void (*in_load)(struct host *host);
 
     canon_cache *cache;
     canon_store *store;
@@ -123,5 +124,6 @@ struct census take_census(const char *folder);
 void write_file(const char *path, const void *data, size_t size);
 void remove_tree(const char *path);
 uint64_t now_ns(void);
+unsigned count_descriptors(void);
 
 #endif

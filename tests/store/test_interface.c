@@ -5,6 +5,7 @@
 
 #include "rig.h"
 #include "store/files.h"
+#include "support/gate.h"
 
 static int forbid_calls(const char *call)
 {
@@ -199,6 +200,108 @@ static void test_a_build_whose_key_is_invalidated_meanwhile_leaves_no_entry(void
     assert_true(host_get(&host, 1));
     assert_true(host.builds == 3 && take_census(rig.folder).entries == 1);
     host_close(&host);
+}
+
+/* The key is invalidated inside the loader, and then at the start of the copy. */
+static void test_a_load_does_not_copy_an_invalidated_entry_to_a_nearer_layer(void **state)
+{
+    (void)state;
+    struct path near = scratch_path("near");
+    struct host far = {0}, host = {.layers = {{.location = near.text}, {.location = rig.folder}}};
+    host_open(&far);
+    host_open(&host);
+    for (int round = 0; round < 2; round++) {
+        host.in_load = round ? invalidate_key_later : invalidate_key;
+        assert_true(host_get(&far, 1) && host_get(&host, 1));
+        assert_true(take_census(near.text).entries == 0 && take_census(rig.folder).entries == 0);
+    }
+    assert_int_equal(host.builds, 0);
+    host_close(&far);
+    host_close(&host);
+}
+
+static void *load_across_invalidation(void *host)
+{
+    await_count(&rig.board->waiting, 1);
+    REQUIRE(host_get(host, 1));
+    return NULL;
+}
+
+static int admit_load(const char *call)
+{
+    (void)call;
+    store_fault = NULL;
+    rig.board->waiting++;
+    await_count(&rig.board->arrived, 1);
+    return 0;
+}
+
+static void test_a_load_that_starts_during_an_invalidation_copies_nothing_back(void **state)
+{
+    (void)state;
+    struct path near = scratch_path("near");
+    struct host far = {0}, host = {.layers = {{.location = near.text}, {.location = rig.folder}},
+                                   .in_load = arrive_and_wait};
+    host_open(&far);
+    host_open(&host);
+    assert_true(host_get(&far, 1));
+    pthread_t loader = start_thread(load_across_invalidation, &host);
+    store_fault = admit_load;
+    invalidate_key(&host);
+    rig.board->released = 1;
+    pthread_join(loader, NULL);
+    assert_true(host.builds == 0 && take_census(near.text).entries == 0);
+    host_close(&far);
+    host_close(&host);
+}
+
+static void test_the_loader_is_not_offered_again_what_it_refused_in_another_layer(void **state)
+{
+    (void)state;
+    struct path near = scratch_path("near");
+    struct host host = {.layers = {{.location = near.text}, {.location = rig.folder}},
+                        .load_status = CANON_MALFORMED};
+    host_open(&host);
+    assert_true(host_get(&host, 1) && host_get(&host, 1));
+    assert_true(host.builds == 2 && host.loader_calls == 1);
+    host_close(&host);
+}
+
+static canon_store *store_to_destroy;
+static unsigned refusals;
+
+/* Stands for another thread, which tries to destroy the store whenever a lease frees anything. */
+static void destroy_store_and_free(void *ledger, void *memory, size_t size, size_t alignment)
+{
+    canon_store *store = store_to_destroy;
+    store_to_destroy = NULL;
+    if (store) {
+        REQUIRE(canon_store_destroy(store) == CANON_BUSY);
+        refusals++;
+    }
+    store_to_destroy = store;
+    ledger_allocator(ledger).free(ledger, memory, size, alignment);
+}
+
+static void test_a_store_is_busy_until_a_lease_has_freed_its_memory(void **state)
+{
+    (void)state;
+    canon_allocator allocator = ledger_allocator(rig.ledger);
+    allocator.free = destroy_store_and_free;
+    canon_context_options options = {sizeof options, .allocator = allocator};
+    assert_ok(canon_context_create(&options, &rig.context));
+    struct host host = {0};
+    struct request request;
+    canon_result result = {.size = sizeof result};
+    canon_store_lease *lease;
+    host_open(&host);
+    assert_int_equal(canon_store_begin(host.store, key_of(&request, 1), 0, &result, &lease), CANON_NOT_FOUND);
+    store_to_destroy = host.store;
+    canon_store_end(lease, NULL);
+    store_to_destroy = NULL;
+    assert_true(refusals > 0);
+    host_close(&host);
+    assert_ok(canon_context_destroy(rig.context));
 }
 
 static void test_a_read_only_layer_is_loaded_from_and_never_changed(void **state)
@@ -448,6 +551,10 @@ int main(void)
         store_test(test_a_key_with_a_token_is_built_and_not_stored),
         store_test(test_values_that_are_not_saved_still_reach_their_caller),
         store_test(test_a_build_whose_key_is_invalidated_meanwhile_leaves_no_entry),
+        store_test(test_a_load_does_not_copy_an_invalidated_entry_to_a_nearer_layer),
+        store_test(test_a_load_that_starts_during_an_invalidation_copies_nothing_back),
+        store_test(test_the_loader_is_not_offered_again_what_it_refused_in_another_layer),
+        store_test(test_a_store_is_busy_until_a_lease_has_freed_its_memory),
         store_test(test_a_read_only_layer_is_loaded_from_and_never_changed),
         store_test(test_a_hosts_backend_is_checked_and_waited_for),
         store_test(test_bad_options_are_refused_with_their_cause),

@@ -72,6 +72,18 @@ static void test_a_waiter_builds_at_its_deadline_when_the_builder_stalls(void **
     kill_child(builder);
 }
 
+static void test_a_store_that_never_waits_still_saves_what_it_builds(void **state)
+{
+    (void)state;
+    pid_t builder = start_held_builder(1);
+    struct host host = {.wait_ns = CANON_NO_WAIT};
+    host_open(&host);
+    assert_true(host_get(&host, 1) && host_get(&host, 1));
+    assert_true(host.builds == 1 && host_stats(&host).misses == 1);
+    host_close(&host);
+    kill_child(builder);
+}
+
 static void test_builds_of_different_keys_do_not_wait_for_each_other(void **state)
 {
     (void)state;
@@ -330,6 +342,7 @@ int main(int argc, char **argv)
         server_test(test_a_waiter_builds_at_once_when_the_builder_is_killed),
         server_test(test_waiters_load_what_the_builder_saves),
         server_test(test_a_waiter_builds_at_its_deadline_when_the_builder_stalls),
+        server_test(test_a_store_that_never_waits_still_saves_what_it_builds),
         server_test(test_builds_of_different_keys_do_not_wait_for_each_other),
         server_test(test_sixteen_cold_processes_build_a_hundred_keys_once_and_several_at_a_time),
         server_test(test_entries_that_are_saved_at_once_are_whole_and_belong_to_their_keys),

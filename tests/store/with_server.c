@@ -205,6 +205,20 @@ static void test_a_server_that_stalls_costs_one_timeout_and_not_one_for_each_mis
     host_close(&host);
 }
 
+/* After a failover they are all dead, and each would cost a timeout and a longer pause. */
+static void test_a_timeout_closes_the_idle_connections_too(void **state)
+{
+    (void)state;
+    struct host host = {.layers = {{.timeout_ns = 4 * TIMEOUT}}};
+    unsigned before = count_descriptors();
+    host_open(&host);
+    await_recovery(&host);
+    stall_server(&host);
+    assert_true(host_get(&host, 1));
+    assert_int_equal(count_descriptors(), before);
+    host_close(&host);
+}
+
 static void test_a_server_that_stalls_in_a_large_save_gets_its_lease_back(void **state)
 {
     (void)state;
@@ -298,6 +312,7 @@ int main(int argc, char **argv)
         server_test(test_a_full_or_read_only_server_still_loads_and_is_reported_once),
         server_test(test_a_server_that_is_down_is_passed_by_and_found_again),
         server_test(test_a_server_that_stalls_costs_one_timeout_and_not_one_for_each_miss),
+        server_test(test_a_timeout_closes_the_idle_connections_too),
         server_test(test_a_server_that_stalls_in_a_large_save_gets_its_lease_back),
         server_test(test_a_restart_in_the_middle_of_a_build_loses_nothing_but_the_old_entries),
         server_test(test_a_waiter_builds_when_the_server_dies_and_no_signal_kills_the_builder),

@@ -61,8 +61,8 @@ static canon_status send_all(struct connection *connection, const char *data, si
     return status;
 }
 
-static canon_status receive(struct connection *connection, uint64_t max_bytes, uint64_t deadline,
-                            void **out_reply, canon_error *error)
+static canon_status receive(struct connection *connection, redisReader *reader, uint64_t max_bytes,
+                            uint64_t deadline, void **out_reply, canon_error *error)
 {
     char chunk[CHUNK_BYTES];
     for (uint64_t received = 0; !*out_reply;) {
@@ -80,10 +80,9 @@ static canon_status receive(struct connection *connection, uint64_t max_bytes, u
             return store_fail(error, CANON_IO_ERROR, "the server closed the connection");
         received += (size_t)got;
         extend(connection, &deadline, (size_t)got);
-        if (redisReaderFeed(connection->reader, chunk, (size_t)got) != REDIS_OK ||
-            redisReaderGetReply(connection->reader, out_reply) != REDIS_OK)
-            return store_fail(error, CANON_IO_ERROR, "cannot read the server's reply: %s",
-                              connection->reader->errstr);
+        if (redisReaderFeed(reader, chunk, (size_t)got) != REDIS_OK ||
+            redisReaderGetReply(reader, out_reply) != REDIS_OK)
+            return store_fail(error, CANON_IO_ERROR, "cannot read the server's reply: %s", reader->errstr);
     }
     return CANON_OK;
 }
@@ -106,9 +105,16 @@ canon_status connection_ask(struct connection *connection, const struct request 
     uint64_t deadline = store_deadline(connection->timeout_ns);
     canon_status status = send_all(connection, command, (size_t)size, &deadline, error);
     redisFreeCommand(command);
+    if (status != CANON_OK)
+        return status;
+    /* One for each reply: a reader keeps its buffer, which would leave an idle connection with a whole entry.
+     */
+    redisReader *reader = redisReaderCreate();
+    if (!reader)
+        return store_fail(error, CANON_NO_MEMORY, "out of memory");
     void *reply = NULL;
-    if (status == CANON_OK)
-        status = receive(connection, request->max_bytes, deadline, &reply, error);
+    status = receive(connection, reader, request->max_bytes, deadline, &reply, error);
+    redisReaderFree(reader);
     *out_reply = reply;
     return status;
 }
@@ -180,10 +186,7 @@ static canon_status demand(struct connection *connection, const struct request *
 canon_status connection_open(struct connection *connection, const struct server_url *url, uint64_t timeout_ns,
                              canon_error *error)
 {
-    *connection =
-        (struct connection){.socket.fd = -1, .reader = redisReaderCreate(), .timeout_ns = timeout_ns};
-    if (!connection->reader)
-        return store_fail(error, CANON_NO_MEMORY, "out of memory");
+    *connection = (struct connection){.socket.fd = -1, .timeout_ns = timeout_ns};
     canon_status status = connect_to_url(connection, url, error);
     if (status == CANON_OK && url->has_password) {
         struct request login = {.words = {canon_text("AUTH"), canon_text(url->user)}};
@@ -203,9 +206,6 @@ void connection_close(struct connection *connection)
     if (connection->socket.fd >= 0)
         shutdown(connection->socket.fd, SHUT_RDWR);
     descriptor_close(&connection->socket);
-    if (connection->reader)
-        redisReaderFree(connection->reader);
-    connection->reader = NULL;
 }
 
 bool connection_is_alive(const struct connection *connection)

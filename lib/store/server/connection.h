@@ -21,7 +21,6 @@ struct request {
 
 struct connection {
     struct descriptor socket;
-    redisReader *reader;
     uint64_t timeout_ns;
 };
 

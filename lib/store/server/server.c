@@ -116,6 +116,13 @@ static void put_idle(const struct server *server, struct link_pool *pool, struct
         close_link(server, link);
 }
 
+static void close_idle(struct server *server)
+{
+    for (struct link *link;
+         (link = take_idle(server, &server->commands)) || (link = take_idle(server, &server->beacons));)
+        close_link(server, link);
+}
+
 /* Gives the last failure again while the server is left alone. When that time is up, one caller tries it. */
 static canon_status check_backoff(struct server *server, canon_error *error)
 {
@@ -137,11 +144,15 @@ static canon_status check_backoff(struct server *server, canon_error *error)
 /* Notes how talking to the server went, and returns `status`. */
 static canon_status note_health(struct server *server, canon_status status, const canon_error *error)
 {
+    bool is_ill = status == CANON_IO_ERROR || status == CANON_TIMED_OUT;
+    /* If the server has been replaced, the idle connections are dead too, and each would cost a timeout. */
+    if (is_ill)
+        close_idle(server);
     uint64_t now = store_monotonic_ns();
     store_process_lock();
     if (status == CANON_OK) {
         server->backoff = 0;
-    } else if (status == CANON_IO_ERROR || status == CANON_TIMED_OUT) {
+    } else if (is_ill) {
         if (!server->backoff)
             server->backoff = FIRST_BACKOFF;
         server->retry_at = now + server->backoff * server->timeout_ns;
@@ -321,10 +332,7 @@ static void server_release(void *user, const canon_fingerprint *name, void *leas
 static void server_destroy(void *user)
 {
     struct server *server = user;
-    while (server->commands.count)
-        close_link(server, server->commands.idle[--server->commands.count]);
-    while (server->beacons.count)
-        close_link(server, server->beacons.idle[--server->beacons.count]);
+    close_idle(server);
     explicit_bzero(server->url.password, sizeof server->url.password);
     store_free(server->allocator, server, sizeof *server);
 }
@@ -342,7 +350,7 @@ canon_status server_create(const canon_allocator *allocator, const canon_store_l
         return status;
     }
     server->timeout_ns = options->timeout_ns < LONGEST_TIMEOUT ? options->timeout_ns : LONGEST_TIMEOUT;
-    uint64_t lease_ns = wait_ns < SHORTEST_LEASE || wait_ns == CANON_NO_WAIT ? SHORTEST_LEASE : wait_ns;
+    uint64_t lease_ns = wait_ns < SHORTEST_LEASE ? SHORTEST_LEASE : wait_ns;
     snprintf(server->lease_ms, sizeof server->lease_ms, "%" PRIu64,
              (lease_ns < LONGEST_LEASE ? lease_ns : LONGEST_LEASE) / MILLISECOND);
     out->backend = (canon_store_backend){sizeof out->backend, server,       server_load,   server_save,

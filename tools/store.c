@@ -224,7 +224,7 @@ static enum exit_status conclude_verifying(const struct job *job, const canon_st
     if (job->removes_damaged)
         printf(", removed %" PRIu64, usage->removed_entries);
     putchar('\n');
-    return job->unreadable || (job->damaged && !job->removes_damaged) ? EXIT_BAD_INPUT : EXIT_OK;
+    return job->unreadable || job->damaged > usage->removed_entries ? EXIT_BAD_INPUT : EXIT_OK;
 }
 
 static canon_store_verdict prune_entry(struct job *job, const canon_store_entry *entry,

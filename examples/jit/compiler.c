@@ -37,9 +37,9 @@ static bool run_program(char *const *arguments, int input, int output)
 bool compiler_describe(char *out, size_t size)
 {
     int text = memfd_create("compiler", MFD_CLOEXEC);
-    bool ran = text >= 0 && dprintf(text, "%s\n%s", OPTIMIZE, SOURCE) > 0 &&
-               run_program((char *[]){"cc", "-dumpmachine", NULL}, text, text) &&
-               run_program((char *[]){"cc", "--version", NULL}, text, text);
+    bool ran = text >= 0 && run_program((char *[]){"cc", "-dumpmachine", NULL}, text, text) &&
+               run_program((char *[]){"cc", "--version", NULL}, text, text) &&
+               dprintf(text, "%s\n%s", OPTIMIZE, SOURCE) > 0;
     ssize_t got = ran ? pread(text, out, size - 1, 0) : 0;
     out[got > 0 ? got : 0] = '\0';
     close(text);

@@ -82,7 +82,8 @@ typedef struct canon_store_options {
     void *user; /* for both callbacks, which any thread may run, and several at once */
 
     const char *location; /* short for one layer that has only this set */
-    /* Or several, the nearest first. A build is saved to all, and a load is copied to the nearer ones. */
+    /* Or several different places, the nearest first. A build is saved to all, and a load is copied to the
+     * nearer ones. */
     const canon_store_layer *layers;
     size_t layer_count;
 

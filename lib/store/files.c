@@ -48,6 +48,20 @@ static const char *folder_from_environment(const char *variable)
     return path && *path == '/' ? path : NULL;
 }
 
+/* Drops each needless slash and `.` of an absolute path, so that its usual spellings compare equal. */
+static void tidy_path(char *path)
+{
+    char *end = path;
+    for (const char *at = path; *at; at++) {
+        const char *next = at + (at[1] == '.' ? 2 : 1);
+        if (*at == '/' && (*next == '/' || !*next))
+            at = next - 1;
+        else
+            *end++ = *at;
+    }
+    end[end == path] = '\0';
+}
+
 canon_status path_of_folder(const char *location, char *out, canon_error *error)
 {
     char current[PATH_MAX];
@@ -59,6 +73,9 @@ canon_status path_of_folder(const char *location, char *out, canon_error *error)
         base = folder_from_environment("HOME");
         if (!base)
             return store_fail(error, CANON_IO_ERROR, "there is no home folder, since HOME is not set");
+    } else if (*location == '~') {
+        return store_fail(error, CANON_INVALID_ARGUMENT,
+                          "a folder in the home folder is written ~/NAME, and any other with a ~ as ./~NAME");
     } else if (!base && *location != '/') {
         base = getcwd(current, sizeof current);
         if (!base)
@@ -66,6 +83,7 @@ canon_status path_of_folder(const char *location, char *out, canon_error *error)
     }
     if (snprintf(out, PATH_MAX, "%s%s%s", base ? base : "", base ? "/" : "", location) >= PATH_MAX)
         return store_fail(error, CANON_INVALID_ARGUMENT, "the folder's path is too long");
+    tidy_path(out);
     return CANON_OK;
 }
 

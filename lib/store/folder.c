@@ -349,6 +349,7 @@ canon_status folder_create(const canon_allocator *allocator, const canon_store_l
     out->backend = (canon_store_backend){sizeof out->backend, folder,       folder_load,   folder_save,
                                          folder_remove,       folder_lease, folder_release};
     out->destroy = folder_destroy;
-    snprintf(out->place, sizeof out->place, "%.255s", folder->path[0] ? folder->path : "the store's folder");
+    const char *given = options->location ? options->location : "the default folder";
+    snprintf(out->place, sizeof out->place, "%.255s", folder->path[0] ? folder->path : given);
     return CANON_OK;
 }

@@ -50,6 +50,8 @@ static canon_status create_layer(canon_store *store, const void *given, canon_er
                           "a location is empty; NULL gives the default folder");
     if (options.max_bytes == CANON_ZERO_BOUND)
         return store_fail(error, CANON_INVALID_ARGUMENT, "a layer has no zero bound; make it read-only");
+    if (options.timeout_ns == CANON_NO_WAIT)
+        return store_fail(error, CANON_INVALID_ARGUMENT, "a layer's timeout cannot be CANON_NO_WAIT");
     if (!options.location || !store_is_url(options.location))
         return folder_create(&store->allocator, &options, layer, error);
 #ifdef CANON_HAS_HIREDIS
@@ -58,6 +60,19 @@ static canon_status create_layer(canon_store *store, const void *given, canon_er
     return store_fail(error, CANON_UNSUPPORTED,
                       "a URL needs hiredis, which this build of the store is without");
 #endif
+}
+
+/* A miss would wait for its own lease in a place that is there twice. */
+static canon_status refuse_repeats(const canon_store *store, canon_error *error)
+{
+    for (const struct store_layer *a = store->layers; a < store->layers + store->layer_count; a++) {
+        bool is_cut_short = strlen(a->place) == sizeof a->place - 1;
+        for (const struct store_layer *b = store->layers; b < a && !is_cut_short; b++)
+            if (!a->read_only && !b->read_only && strcmp(a->place, b->place) == 0)
+                return store_fail(error, CANON_INVALID_ARGUMENT, "two layers are the same place: %s",
+                                  a->place);
+    }
+    return CANON_OK;
 }
 
 static canon_status create_layers(canon_store *store, canon_error *error)
@@ -72,7 +87,7 @@ static canon_status create_layers(canon_store *store, canon_error *error)
         if (status != CANON_OK)
             return status;
     }
-    return CANON_OK;
+    return refuse_repeats(store, error);
 }
 
 /* What is wrong with the options, or NULL. */

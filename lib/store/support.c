@@ -130,9 +130,5 @@ void store_print_name(const canon_fingerprint *name, char out[NAME_DIGITS + 1])
 
 bool store_is_url(const char *location)
 {
-    static const char *const schemes[] = {"redis:", "rediss:", "valkey:", "valkeys:", "unix:"};
-    for (size_t i = 0; i < sizeof schemes / sizeof *schemes; i++)
-        if (strncasecmp(location, schemes[i], strlen(schemes[i])) == 0)
-            return true;
-    return strstr(location, "://") != NULL;
+    return location[strcspn(location, ":/")] == ':' || strstr(location, "://");
 }

@@ -45,7 +45,8 @@ bool store_write_sized(void *theirs, const void *ours, size_t our_size);
 
 void store_print_name(const canon_fingerprint *name, char out[NAME_DIGITS + 1]);
 
-/* True for a mistyped URL too, which must not become the name of a folder with its password in it. */
+/* True for a mistyped URL too, and for HOST:PORT. Those must not become a folder, which shares nothing with
+ * other machines and may have a password in its name. */
 bool store_is_url(const char *location);
 
 #endif

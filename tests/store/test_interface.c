@@ -436,12 +436,52 @@ static void test_bad_options_are_refused_with_their_cause(void **state)
                  {{sizeof(canon_store_layer), .location = ""}, "empty"},
                  {{sizeof(canon_store_layer), .location = memset(long_path, 'a', PATH_MAX)}, "too long"},
                  {{sizeof(canon_store_layer), .max_bytes = CANON_ZERO_BOUND}, "zero bound"},
+                 {{sizeof(canon_store_layer), .timeout_ns = CANON_NO_WAIT}, "timeout"},
+                 {{sizeof(canon_store_layer), .location = "~"}, "~/NAME"},
+                 {{sizeof(canon_store_layer), .location = "~me/kernels"}, "~/NAME"},
                  {{sizeof(canon_store_layer), .backend = &empty}, "needs `load`"},
                  {{sizeof(canon_store_layer), .location = "a", .backend = &empty}, "both"}};
     options.layer_count = 2;
     for (size_t i = 0; i < COUNT(cases); i++) {
         options.layers = (canon_store_layer[]){host.layers[0], cases[i].layer};
         assert_refused(&options, CANON_INVALID_ARGUMENT, cases[i].cause);
+    }
+    host_close(&host);
+}
+
+static void test_a_place_that_is_named_twice_is_refused(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *first, *second, *place; /* no place if they differ */
+    } cases[] = {
+        {"/a/b", "//a/./b/.", "place: /a/b"},
+        {"/", "/./", "place: /"},
+        {"./a:b", ".//a:b/", "/a:b"},
+        {NULL, NULL, "same place"},
+        {"/a/b", "/a/.b", NULL},
+        {"/a/b", "/a/b.", NULL},
+        {"/a/.", "/a/..", NULL},
+#ifdef CANON_HAS_HIREDIS
+        {"redis://cache", "valkey://:secret@cache:6379/0", "place: redis://cache:6379"},
+        {"redis://cache/1", "redis://cache/2", NULL},
+#endif
+    };
+    struct host host = {0};
+    host_open(&host);
+    canon_store_options options = host_options(&host);
+    options.layer_count = 2;
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        host.layers[0].location = cases[i].first;
+        host.layers[1].location = cases[i].second;
+        host.layers[1].read_only = false;
+        if (cases[i].place) {
+            assert_refused(&options, CANON_INVALID_ARGUMENT, cases[i].place);
+            host.layers[1].read_only = true; /* it then takes no lease */
+        }
+        canon_store *store;
+        assert_ok(canon_store_create(rig.context, NULL, &options, &store, NULL));
+        assert_ok(canon_store_destroy(store));
     }
     host_close(&host);
 }
@@ -476,11 +516,11 @@ static void test_urls_are_read_as_people_write_them(void **state)
     static const char *const cases[][2] = {
         {"redis://cache", "redis://cache:6379 , , "},
         {"REDIS://cache:7000/", "redis://cache:7000 , , "},
-        {"valkey://:p%40ss@cache/3", "redis://cache:6379 , p@ss, 3"},
-        {"redis://me:a/b@c:d@[::1]:1?db=02", "redis://[::1]:1 me, a/b@c:d, 2"},
+        {"valkey://:p%40ss@cache/3", "redis://cache:6379/3 , p@ss, 3"},
+        {"redis://me:a/b@c:d@[::1]:1?db=02", "redis://[::1]:1/2 me, a/b@c:d, 2"},
         {"unix:///run/a@b.sock", "unix:///run/a@b.sock , , "},
         {"unix:/run/a%20b", "unix:///run/a b , , "},
-        {"redis+unix://me:pass@/run/s?db=5", "unix:///run/s me, pass, 5"},
+        {"redis+unix://me:pass@/run/s?db=5", "unix:///run/s?db=5 me, pass, 5"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct server_url url;
@@ -517,6 +557,8 @@ static void test_a_bad_url_is_refused_without_its_password(void **state)
         {"rediss://:secret@cache", "TLS", CANON_UNSUPPORTED},
         {"http://:secret@cache", "begins with", CANON_UNSUPPORTED},
         {"redis:/:secret@cache", "begins with", CANON_UNSUPPORTED},
+        {"localhost:6379", "./NAME", CANON_UNSUPPORTED},
+        {"me:secret@cache/1", "begins with", CANON_UNSUPPORTED},
         {"redis://secret@cache", ":PASSWORD@", CANON_INVALID_ARGUMENT},
         {"redis://:secret%@cache", "%25", CANON_INVALID_ARGUMENT},
         {"redis://:secret@", "host", CANON_INVALID_ARGUMENT},
@@ -558,6 +600,7 @@ int main(void)
         store_test(test_a_read_only_layer_is_loaded_from_and_never_changed),
         store_test(test_a_hosts_backend_is_checked_and_waited_for),
         store_test(test_bad_options_are_refused_with_their_cause),
+        store_test(test_a_place_that_is_named_twice_is_refused),
         store_test(test_bad_arguments_are_refused),
 #ifdef CANON_HAS_HIREDIS
         store_test(test_urls_are_read_as_people_write_them),

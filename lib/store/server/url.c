@@ -85,6 +85,8 @@ static const char *read_database(const char **at, struct server_url *url)
     bool in_path = skip(at, "/") && **at && **at != '?';
     if ((in_path || skip(at, "?db=")) && !copy_number(at, 0, INT32_MAX, url->database, sizeof url->database))
         return "the database is not a number";
+    if (strcmp(url->database, "0") == 0)
+        url->database[0] = '\0';
     return **at ? "only the number of a database may follow the address" : NULL;
 }
 
@@ -103,7 +105,8 @@ canon_status server_url_parse(const char *text, struct server_url *out, canon_er
         out->is_unix = skip(&at, "unix://") || skip(&at, "redis+unix://") || skip(&at, "unix:");
         if (!out->is_unix && !skip(&at, "redis://") && !skip(&at, "valkey://"))
             return store_fail(error, CANON_UNSUPPORTED,
-                              "a store's URL begins with redis://, valkey:// or unix://");
+                              "a store's URL begins with redis://, valkey:// or unix://, "
+                              "and a folder with a colon in its name is written ./NAME");
         fault = read_credentials(&at, out);
     }
     if (!fault)
@@ -121,9 +124,10 @@ canon_status server_url_parse(const char *text, struct server_url *out, canon_er
 void server_url_print(const struct server_url *url, char *out, size_t size)
 {
     bool is_ipv6 = strchr(url->address, ':');
+    const char *before_database = !url->database[0] ? "" : url->is_unix ? "?db=" : "/";
     if (url->is_unix)
-        snprintf(out, size, "unix://%s", url->address);
+        snprintf(out, size, "unix://%s%s%s", url->address, before_database, url->database);
     else
-        snprintf(out, size, "redis://%s%s%s:%s", is_ipv6 ? "[" : "", url->address, is_ipv6 ? "]" : "",
-                 url->port);
+        snprintf(out, size, "redis://%s%s%s:%s%s%s", is_ipv6 ? "[" : "", url->address, is_ipv6 ? "]" : "",
+                 url->port, before_database, url->database);
 }

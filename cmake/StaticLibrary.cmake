@@ -31,3 +31,16 @@ function(canon_add_static_library name shared)
                           EXCLUDE_FROM_ALL $<NOT:$<BOOL:${CANON_INSTALL}>>)
     target_include_directories(${name} INTERFACE "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 endfunction()
+
+# canon_add_companion(PART DEPENDENCY...) makes libcanon-PART of the target canon_PART, and adds its static twin.
+function(canon_add_companion part)
+    set(name canon_${part})
+    add_library(canon::${part} ALIAS ${name})
+    set_target_properties(${name} PROPERTIES OUTPUT_NAME canon-${part} VERSION ${PROJECT_VERSION}
+                          SOVERSION ${PROJECT_VERSION_MAJOR})
+    target_link_options(${name} PRIVATE ${canon_shared_link_options})
+
+    canon_add_static_library(${name}_static ${name})
+    add_library(canon::${part}_static ALIAS ${name}_static)
+    target_link_libraries(${name}_static PUBLIC canon_static PRIVATE ${ARGN})
+endfunction()

@@ -32,14 +32,7 @@ function(canon_store_library name type core)
 endfunction()
 
 canon_store_library(canon_store SHARED canon)
-add_library(canon::store ALIAS canon_store)
-set_target_properties(canon_store PROPERTIES OUTPUT_NAME canon-store VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_options(canon_store PRIVATE ${canon_shared_link_options})
-
-canon_add_static_library(canon_store_static canon_store)
-add_library(canon::store_static ALIAS canon_store_static)
-target_link_libraries(canon_store_static PUBLIC canon_static PRIVATE ${store_dependencies})
+canon_add_companion(store ${store_dependencies})
 
 if(CANON_BUILD_TESTS)
     canon_store_library(canon_store_testing STATIC canon_testing)

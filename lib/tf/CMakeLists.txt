@@ -42,16 +42,9 @@ function(canon_tf_library name type core)
 endfunction()
 
 canon_tf_library(canon_tf SHARED canon)
-add_library(canon::tf ALIAS canon_tf)
-set_target_properties(canon_tf PROPERTIES OUTPUT_NAME canon-tf VERSION ${PROJECT_VERSION}
-                      SOVERSION ${PROJECT_VERSION_MAJOR})
-target_link_options(canon_tf PRIVATE ${canon_shared_link_options})
-
-canon_add_static_library(canon_tf_static canon_tf)
-add_library(canon::tf_static ALIAS canon_tf_static)
+canon_add_companion(tf canon_dep::protobuf-c canon_dep::farmhash)
 add_dependencies(canon_tf_static_objects canon_tf_schema)
 target_include_directories(canon_tf_static_objects SYSTEM PRIVATE "${generated_dir}")
-target_link_libraries(canon_tf_static PUBLIC canon_static PRIVATE canon_dep::protobuf-c canon_dep::farmhash)
 
 if(CANON_BUILD_TESTS)
     canon_tf_library(canon_tf_testing STATIC canon_testing)

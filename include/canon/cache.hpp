@@ -243,7 +243,7 @@ template <class T> class [[gnu::abi_tag("v2")]] cache
     {
         canon_owner *made = nullptr;
         check(canon_owner_create(get(), &made));
-        return {made, detail::orphanage::home_of(state_->flag())};
+        return {made, state()};
     }
 
     canon_cache_stats stats() const

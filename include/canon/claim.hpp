@@ -166,7 +166,7 @@ template <class T> class claim : public detail::claim_calls
         checked();
         const auto &flag = state_->flag();
         canon_error failure = {};
-        canon_status status = state_->describe(thrown, failure);
+        canon_status status = state_->describe(thrown, canon_claim_owner(handle()), failure);
         canon_claim_fail_for(exchange(nullptr), status, &failure, failure_ttl.ns());
         flag.reclaim_if_raised();
     }
@@ -185,7 +185,7 @@ template <class T> class claim : public detail::claim_calls
     detail::cache_state *state_ = nullptr;
 };
 
-// The result for a key or, if `claim` is set, the duty to build it.
+// The result for a key or, if `claim` is set, the right to build it.
 template <class T> struct answer {
     ref<T> value;
     canon::claim<T> claim;
@@ -193,6 +193,14 @@ template <class T> struct answer {
 
 namespace detail
 {
+
+inline void set_failure_options(canon_result &result, const build_options &options) noexcept
+{
+    if (options.failure_ttl.ns())
+        result.failure_ttl_ns = options.failure_ttl.ns();
+    if (options.owner)
+        result.owner = options.owner->get();
+}
 
 // Runs any form of builder as a canon_builder.
 template <class T, class Build> struct attempt {
@@ -220,9 +228,9 @@ template <class T, class Build> struct attempt {
         } catch (...) {
             self.thrown = std::current_exception();
         }
-        if (options.failure_ttl.ns())
-            result->failure_ttl_ns = options.failure_ttl.ns();
-        return self.state.describe(self.thrown, *failure);
+        set_failure_options(*result, options);
+        const canon_owner *named = canon_claim_owner(result->claim);
+        return self.state.describe(self.thrown, named ? named : result->owner, *failure);
     }
 
     template <class... Arguments> void *make(Arguments &...arguments)

@@ -29,6 +29,9 @@ CANON_API canon_status canon_owner_destroy(canon_owner *owner);
  * Errors:   CANON_TIMED_OUT; CANON_BUSY under CANON_NO_WAIT, or inside a destructor of this cache. */
 CANON_API canon_status canon_owner_unload(canon_owner *owner, uint64_t timeout_ns);
 
+/* The owner that the claim's lookup named, or NULL. It is borrowed. Never blocks. */
+CANON_API canon_owner *canon_claim_owner(const canon_claim *claim);
+
 typedef struct canon_owner_usage {
     size_t size;
     uint64_t entries, bytes; /* in the cache */

@@ -3,10 +3,10 @@
 #define CANON_OWNER_HPP
 
 #include <memory>
+#include <thread>
 
-#include <canon/base.hpp>
-#include <canon/orphans.hpp>
 #include <canon/owner.h>
+#include <canon/state.hpp>
 
 namespace canon
 {
@@ -16,18 +16,28 @@ class owner
 {
   public:
     owner() noexcept = default;
-    owner(canon_owner *adopted, detail::orphanage &home) noexcept : handle_(adopted, disposer{&home})
+    owner(canon_owner *adopted, detail::cache_state &state) noexcept : handle_(adopted, disposer{&state})
     {
     }
 
     // Drops its entries, refuses its later builds, and waits. Returns true once its last destructor has run,
-    // and false if the time ran out. A timeout of zero only asks. Default: no limit.
+    // and the cache has let go of the exceptions that its builds threw. Returns false if the time ran out. A
+    // timeout of zero only asks. Default: no limit.
     bool unload(duration timeout = {}) const
     {
-        canon_status status = canon_owner_unload(get(), timeout.ns() == 1 ? CANON_NO_WAIT : timeout.ns());
+        check(handle_ ? CANON_OK : CANON_INVALID_ARGUMENT);
+        const bool only_asks = timeout.ns() == 1;
+        detail::thrown_table &exceptions = handle_.get_deleter().state->exceptions();
+        exceptions.forget(get()); // first too, since one may hold a value of this owner's
+        canon_status status = canon_owner_unload(get(), only_asks ? CANON_NO_WAIT : timeout.ns());
         if (status == CANON_TIMED_OUT || status == CANON_BUSY)
             return false;
         check(status);
+        while (!exceptions.forget(get())) {
+            if (only_asks)
+                return false;
+            std::this_thread::yield();
+        }
         return true;
     }
 
@@ -45,12 +55,12 @@ class owner
 
   private:
     struct disposer {
-        detail::orphanage *home;
+        detail::cache_state *state;
 
         void operator()(canon_owner *handle) const noexcept
         {
             canon_owner_unload(handle, CANON_NO_WAIT);
-            home->destroy_or_add<canon_owner_destroy>(handle);
+            detail::orphanage::home_of(state->flag()).destroy_or_add<canon_owner_destroy>(handle);
         }
     };
 

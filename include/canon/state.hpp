@@ -5,6 +5,7 @@
 
 #include <cstdio>
 #include <functional>
+#include <utility>
 
 #include <canon/cache.h>
 #include <canon/context.hpp>
@@ -39,12 +40,12 @@ class thrown_table
     }
 
     // With no memory, the exception is not kept, and waiters get its text alone.
-    int64_t add(const std::exception_ptr &thrown) noexcept
+    int64_t add(const std::exception_ptr &thrown, const canon_owner *owner) noexcept
     {
         auto code = static_cast<int64_t>(canon_token_new());
         canon_key key = key_for(code);
         auto result = sized<canon_result>();
-        auto *copy = new (std::nothrow) std::exception_ptr(thrown);
+        auto *copy = new (std::nothrow) record{thrown, owner};
         result.value = copy;
         if (!copy || !make_table() || canon_cache_put(table(), &key, &result, nullptr) != CANON_OK)
             delete copy;
@@ -57,7 +58,7 @@ class thrown_table
         canon_ref *found = nullptr;
         if (!code || !table() || canon_cache_get(table(), &key, &found) != CANON_OK)
             return nullptr;
-        std::exception_ptr thrown = *static_cast<std::exception_ptr *>(canon_ref_value(found));
+        std::exception_ptr thrown = static_cast<record *>(canon_ref_value(found))->thrown;
         canon_ref_release(found);
         return thrown;
     }
@@ -68,7 +69,31 @@ class thrown_table
             canon_cache_clear(table());
     }
 
+    // Destroys those that `owner`'s builds threw. False if another thread may still be busy with one.
+    bool forget(const canon_owner *owner)
+    {
+        if (!table())
+            return true;
+        using search = std::pair<canon_cache *, const canon_owner *>;
+        auto drop_if_owned = [](void *user, const canon_key *key, void *value) noexcept {
+            auto [cache, wanted] = *static_cast<search *>(user);
+            if (static_cast<record *>(value)->owner == wanted)
+                canon_cache_invalidate(cache, key);
+            return true;
+        };
+        search given = {table(), owner};
+        auto usage = sized<canon_cache_usage>();
+        check(canon_cache_each(table(), drop_if_owned, &given));
+        check(canon_cache_trim(table(), &usage));
+        return usage.awaiting == 0;
+    }
+
   private:
+    struct record {
+        std::exception_ptr thrown;
+        const canon_owner *owner;
+    };
+
     static canon_key key_for(const int64_t &code) noexcept
     {
         canon_key key = {};
@@ -88,7 +113,7 @@ class thrown_table
         auto options = sized<canon_cache_options>();
         options.max_entries = 1024;
         options.destroy = [](void * /*user*/, void *value, canon_cause /*cause*/) noexcept {
-            delete static_cast<std::exception_ptr *>(value);
+            delete static_cast<record *>(value);
         };
         canon_cache *made = nullptr, *none = nullptr;
         if (canon_cache_create(context_, &options, &made) != CANON_OK)
@@ -151,8 +176,14 @@ class cache_state : orphan
         return *flag_;
     }
 
-    // Turns a builder's exception into a failure for the C calls.
-    canon_status describe(const std::exception_ptr &thrown, canon_error &out_error) noexcept
+    thrown_table &exceptions() noexcept
+    {
+        return exceptions_;
+    }
+
+    // Turns a builder's exception into a failure for the C calls. `owner` may be null.
+    canon_status describe(const std::exception_ptr &thrown, const canon_owner *owner,
+                          canon_error &out_error) noexcept
     {
         const char *text = canon_status_text(CANON_BUILD_FAILED);
         try {
@@ -167,7 +198,7 @@ class cache_state : orphan
         } catch (...) { // it has no text
         }
         std::snprintf(out_error.message, sizeof out_error.message, "%s", text);
-        out_error.code = thrown ? exceptions_.add(thrown) : 0;
+        out_error.code = thrown ? exceptions_.add(thrown, owner) : 0;
         return CANON_BUILD_FAILED;
     }
 

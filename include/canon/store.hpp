@@ -228,8 +228,7 @@ template <class T> class store
             try {
                 return load_or_build(handle, key, result, options, build);
             } catch (...) {
-                if (options.failure_ttl.ns())
-                    result.failure_ttl_ns = options.failure_ttl.ns();
+                detail::set_failure_options(result, options);
                 throw;
             }
         }

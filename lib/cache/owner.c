@@ -70,6 +70,11 @@ canon_status canon_owner_unload(canon_owner *owner, uint64_t timeout_ns)
     }
 }
 
+canon_owner *canon_claim_owner(const canon_claim *claim)
+{
+    return claim->owner;
+}
+
 canon_status canon_owner_get_usage(const canon_owner *owner, canon_owner_usage *out_usage)
 {
     if (!owner)

@@ -83,12 +83,14 @@ TEST(failures_and_values_last_as_long_as_their_builders_say)
     CHECK(!cache.get(2));
 }
 
+// An exception that counts among the live values.
+struct Heavy : std::runtime_error {
+    using runtime_error::runtime_error;
+    std::shared_ptr<Value> held = value(0); // NOLINT(misc-non-private-member-variables-in-classes)
+};
+
 TEST(old_exceptions_are_let_go_and_their_text_remains)
 {
-    struct Heavy : std::runtime_error {
-        using runtime_error::runtime_error;
-        std::shared_ptr<Value> held = value(0); // NOLINT(misc-non-private-member-variables-in-classes)
-    };
     Cache cache;
     for (int i = 0; i < 3000; i++)
         cache.get_or_claim(i).claim.fail(std::make_exception_ptr(Heavy("no registers")), 1h);
@@ -197,6 +199,33 @@ TEST(unloading_waits_for_the_last_holder_and_spares_other_owners)
     CHECK(model.unload() && live_values == 1 && cache.get(2));
     other = {};
     CHECK(live_values == 0);
+}
+
+// Their destructors are the model's code too, and one that holds a value would keep it from ever unloading.
+TEST(unloading_destroys_the_exceptions_that_the_owners_builds_threw)
+{
+    Cache cache;
+    canon::owner model = cache.make_owner(), other = cache.make_owner();
+    auto throw_for = [&](int key, const canon::lookup_options &lookup, const canon::owner *in_result) {
+        try {
+            auto build = [&](canon::build_options &options) -> Value {
+                options.owner = in_result;
+                options.failure_ttl = 1h;
+                throw Heavy("no registers");
+            };
+            cache.get_or_build(key, build, lookup);
+        } catch (const Heavy &) {
+        }
+    };
+    throw_for(1, model, nullptr);
+    throw_for(2, {}, &model);
+    auto own_value = std::make_exception_ptr(cache.get_or_build(3, builder(3), model));
+    cache.get_or_claim(4, model).claim.fail(std::exchange(own_value, nullptr));
+    cache.get_or_claim(5, other).claim.fail(std::make_exception_ptr(Refusal{7}), 1h);
+    CHECK(live_values == 3);
+    CHECK(model.unload(0s) && live_values == 0);
+    CHECK(!cache.get(1) && !cache.get(2));
+    CHECK(refusal_of([&] { cache.get(5); }) == 7);
 }
 
 TEST(closing_wakes_a_waiter_and_refuses_a_put)

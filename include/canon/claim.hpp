@@ -70,6 +70,8 @@ class claim_calls
     [[nodiscard]] bool reserve(uint64_t size) const
     {
         canon_status status = canon_claim_reserve(checked(), size);
+        if (status == CANON_LIMIT)
+            throw error(status, "the reservation could never fit within max_bytes");
         if (status != CANON_BUSY)
             check(status);
         return status == CANON_OK;

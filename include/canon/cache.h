@@ -170,7 +170,7 @@ CANON_API bool canon_claim_is_wanted(const canon_claim *claim);
 
 /* Makes room within `max_bytes` for `bytes` more of the value to come, and keeps it until the claim ends. On
  * CANON_OK enough values have been evicted and destroyed that the live ones and all reservations fit. The
- * cache adds its own memory for the entry.
+ * cache adds its own memory for the entry. Held values stay in the cache.
  *
  * Progress: runs destructors. With nothing left to evict, it waits up to a second for those that other
  *   threads are running.
@@ -229,7 +229,8 @@ CANON_API canon_status canon_cache_set_bounds(canon_cache *cache, uint64_t max_e
 /* Changes the declared bytes of the value of `ref`, which came from this cache, and evicts to fit. */
 CANON_API canon_status canon_cache_resize_value(canon_cache *cache, const canon_ref *ref, uint64_t bytes);
 
-/* Evicts until values of `bytes` or more, counted as for `max_bytes`, have been destroyed.
+/* Evicts until values of `bytes` or more, counted as for `max_bytes`, have been destroyed. Held values are
+ * evicted only if the others come to less.
  *
  * Progress: as canon_claim_reserve().
  * Errors:   CANON_BUSY if all that could be destroyed came to less. */

@@ -105,26 +105,33 @@ static uint64_t evictable(const struct shard *shard, bool for_bytes)
     return for_bytes ? size.bytes : size.entries;
 }
 
-uint64_t cache_evict_one(struct locked *locked, bool for_bytes)
+/* NULL if all that is left is exempt. */
+static struct entry *evict_one(struct locked *locked, bool for_bytes)
 {
     struct shard *fullest = locked->first;
     for (struct shard *shard = locked->first + 1; shard < locked->end; shard++)
         if (evictable(shard, for_bytes) > evictable(fullest, for_bytes))
             fullest = shard;
     struct entry *victim = policy_choose_victim(&fullest->policy);
-    if (!victim)
-        return 0;
-    cache_drop(locked, victim, CANON_CAUSE_EVICTED);
-    locked->evicted = true;
-    return victim->bytes;
+    if (victim) {
+        cache_drop(locked, victim, CANON_CAUSE_EVICTED);
+        locked->evicted = true;
+    }
+    return victim;
+}
+
+void cache_evict_all(struct locked *locked)
+{
+    while (evict_one(locked, true)) {
+    }
 }
 
 void cache_make_room(struct locked *locked, struct amount extra)
 {
     struct amount bound = locked_bound(locked), size = amount_add(locked_size(locked), extra);
-    for (uint64_t bytes = 0;
-         !amount_fits(size, bound) && (bytes = cache_evict_one(locked, size.bytes > bound.bytes));)
-        size = amount_subtract(size, (struct amount){1, bytes});
+    for (struct entry *victim = NULL;
+         !amount_fits(size, bound) && (victim = evict_one(locked, size.bytes > bound.bytes));)
+        size = amount_subtract(size, amount_of(victim));
 }
 
 void cache_admit(struct locked *locked, struct entry *entry, canon_keep keep)
@@ -175,6 +182,33 @@ canon_ref *cache_take_back(struct locked *locked, struct entry *entry)
         cache_admit(locked, entry, CANON_KEEP_EVICTABLE);
     }
     return ref;
+}
+
+/* Only eviction stops new hits, and so shows for certain who is held. The held ones then come back, since
+ * evicting them frees nothing now and costs a build later. */
+bool cache_evict_unheld(struct locked *locked, uint64_t bytes)
+{
+    struct batch held = {NULL, NULL};
+    uint64_t freed = 0;
+    for (struct entry *victim = NULL; freed < bytes && (victim = evict_one(locked, true));) {
+        if (entry_state(victim) == ENTRY_EVICTED && object_is_held(&victim->object, SCAN_QUICK)) {
+            remove_from_dropped(shard_of(locked, victim->link.hash), victim);
+            batch_add(&held, &victim->object);
+        } else {
+            freed += victim->bytes;
+        }
+    }
+    for (struct object *object = held.first, *next = NULL; object; object = next) {
+        next = object_next(object);
+        struct entry *entry = entry_of_object(object);
+        struct shard *shard = shard_of(locked, entry->link.hash);
+        shard_add_dropped(shard, entry);
+        canon_ref *ref = cache_take_back(locked, entry);
+        freed += ref ? 0 : entry->bytes;
+        shard->totals.drops[CANON_CAUSE_EVICTED] -= entry_state(entry) != ENTRY_EVICTED;
+        canon_ref_release(ref);
+    }
+    return freed != 0;
 }
 
 void cache_recharge(struct locked *locked, struct entry *entry, uint64_t bytes)

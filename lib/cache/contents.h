@@ -23,9 +23,13 @@ void cache_drop_key(struct locked *locked, struct thread *thread, const struct s
 /* Hands an entry that is in no queue over to the next scan. */
 void cache_discard(struct locked *locked, struct entry *entry);
 
-/* Returns the bytes that it evicted, or 0 if all that is left is exempt. */
-uint64_t cache_evict_one(struct locked *locked, bool for_bytes);
 void cache_make_room(struct locked *locked, struct amount extra);
+
+/* Evicts so many bytes of values that nobody holds, or all that there are. Returns whether there were any. */
+bool cache_evict_unheld(struct locked *locked, uint64_t bytes);
+
+/* Evicts all but the exempt. */
+void cache_evict_all(struct locked *locked);
 
 /* Makes room for an entry that has its value or failure, and queues it. */
 void cache_admit(struct locked *locked, struct entry *entry, canon_keep keep);

@@ -45,7 +45,9 @@ static canon_status check_reservation(const struct locked *whole, const struct g
     uint64_t needs = goal->claim->reserved_bytes + goal->bytes;
     for (const struct shard *shard = whole->first; shard < whole->end; shard++)
         needs += shard->policy.queues[QUEUE_EXEMPT].size.bytes;
-    return needs > whole->cache->bound.bytes ? CANON_LIMIT : CANON_OK;
+    if (needs > whole->cache->bound.bytes)
+        return CANON_LIMIT;
+    return needs - goal->claim->reserved_bytes > locked_bound(whole).bytes ? CANON_BUSY : CANON_OK;
 }
 
 /* Each round destroys what has been dropped already or, if that is nothing, evicts what is lacking. */
@@ -57,8 +59,9 @@ static canon_status reach(canon_cache *cache, const struct goal *goal)
         canon_status status = goal->claim ? check_reservation(&whole, goal) : CANON_OK;
         /* Before the shortfall, so that a destructor that ends between the two is seen by one of them. */
         cache_scan(&whole, SCAN_QUICK);
-        bool is_destroying = locked_totals(&whole).found_unheld != atomic_load(&cache->destroyed_entries);
-        uint64_t lacking = shortfall(&whole, goal), evicted = 0;
+        uint64_t found_unheld = locked_totals(&whole).found_unheld;
+        bool is_destroying = found_unheld != atomic_load(&cache->destroyed_entries);
+        uint64_t lacking = shortfall(&whole, goal);
         if (status != CANON_OK || !lacking || !can_destroy) {
             if (status == CANON_OK && !lacking)
                 grant(&whole, goal);
@@ -66,11 +69,13 @@ static canon_status reach(canon_cache *cache, const struct goal *goal)
             return status == CANON_OK && lacking ? CANON_BUSY : status;
         }
         bool has_unheld = !list_is_empty(&cache->values.unheld);
-        for (uint64_t bytes = 0; !has_unheld && evicted < lacking && (bytes = cache_evict_one(&whole, true));)
-            evicted += bytes;
+        bool has_progressed = !has_unheld && cache_evict_unheld(&whole, lacking);
+        if (!has_unheld && !has_progressed && !goal->claim)
+            cache_evict_all(&whole); /* the host gets the rest as its holders let go */
         cache_scan(&whole, SCAN_QUICK);
+        has_progressed |= locked_totals(&whole).found_unheld != found_unheld;
         PAUSE(room_locked_evicted);
-        if (unlock_and_reclaim(&whole) || evicted) {
+        if (unlock_and_reclaim(&whole) || has_progressed) {
             deadline_ns = 0;
             continue;
         }

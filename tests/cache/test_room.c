@@ -72,6 +72,49 @@ static void test_held_values_and_other_reservations_leave_no_room(void **state)
     }
 }
 
+static void test_a_reservation_spares_held_values_whether_or_not_it_succeeds(void **state)
+{
+    struct rig *rig = *state;
+    canon_ref *refs[FITTING - 2];
+    fill_device(rig, COUNT(refs), refs);
+    canon_claim *claim = claim_key(rig, named("K"), NULL);
+    assert_ok(canon_claim_reserve(claim, KERNEL));
+    assert_int_equal(stats_of(rig).entries, FITTING - 1);
+    assert_int_equal(canon_claim_reserve(claim, 2 * KERNEL), CANON_BUSY);
+    canon_claim_abandon(claim);
+    for (size_t i = 0; i < COUNT(refs); i++)
+        canon_ref_release(refs[i]);
+    trim(rig);
+    for (long number = 0; number < (long)COUNT(refs); number++)
+        assert_int_equal(get(rig, numbered(&number)), number);
+    assert_int_equal(stats_of(rig).evictions, 2);
+}
+
+static void test_a_reservation_that_others_leave_no_room_for_evicts_nothing(void **state)
+{
+    struct rig *rig = *state;
+    fill_device(rig, 0, NULL);
+    canon_claim *first = claim_key(rig, named("A"), NULL), *second = claim_key(rig, named("B"), NULL);
+    assert_ok(canon_claim_reserve(first, 6 * KERNEL));
+    assert_int_equal(canon_claim_reserve(second, 6 * KERNEL), CANON_BUSY);
+    assert_int_equal(alive(rig), FITTING - 6);
+    canon_claim_abandon(first);
+    canon_claim_abandon(second);
+}
+
+static void test_a_reservation_frees_a_value_that_only_another_value_holds(void **state)
+{
+    struct rig *rig = *state;
+    canon_ref *refs[2];
+    fill_device(rig, COUNT(refs), refs);
+    ((struct value *)canon_ref_value(refs[1]))->holds = refs[0];
+    canon_ref_release(refs[1]);
+    canon_claim *claim = claim_key(rig, named("K"), NULL);
+    assert_ok(canon_claim_reserve(claim, FITTING * KERNEL));
+    assert_int_equal(alive(rig), 0);
+    canon_claim_abandon(claim);
+}
+
 static void test_a_reservation_that_could_never_fit_evicts_nothing(void **state)
 {
     struct rig *rig = *state;
@@ -291,6 +334,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         rig_test(test_a_reservation_destroys_values_first_and_lasts_until_the_claim_ends),
         rig_test(test_held_values_and_other_reservations_leave_no_room),
+        rig_test(test_a_reservation_spares_held_values_whether_or_not_it_succeeds),
+        rig_test(test_a_reservation_that_others_leave_no_room_for_evicts_nothing),
+        rig_test(test_a_reservation_frees_a_value_that_only_another_value_holds),
         rig_test(test_a_reservation_that_could_never_fit_evicts_nothing),
         rig_test(test_reservations_that_race_add_up),
         rig_test(test_a_reservation_waits_for_a_destructor_on_another_thread),

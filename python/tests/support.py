@@ -11,6 +11,27 @@ import numpy as np
 import canon
 
 
+class Equal:
+    def __init__(self, value):
+        self.value = value
+
+    def __eq__(self, other):
+        return self.value == other.value
+
+    def __hash__(self):
+        return hash(self.value)
+
+    def __repr__(self):
+        return f"Equal({self.value!r})"
+
+
+class Colliding(Equal):
+    """Its hash does not change with its value, which may be unhashable."""
+
+    def __hash__(self):
+        return 0
+
+
 class Slot:
     def __init__(self, place):
         self.place = place

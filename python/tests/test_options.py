@@ -5,7 +5,7 @@ import contextvars
 
 import numpy as np
 import pytest
-from support import record, stub, traces_for, vector
+from support import Equal, record, stub, traces_for, vector
 
 import canon
 
@@ -62,17 +62,7 @@ def test_a_setting_outside_the_arguments():
 
 @pytest.mark.parametrize("keep_equal, count", [(False, 20), (True, 2)])
 def test_keep_equal(keep_equal, count):
-    class Policy:
-        def __init__(self, name):
-            self.name = name
-
-        def __eq__(self, other):
-            return self.name == other.name
-
-        def __hash__(self):
-            return hash(self.name)
-
-    f = canon.traced(record, keep_equal=keep_equal)(lambda policy: policy.name)
+    f = canon.traced(record, keep_equal=keep_equal)(lambda policy: policy.value)
     for name in 10 * "ab":
-        assert f(Policy(name)) == name
+        assert f(Equal(name)) == name
     assert f.stats()["traces"] == count

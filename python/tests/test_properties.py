@@ -7,30 +7,15 @@ import random
 import nests
 import numpy as np
 import pytest
-from support import Slot, record
+from support import Colliding, Slot, record
 
 import canon
-
-
-class Mutable:
-    def __init__(self, value):
-        self.value = value
-
-    def __eq__(self, other):
-        return self.value == other.value
-
-    def __hash__(self):
-        return 0
-
-    def __repr__(self):
-        return f"Mutable({self.value!r})"
-
 
 LEAVES = {
     "number": nests.constants(0, 1, True, 1.0, 0.0, -0.0, 2**70, 1j, decimal.Decimal("1"), decimal.Decimal("1.0")),
     "other": nests.constants(None, "1", b"1", *nests.Mode, int, range(1), nests.Frozen(1), nests.Frozen(True)),
     "set": [lambda number, item=item: frozenset([item]) for item in (1, True, "1", (1,), np.int8(1))],
-    "mutable": [lambda number, value=value: Mutable([value]) for value in (1, True, 2)],
+    "mutable": [lambda number, value=value: Colliding([value]) for value in (1, True, 2)],
     "array": [
         lambda number: np.full(2, number),
         lambda number: np.full((2, 1), number),
@@ -58,7 +43,7 @@ def body(a, b=0, *rest, named=0, **extra):
 
 def spoil(value):
     """Changes an argument after its call."""
-    if isinstance(value, Mutable):
+    if isinstance(value, Colliding):
         value.value[0] = 2
     elif isinstance(value, (list, tuple, dict)):
         for item in value.values() if isinstance(value, dict) else value:

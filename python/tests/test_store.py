@@ -16,6 +16,7 @@ PROGRAM = """
     import collections, dataclasses, decimal, enum, functools, pickle, sys
     import numpy as np
     import canon
+    from support import Equal
 
     Mode = enum.Enum("Mode", "A B C D")
     Point = collections.namedtuple("Point", "x y")
@@ -29,14 +30,6 @@ PROGRAM = """
         def __init__(self, dtype):
             self.dtype = dtype
 
-    class Policy:
-        def __init__(self, name):
-            self.name = name
-        def __eq__(self, other):
-            return self.name == other.name
-        def __hash__(self):
-            return hash(self.name)
-
     canon.register_type(Tensor)
 
     def run(text, places, *tensors):
@@ -45,7 +38,7 @@ PROGRAM = """
     def tracer(call):
         (value,), _ = call.substitute(range(len(call.tensors)))
         places = [value[mode] for mode in Mode] if type(value) is dict else []
-        text = repr([type(value), [tensor.dtype for tensor in call.tensors], getattr(value, "name", None)])
+        text = repr([type(value), [tensor.dtype for tensor in call.tensors], isinstance(value, (Mode, Equal)) and value])
         return functools.partial(run, text, places)
 
     @canon.traced(tracer, store={store!r}, salt={salt!r}, dump=pickle.dumps, load=pickle.loads)
@@ -54,7 +47,7 @@ PROGRAM = """
     values = [
         np.empty(2, "U1"), np.empty(2, "U2"), np.empty(2, "f4,i1"), np.empty(2, "i1,f4"), np.ma.ones(2), np.ones(2),
         Tensor("half"), Tensor("full"), Tensor(Mode.A), Tensor(Mode.B), Batch(np.ones(1)), Point(np.ones(1), 2),
-        Mode.A, Mode.B, np.float32, Point, Policy("a"), Policy("b"), frozenset("abcdef"), decimal.Decimal(1),
+        Mode.A, Mode.B, np.float32, Point, Equal("a"), Equal("b"), frozenset("abcdef"), decimal.Decimal(1),
         {{mode: np.array([mode.value]) for mode in list(Mode)[::{step}]}},
     ]
     results = [f(value) for value in values[::{step}]][::{step}]
@@ -65,7 +58,8 @@ PROGRAM = """
 def test_another_process_loads_each_trace_whatever_it_met_first(tmp_path):
     def run(salt, step, seed):
         program = PROGRAM.format(store=str(tmp_path / "traces"), salt=salt, step=step)
-        return output_of(program, "-W", "error", env={**os.environ, "PYTHONHASHSEED": seed}).split(" ", 2)
+        environment = {**os.environ, "PYTHONHASHSEED": seed}
+        return output_of(program, "-B", "-W", "error", env=environment, cwd=os.path.dirname(__file__)).split(" ", 2)
 
     *counts, results = run("one", 1, "1")
     assert counts == ["21", "0"] and "[[1], [2], [3], [4]]" in results

@@ -10,7 +10,7 @@ import threading
 
 import numpy as np
 import pytest
-from support import output_of, record, stub
+from support import Colliding, Equal, output_of, record, stub
 
 import canon
 
@@ -33,17 +33,6 @@ def on_threads(work):
         sys.setswitchinterval(interval)
 
 
-class Equal:
-    def __init__(self, number):
-        self.number = number
-
-    def __eq__(self, other):
-        return self.number == other.number
-
-    def __hash__(self):
-        return self.number % 3
-
-
 @pytest.mark.skipif(not sysconfig.get_config_var("Py_GIL_DISABLED"), reason="this Python has a GIL")
 def test_importing_it_leaves_the_gil_off():
     environment = {name: value for name, value in os.environ.items() if name != "PYTHON_GIL"}
@@ -51,14 +40,14 @@ def test_importing_it_leaves_the_gil_off():
 
 
 def test_each_call_gets_its_own_trace_while_traces_classes_and_objects_come_and_go():
-    f = canon.traced(record, max_traces=16)(lambda holder, x, nest: (holder.number, x, nest["k"][0]))
-    shared = dataclasses.make_dataclass("Shared", ["number"])
+    f = canon.traced(record, max_traces=16)(lambda holder, x, nest: (holder.value, x, nest["k"][0]))
+    shared = dataclasses.make_dataclass("Shared", ["value"])
 
     def work(thread):
         for i in range(1500):
             number, x = i % 23, np.empty(i % 3, f"U{i % 300 + 1}" if i % 2 else "f4")
-            cls = type("Fresh", (), {"number": number}) if i % 50 == 0 else None
-            holder = cls() if cls else (Equal, shared)[i % 2](number)
+            cls = type("Fresh", (), {"value": number}) if i % 50 == 0 else None
+            holder = cls() if cls else (Equal, shared, Colliding, shared)[i % 4](number)
             found = f(holder, x, {"k": [i % 5], "a": None})
             assert found[0] == number and found[1] is x and found[2] == i % 5
             if i % 400 == 100 * thread:
@@ -69,9 +58,10 @@ def test_each_call_gets_its_own_trace_while_traces_classes_and_objects_come_and_
     on_threads(work)
 
 
-def test_equal_objects_on_many_threads_are_traced_once():
+@pytest.mark.parametrize("cls", [Equal, Colliding])
+def test_equal_objects_on_many_threads_are_traced_once(cls):
     f = canon.traced(stub, keep_equal=True)(lambda value: None)
-    on_threads(lambda thread: [f(Equal(number)) for number in range(100)])
+    on_threads(lambda thread: [f(cls(number)) for number in range(100)])
     assert f.stats()["traces"] == 100 and f.stats()["entries"] == 100
 
 

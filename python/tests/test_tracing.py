@@ -13,7 +13,7 @@ import weakref
 import attr
 import numpy as np
 import pytest
-from support import interpret, stub
+from support import Colliding, interpret, stub
 
 import canon
 
@@ -36,17 +36,6 @@ class Data:
 @attr.s(slots=True)
 class Attrs:
     value = attr.ib()
-
-
-class Equal:
-    def __init__(self, value):
-        self.value = value
-
-    def __eq__(self, other):
-        return self.value == other.value
-
-    def __hash__(self):
-        return 0
 
 
 def ones(*shape, dtype=np.float32):
@@ -139,15 +128,15 @@ def test_the_ranks_only_mode():
 
 def test_objects_count_by_equality_and_neither_they_nor_classes_are_kept_alive():
     f = canon.traced(stub)(lambda x: None)
-    value, cls = Equal(1), dataclasses.make_dataclass("Temporary", ["x"])
-    for argument in value, Equal(1), cls(1):
+    value, cls = Colliding(1), dataclasses.make_dataclass("Temporary", ["x"])
+    for argument in value, Colliding(1), cls(1):
         f(argument)
     assert f.stats()["traces"] == 2
     watchers = [weakref.ref(value), weakref.ref(cls)]
     del value, cls, argument
     gc.collect()
     assert [watcher() for watcher in watchers] == [None, None]
-    f(Equal(1))
+    f(Colliding(1))
     assert f.stats()["traces"] == 3
 
 
@@ -321,13 +310,13 @@ def resident_bytes():
 
 def test_a_million_calls_leak_nothing():
     f = canon.traced(stub, max_traces=8)(lambda *args, **kwargs: None)
-    x, kept, token = ones(2), Equal(1), 2**70
+    x, kept, token = ones(2), Colliding(1), 2**70
 
     def run(first, count):
         for i in range(first, first + count):
             f({"b": x, "a": Data(x)}, kept, k=token)
             if i % 50 == 0:
-                f(range(i), Equal(-i))
+                f(range(i), Colliding(-i))
                 with pytest.raises(canon.ArgumentError):
                     f([x, set()])
         gc.collect()

@@ -6,10 +6,43 @@ To build for several Pythons, set CANON_OBJECT to an object file or archive that
 import os
 import platform
 import re
+import tempfile
 from glob import glob
 from pathlib import Path
 
 from setuptools import Extension, setup
+from setuptools.command.build_ext import build_ext
+from setuptools.errors import CompileError, LinkError
+
+# Pairs of flags for compiling and for linking. Each pair is used only if a trial library can be built with it.
+OPTIONAL_FLAGS: list[tuple[list[str], list[str]]] = [
+    (["-pthread"], ["-pthread"]),
+    (["-flto"], ["-O3", "-flto=auto"]),
+    ([], ["-Wl,-Bsymbolic"]),  # another copy of the library in the process must not take over this one's calls
+    ([], ["-Wl,-z,nodelete"]),  # a thread that outlives dlclose() still runs the library's exit handler
+]
+
+
+class CheckedBuild(build_ext):  # type: ignore[misc]
+    def can_build_with(self, compiling: list[str], linking: list[str]) -> bool:
+        with tempfile.TemporaryDirectory() as folder:
+            source = Path(folder, "trial.c")
+            source.write_text("int trial(void);\nint trial(void) { return 0; }\n")
+            try:
+                objects = self.compiler.compile([str(source)], output_dir=folder, extra_postargs=compiling)
+                self.compiler.link_shared_object(objects, str(Path(folder, "trial.so")), extra_postargs=linking)
+            except (CompileError, LinkError):
+                self.warn(f"building without {' '.join(linking)}, which the toolchain does not take")
+                return False
+        return True
+
+    def build_extension(self, extension: Extension) -> None:
+        for compiling, linking in OPTIONAL_FLAGS:
+            if self.can_build_with(compiling, linking):
+                extension.extra_compile_args += compiling
+                extension.extra_link_args += linking
+        super().build_extension(extension)
+
 
 (version,) = re.findall(r"project\(canon VERSION (\S+)", Path("CMakeLists.txt").read_text())
 compiled = [os.environ["CANON_OBJECT"]] if "CANON_OBJECT" in os.environ else []
@@ -26,8 +59,12 @@ extension = Extension(
     include_dirs=["include", "lib"],
     libraries=["ck"],
     define_macros=macros,
-    extra_compile_args=["-std=c11", "-O3", "-flto", "-fvisibility=hidden", "-fno-semantic-interposition", "-fno-plt"],
-    # Another copy of the library in the process must not take over this one's calls.
-    extra_link_args=["-O3", "-flto=auto", "-pthread", "-Wl,-Bsymbolic", "-Wl,-z,nodelete"],
+    extra_compile_args=["-std=c11", "-O3", "-fvisibility=hidden", "-fno-semantic-interposition", "-fno-plt"],
 )
-setup(version=version, license="MIT", ext_modules=[extension], options={"build": {"build_base": "build-python"}})
+setup(
+    version=version,
+    license="MIT",
+    ext_modules=[extension],
+    cmdclass={"build_ext": CheckedBuild},
+    options={"build": {"build_base": "build-python"}},
+)

@@ -136,6 +136,23 @@ def test_variables_as_arguments():
     same_program(program)
 
 
+def test_a_variable_argument_gets_its_gradient_through_recompute_grad():
+    def program(decorate):
+        f, weight, results = decorate(lambda weight, x: weight * x), tf.Variable(2.0), []
+        for x in map(tf.constant, (3.0, 4.0, 5.0)):
+            with tf.GradientTape() as tape:
+                y = tf.recompute_grad(lambda x: f(weight, x))(x)
+            results.append(tape.gradient(y, weight))
+        return results
+
+    same_program(program)
+
+
+def test_keys_that_have_no_order():
+    a, b, one, ten = frozenset("a"), frozenset("b"), np.float32(1), np.float32(10)
+    check(lambda table: table[a] - table[b], [({a: one, b: ten},), ({b: ten, a: one},)], direct=False)
+
+
 def test_objects_as_arguments():
     @dataclasses.dataclass(eq=False)
     class Options:

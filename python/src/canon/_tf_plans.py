@@ -6,6 +6,7 @@ about, and only if it gives the graph the same inputs as TensorFlow would.
 
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.core.function import trace_type
 from tensorflow.core.function.trace_type import default_types
+from tensorflow.python import pywrap_tfe
 from tensorflow.python.eager import record
 from tensorflow.python.eager.polymorphic_function import (
     atomic_function,
@@ -28,6 +30,7 @@ from ._tf_classes import COMPONENTS, VARIABLES, EagerTensor
 
 _ONLY_EAGER = frozenset([EagerTensor])
 _convert = tensor_conversion_registry.convert
+_tell_watchers = pywrap_tfe.TFE_Py_VariableWatcherVariableAccessed
 
 
 class NoPlan(Exception):
@@ -135,6 +138,15 @@ def _rank_of(signature: inspect.Signature, path: Path) -> tuple[Any, ...]:
     return 0, list(signature.parameters).index(name), *keys
 
 
+def _in_graph_order(signature: inspect.Signature, paths: Sequence[Path]) -> list[int]:
+    ranks = [_rank_of(signature, path) for path in paths]
+    places = sorted(range(len(paths)), key=ranks.__getitem__)
+    for first, second in itertools.pairwise(places):
+        if not ranks[first] < ranks[second]:  # as with sets for keys: the graph's order is then its first call's
+            raise NoPlan(f"argument {Encoder.place_of(paths[second])} is in a dict whose keys have no order")
+    return places
+
+
 class Plan(Runner):
     """For calls of one signature, whose variables repeat in the same places."""
 
@@ -147,12 +159,12 @@ class Plan(Runner):
             raise NoPlan("tf.function renames a keyword")
         expected = inputs_of(concrete, bound)
         self._steps: list[tuple[int, Callable[[Any], Sequence[Any]]]] = []
-        self._variables: list[int] = []
+        self._trainable: list[int] = []
         handles, position = set(), 0
-        for place in sorted(range(len(leaves)), key=lambda place: _rank_of(signature, paths[place])):
+        for place in _in_graph_order(signature, paths):
             leaf = leaves[place]
             if type(leaf) in VARIABLES:
-                self._variables.append(place)
+                self._trainable += [place] if leaf.trainable else []
                 if leaf._handle._id in handles:  # a graph takes each variable once
                     continue
                 handles.add(leaf._handle._id)
@@ -181,9 +193,11 @@ class Plan(Runner):
     def inputs_from(self, leaves: Sequence[Any]) -> list[Any]:
         if self._order is not None:
             return [leaves[place] for place in self._order]
-        if self._variables and record.could_possibly_record():
-            for place in self._variables:
-                resource_variable_ops.variable_accessed(leaves[place])
+        if self._trainable:
+            # tf.custom_gradient watches for variables even where no tape is recording.
+            tell = resource_variable_ops.variable_accessed if record.could_possibly_record() else _tell_watchers
+            for place in self._trainable:
+                tell(leaves[place])
         return [tensor for place, split in self._steps for tensor in split(leaves[place])]
 
 

@@ -47,8 +47,10 @@ static PyObject *default_of(const struct binding *binding, size_t parameter)
         if (defaults && from_end <= PyTuple_GET_SIZE(defaults))
             found = Py_NewRef(PyTuple_GET_ITEM(defaults, PyTuple_GET_SIZE(defaults) - from_end));
     } else {
-        PyObject *defaults = PyFunction_GET_KW_DEFAULTS(binding->defaults);
+        /* Without the GIL the look-up can wait for a lock, while another thread replaces the dict. */
+        PyObject *defaults = Py_XNewRef(PyFunction_GET_KW_DEFAULTS(binding->defaults));
         found = defaults ? dict_item(defaults, name_of(binding, parameter)) : NULL;
+        Py_XDECREF(defaults);
     }
     if (!found && !PyErr_Occurred())
         PyErr_Format(argument_error, "%U(): argument '%U' is missing", binding->title,

@@ -37,6 +37,32 @@ static PyObject *new_token(PyObject *module, PyObject *unused)
     return PyLong_FromUnsignedLongLong(canon_token_new());
 }
 
+/* Newer Pythons clear a weak reference that a finalizer has made to garbage, and skip its callback. So what
+ * is watched during a collection is kept in this list until that ends, and the next one frees it. */
+static _Thread_local PyObject *spared;
+
+static PyObject *note_collection(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    PyObject *phase = NULL, *details = NULL;
+    if (!PyArg_ParseTuple(arguments, "UO", &phase, &details))
+        return NULL;
+    Py_CLEAR(spared);
+    if (PyUnicode_CompareWithASCIIString(phase, "start") == 0 && !(spared = PyList_New(0)))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+static PyObject *watch(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    PyObject *object = NULL, *callback = NULL;
+    if (!PyArg_ParseTuple(arguments, "OO", &object, &callback) ||
+        (spared && PyList_Append(spared, object) < 0))
+        return NULL;
+    return PyWeakref_NewRef(object, callback);
+}
+
 /* The next two are the callbacks of weak references. They must finish before an address is used again, so
  * they are in C, where neither Ctrl-C nor the limit on recursion can stop them. */
 
@@ -104,10 +130,16 @@ static int fill_module(PyObject *module)
 }
 
 static PyMethodDef functions[] = {
-    {"new_token", new_token, METH_NOARGS, NULL},          {"forget_class", forget_class, METH_VARARGS, NULL},
-    {"forget_object", forget_object, METH_VARARGS, NULL}, {"store_open", store_open, METH_VARARGS, NULL},
-    {"store_begin", store_begin, METH_VARARGS, NULL},     {"store_end", store_end, METH_VARARGS, NULL},
-    {"store_stats", store_stats, METH_O, NULL},           {NULL, NULL, 0, NULL},
+    {"new_token", new_token, METH_NOARGS, NULL},
+    {"forget_class", forget_class, METH_VARARGS, NULL},
+    {"forget_object", forget_object, METH_VARARGS, NULL},
+    {"store_open", store_open, METH_VARARGS, NULL},
+    {"store_begin", store_begin, METH_VARARGS, NULL},
+    {"store_end", store_end, METH_VARARGS, NULL},
+    {"store_stats", store_stats, METH_O, NULL},
+    {"note_collection", note_collection, METH_VARARGS, NULL},
+    {"watch", watch, METH_VARARGS, NULL},
+    {NULL, NULL, 0, NULL},
 };
 
 static PyModuleDef_Slot slots[] = {

@@ -78,6 +78,15 @@ bool walk_identity(struct walk *walk, PyObject *value)
            (caller_holds_it || pin(walk, value, value));
 }
 
+bool walk_unread(struct walk *walk, PyObject *value)
+{
+    if (!walk->in_temporary)
+        return walk_identity(walk, value);
+    canon_args_open_record(walk->writer, canon_text("<unread>"));
+    canon_args_int(walk->writer, ++walk->spent.unread); /* a dict's keys must differ */
+    return walk_check(walk, canon_args_close(walk->writer));
+}
+
 HOT_INLINE bool walk_class(struct walk *walk, const struct class *class)
 {
     PyObject *global_name = field_of(class, CLASS_GLOBAL_NAME);
@@ -94,13 +103,35 @@ static struct step into(PyObject *value)
     return (struct step){value, Py_None, 0, true};
 }
 
+/* Consumes `made`, which stands for `value` in this walk alone, and is NULL after an error. If some of it is
+ * left unread, the outermost such value must make up for that, and is told so. */
+static bool write_temporary(struct walk *walk, PyObject *value, PyObject *made, bool *out_is_enough)
+{
+    bool is_inner = walk->in_temporary;
+    unsigned unread = walk->spent.unread;
+    walk->in_temporary = true;
+    bool written = walk_item_in(walk, REGION_STATE, into(value), made);
+    walk->in_temporary = is_inner;
+    *out_is_enough = is_inner || walk->spent.unread == unread;
+    return written;
+}
+
+/* Consumes `parts`, as above. Only state is ever left unread, and the value then counts by identity. */
+static bool write_parts(struct walk *walk, enum region region, PyObject *value, PyObject *parts)
+{
+    if (region != REGION_STATE && walk->region != REGION_STATE)
+        return walk_item_in(walk, region, into(value), parts);
+    bool is_enough = false;
+    return write_temporary(walk, value, parts, &is_enough) && (is_enough || walk_identity(walk, value));
+}
+
 static bool write_identity(struct walk *walk, PyObject *value, const struct class *class)
 {
     PyObject *name_of = field_of(class, CLASS_STATE);
     if (name_of != Py_None) {
         PyObject *name = walk->rules->by_name ? PyObject_CallOneArg(name_of, value) : Py_NewRef(Py_None);
         if (name != Py_None)
-            return walk_item_in(walk, REGION_STATE, into(value), name);
+            return write_parts(walk, REGION_STATE, value, name);
         Py_DECREF(name);
     } else if (Py_TYPE(value)->tp_hash == PyObject_HashNotImplemented) {
         if (walk->region == REGION_ARGUMENT)
@@ -156,7 +187,7 @@ static bool write_items(struct walk *walk, PyObject *record)
     if (!PyDict_Check(record))
         return true;
     /* An OrderedDict keeps its order apart from the dict that it is. */
-    PyObject *dict = walk->rules->dict_order && PyODict_Check(record)
+    PyObject *dict = PyODict_Check(record) && walk_counts_order(walk, record)
                          ? PyObject_CallMethod(walk->rules->source, "in_order", "(O)", record)
                          : Py_NewRef(record);
     bool written = dict && walk_dict(walk, record, dict, NULL);
@@ -169,7 +200,7 @@ static bool write_items(struct walk *walk, PyObject *record)
 static bool write_state(struct walk *walk, PyObject *value, const struct class *class, bool *out_is_known)
 {
     PyObject *state_of = field_of(class, CLASS_STATE);
-    *out_is_known = state_of != Py_None && walk_may_read_state(walk, 1);
+    *out_is_known = state_of != Py_None;
     if (!*out_is_known)
         return true;
     if (state_of == Py_True) {
@@ -180,8 +211,15 @@ static bool write_state(struct walk *walk, PyObject *value, const struct class *
         return written;
     }
     PyObject *state = PyObject_CallOneArg(state_of, value);
-    *out_is_known = state != Py_None;
-    return walk_item_in(walk, REGION_STATE, into(value), state);
+    bool has_state = state != Py_None, written = write_temporary(walk, value, state, out_is_known);
+    *out_is_known &= has_state;
+    return written;
+}
+
+/* Such an object equals no other as a key, whatever its __eq__ is for. */
+static bool is_hashed_by_address(PyObject *value, Py_hash_t hash)
+{
+    return hash == (Py_hash_t)value || hash == PyBaseObject_Type.tp_hash(value);
 }
 
 /* Equal objects share a peer, whose address stands for them. Equality alone would be no snapshot, since it
@@ -196,11 +234,13 @@ static bool write_equality(struct walk *walk, PyObject *value, const struct clas
         if (walk->region == REGION_ARGUMENT)
             return walk_refuse_class(walk, value);
     }
-    bool is_known = false;
-    if (!write_state(walk, value, class, &is_known))
+    bool is_known = false, may_read = walk_may_read_state(walk, &walk->spent.objects);
+    if (!may_read && walk->in_temporary)
+        return walk_unread(walk, value);
+    if (may_read && !write_state(walk, value, class, &is_known))
         return false;
     if (is_known && (hash == -1 || walk->region == REGION_STATE || walk->rules->by_name))
-        return true;
+        return !is_hashed_by_address(value, hash) || walk_identity(walk, value);
     if (hash == -1)
         return walk_identity(walk, value);
     PyObject *pair = PyObject_CallMethodOneArg(walk->rules->source, names.peer_of, value);
@@ -215,7 +255,7 @@ static bool write_bound(struct walk *walk, PyObject *method, const struct class 
 {
     PyObject *pair = PyObject_CallOneArg(field_of(class, CLASS_DETAIL), method);
     bool written = pair && walk_identity(walk, PyTuple_GET_ITEM(pair, 0)) &&
-                   walk_item_in(walk, REGION_CONSTANT, into(method), Py_NewRef(PyTuple_GET_ITEM(pair, 1)));
+                   write_parts(walk, REGION_CONSTANT, method, Py_NewRef(PyTuple_GET_ITEM(pair, 1)));
     Py_XDECREF(pair);
     return written;
 }
@@ -246,8 +286,8 @@ static bool write_content(struct walk *walk, PyObject *value, enum kind kind, co
     case KIND_SET:
         return write_set(walk, value);
     case KIND_COMPOSITE:
-        return walk_item_in(walk, REGION_ARGUMENT, into(value),
-                            PyObject_CallOneArg(field_of(class, CLASS_DETAIL), value));
+        return write_parts(walk, REGION_ARGUMENT, value,
+                           PyObject_CallOneArg(field_of(class, CLASS_DETAIL), value));
     default:
         return write_items(walk, value) && write_attributes(walk, value, class);
     }
@@ -257,7 +297,7 @@ static bool write_content(struct walk *walk, PyObject *value, enum kind kind, co
 static int is_plain_dict(const struct walk *walk, PyObject *ordered)
 {
     PyObject *attributes = PyObject_GenericGetDict(ordered, NULL);
-    int is_plain = attributes ? !walk->rules->dict_order && PyDict_Size(attributes) == 0 : -1;
+    int is_plain = attributes ? !walk_counts_order(walk, ordered) && PyDict_Size(attributes) == 0 : -1;
     Py_XDECREF(attributes);
     return is_plain;
 }
@@ -273,8 +313,8 @@ static bool write_instance(struct walk *walk, PyObject *value, enum kind kind, c
     if (is_cycle)
         return true;
     bool has_parts = kind == KIND_SET || kind >= KIND_COMPOSITE;
-    if (walk->region == REGION_STATE && has_parts && !walk_may_read_state(walk, 1))
-        return walk_identity(walk, value);
+    if (walk->region == REGION_STATE && has_parts && !walk_may_read_state(walk, &walk->spent.objects))
+        return walk_unread(walk, value);
     int is_plain = kind == KIND_ORDERED_DICT ? is_plain_dict(walk, value) : 0;
     if (is_plain)
         return is_plain > 0 && walk_dict(walk, value, value, NULL);

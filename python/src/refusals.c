@@ -49,7 +49,9 @@ static bool refuse_nesting(const struct walk *walk)
         for (unsigned outer = 1; outer < inner; outer++)
             if (walk->steps[inner].container == walk->steps[outer].container)
                 return walk_refuse_at(walk, inner, "contains itself", "");
-    return walk_refuse_at(walk, 1, "is nested too deeply, or is too large", "");
+    return walk_refuse_at(
+        walk, 1, "is nested too deeply, or is too large. ",
+        "Say what counts in a class of your own with canon.register_type(cls, flatten=...)");
 }
 
 OUT_OF_LINE bool walk_fail(const struct walk *walk, canon_status status)

@@ -108,7 +108,7 @@ HOT_INLINE struct walk *walk_begin(const struct rules *rules, enum effort effort
     canon_args_begin(walk->writer, rules->mode);
     walk->rules = rules;
     walk->effort = effort;
-    walk->states = 0;
+    walk->spent = (struct spent){0};
     walk->tensors = tensors;
     tensors->items = tensors->usual;
     tensors->count = 0;

@@ -46,8 +46,8 @@ static OUT_OF_LINE bool walk_container(struct walk *walk, PyObject *value)
         return false;
     if (is_cycle)
         return true;
-    if (walk->region == REGION_STATE && !walk_may_read_state(walk, 0))
-        return walk_identity(walk, value);
+    if (walk->region == REGION_STATE && !walk_may_read_state(walk, &walk->spent.containers))
+        return walk_unread(walk, value);
     if (PyDict_Check(value))
         return walk_dict(walk, value, value, NULL);
     return walk_check(walk, PyList_Check(value) ? canon_args_open_list(walk->writer)
@@ -185,7 +185,7 @@ static bool walk_pair_alone(struct walk *walk, struct step step, PyObject *value
 
 bool walk_dict(struct walk *walk, PyObject *owner, PyObject *dict, PyObject *fields)
 {
-    bool in_order = walk->rules->dict_order && !fields;
+    bool in_order = !fields && walk_counts_order(walk, owner);
     bool walked = walk_check(walk, in_order ? canon_args_open_record(walk->writer, canon_text("<dict>"))
                                             : canon_args_open_dict(walk->writer));
     PyObject *key = NULL, *value = NULL;

@@ -69,7 +69,8 @@ enum {
     USUAL_TENSORS = 24,
     REMEMBERED_CLASSES = 31,
     DEEPEST_STATE = 40,
-    MOST_STATES = 10000
+    MOST_OBJECTS = 10000,
+    MOST_CONTAINERS = 1000000 /* one that is shared is read each time that it is met */
 };
 
 /* References, which outlive the walk. It is on the caller's stack. */
@@ -93,6 +94,11 @@ enum effort {
     EFFORT_DETAILED /* with `paths`, and every pin */
 };
 
+/* How much state a walk has read, and how many values it has left unread. */
+struct spent {
+    unsigned objects, containers, unread;
+};
+
 struct walk {
     canon_args *writer;
     const struct rules *rules;
@@ -104,7 +110,8 @@ struct walk {
     enum effort effort;
     enum region region;
     unsigned depth;
-    unsigned states; /* how many objects have had their state written */
+    struct spent spent;
+    bool in_temporary; /* inside state that was made for this walk, so that addresses mean nothing */
     struct walk *next_free;
     struct thread *thread;
     struct step steps[CANON_KEY_MAX_DEPTH + 2];
@@ -113,11 +120,19 @@ struct walk {
 };
 
 /* An object's state may be a whole graph, so it is read only so far. What lies beyond counts by equality or
- * by identity. `objects` is how many this takes from the walk's allowance. */
-static inline bool walk_may_read_state(struct walk *walk, unsigned objects)
+ * by identity. `count` is the field of `walk->spent` that the value adds to. */
+static inline bool walk_may_read_state(struct walk *walk, unsigned *count)
 {
-    walk->states += objects;
-    return walk->depth < DEEPEST_STATE && walk->states <= MOST_STATES;
+    ++*count;
+    return walk->depth < DEEPEST_STATE && walk->spent.objects <= MOST_OBJECTS &&
+           walk->spent.containers <= MOST_CONTAINERS;
+}
+
+/* A trace can be given an argument's items in any order. An OrderedDict in a constant is compared in order.
+ */
+static inline bool walk_counts_order(const struct walk *walk, PyObject *dict)
+{
+    return walk->rules->dict_order || (walk->region >= REGION_CONSTANT && PyODict_Check(dict));
 }
 
 /* threads.c */
@@ -154,6 +169,9 @@ bool walk_finish(struct walk *walk, canon_bytes *out_signature);
 
 bool walk_by_class(struct walk *walk, PyObject *value);
 bool walk_identity(struct walk *walk, PyObject *value);
+
+/* Stands for a value that walk_may_read_state() has refused. */
+bool walk_unread(struct walk *walk, PyObject *value);
 
 /* The class's token, or its name if that will do. */
 bool walk_class(struct walk *walk, const struct class *class);

@@ -7,6 +7,7 @@ import decimal
 import fractions
 import functools
 import gc
+import itertools
 import pathlib
 import re
 import threading
@@ -18,7 +19,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from support import interpret, record, stub, traces_for, vector
+from support import Colliding, interpret, record, stub, traces_for, vector
 
 import canon
 
@@ -176,9 +177,74 @@ def test_values_that_are_equal_but_can_be_told_apart():
     assert traces_for(lambda settings: (settings.rate, settings.note), *settings) == 5
 
 
+@pytest.mark.parametrize("slots", [{}, {"__slots__": ("unit",)}])
+@pytest.mark.parametrize(
+    "base, parts",
+    [
+        (decimal.Decimal, [1]),
+        (fractions.Fraction, [1, 2]),
+        (datetime.date, [2000, 1, 1]),
+        (pathlib.PurePosixPath, ["a"]),
+        (np.float32, [1]),
+        (np.str_, ["a"]),
+        (float, [1]),
+    ],
+)
+def test_an_attribute_that_an_inherited_reduction_leaves_out(base, parts, slots):
+    class Tensor:
+        shape = ()
+
+    cls = type("Measure", (base,), slots)
+    measures = [having(cls(*parts), unit=unit) for unit in ("m", "km", "m")]
+    assert traces_for(lambda table: next(iter(table)).unit, *({measure: 0} for measure in measures)) == 2
+
+    canon.register_type(Tensor)
+    cls.__eq__, cls.__hash__ = lambda a, b: type(b) is cls and a.unit == b.unit, lambda a: 0
+    assert traces_for(lambda x: 0, *(having(Tensor(), dtype=measure) for measure in measures)) == 2
+
+
+def test_the_order_of_an_ordered_dict_counts_in_an_objects_state():
+    f = canon.traced(record)(lambda pipeline: list(pipeline.value))
+    pipeline = Colliding(collections.OrderedDict(a=1, b=2))
+    assert f(pipeline) == ["a", "b"]
+    pipeline.value.move_to_end("a")
+    assert f(pipeline) == ["b", "a"]
+
+
+@pytest.mark.parametrize("hash_of", [object.__hash__, lambda self: id(self)])
+def test_keys_that_differ_only_in_identity(hash_of):
+    cls = type("Symbol", (), {"__eq__": lambda a, b: a is b, "__hash__": hash_of})
+    first, second = cls(), cls()
+    tables = Colliding({first: 1, second: 2}), Colliding({first: 2, second: 1})
+    assert traces_for(lambda table: table.value[first], *tables) == 2
+
+
+@pytest.mark.parametrize("leaf", [decimal.Decimal(1), range(3), {(1,): 0, (2,): 0}.get, types.SimpleNamespace(a=[])])
+def test_a_call_hits_wherever_the_depth_of_its_state_cuts_it_off(leaf):
+    nests = itertools.accumulate(range(45), lambda inner, _: [inner], initial=leaf)
+    assert traces_for(lambda holder: 0, *map(Colliding, nests)) == 46
+
+
+def test_a_call_hits_wherever_the_size_of_its_state_cuts_it_off():
+    moment, crowd = datetime.time(tzinfo=datetime.timezone.utc), [Colliding(0)] * 9995
+    assert traces_for(lambda holder: 0, *(Colliding([crowd, crowd[:more], moment]) for more in range(6))) == 6
+    shared = functools.reduce(lambda inner, _: [inner, inner], range(35), [])
+    assert traces_for(lambda holder: 0, Colliding(shared)) == 1
+
+
+def test_what_is_cut_off_inside_a_reduction_counts_by_its_owner():
+    def buried(leaf):
+        return functools.reduce(lambda inner, _: [inner], range(45), leaf)
+
+    holders = [Settings(0, types.SimpleNamespace(nest=buried(leaf))) for leaf in (1, 2)]
+    assert traces_for(lambda holder: repr(holder.note), *holders) == 2
+
+
 def test_dtypes_as_arguments():
     dtypes = [np.dtype(code) for code in ("<f4", ">f4", "i4", "m8[s]", "m8[ms]", "U1", "U2", "f4,f4", ("i2", "i1,i1"))]
     assert traces_for(lambda dtype: repr(dtype), *dtypes, np.dtype("i2"), np.float32) == 11
+    noted = [np.dtype("i1", metadata={"unit": unit}) for unit in ("m", "km")]
+    assert traces_for(lambda dtype: str(dtype.metadata), np.dtype("i1"), *noted) == 3
 
 
 def test_what_an_object_merely_remembers_does_not_count():
@@ -265,6 +331,19 @@ def test_a_new_object_at_an_old_address_is_another_object():
         assert f(type("Fresh", (list,), {"number": number})()) == number
         if number % 20 == 0:
             gc.collect()
+
+
+def test_an_object_and_a_class_that_a_finalizer_passes_are_forgotten_too():
+    functions = {base: canon.traced(record)(lambda value: value.number) for base in (object, list)}
+    for number in range(20):
+        for base, f in functions.items():
+            value = type("Fresh", (base,), {"number": number, "__del__": lambda self, f=f: f(self)})()
+            type(value).instance = value  # so that the collector frees the two together
+            assert f(value) == number
+            del value
+            gc.collect()
+    gc.collect()
+    assert functions[object].stats()["entries"] == 0
 
 
 def test_an_object_is_let_go_with_its_last_trace():

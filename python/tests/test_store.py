@@ -38,7 +38,8 @@ PROGRAM = """
     def tracer(call):
         (value,), _ = call.substitute(range(len(call.tensors)))
         places = [value[mode] for mode in Mode] if type(value) is dict else []
-        text = repr([type(value), [tensor.dtype for tensor in call.tensors], isinstance(value, (Mode, Equal)) and value])
+        content = value if isinstance(value, (Mode, Equal)) else None
+        text = repr([type(value), [tensor.dtype for tensor in call.tensors], content])
         return functools.partial(run, text, places)
 
     @canon.traced(tracer, store={store!r}, salt={salt!r}, dump=pickle.dumps, load=pickle.loads)
@@ -74,18 +75,21 @@ def test_a_class_that_has_been_edited_does_not_meet_its_old_traces(tmp_path):
         Record = dataclasses.make_dataclass("Record", {fields})
         Record.__module__ = "__main__"
         Axis = enum.Enum("Axis", {fields})
+        Shape = enum.Enum("Shape", {{"x": (Axis.x.value, None)}})
 
         def tracer(call):
             return functools.partial(int, call.function(*call.args))
 
         @canon.traced(tracer, store={store!r}, salt="1", dump=pickle.dumps, load=pickle.loads)
         def f(value):
+            if type(value) is Shape:
+                return value.value[0]
             return value.value if type(value) is Axis else value.x
 
-        print(f(Point(1, 2)), f(Record(1, 2)), f(Axis.x), f.stats()["saves"])
+        print(f(Point(1, 2)), f(Record(1, 2)), f(Axis.x), f(Shape.x), f.stats()["saves"])
     """
     outputs = [output_of(program.format(fields=list(fields), store=str(tmp_path))) for fields in ("xy", "yx", "xy")]
-    assert outputs == ["1 1 1 3", "2 2 2 3", "1 1 1 0"]
+    assert outputs == ["1 1 1 1 4", "2 2 2 2 4", "1 1 1 1 0"]
 
 
 def constant(value, *tensors):
@@ -123,6 +127,46 @@ def test_functions_of_one_name_and_other_options_do_not_share(stored):
     for options in {"setting": lambda: 2}, {"setting": lambda: 1, "ranks_only": True}:
         f = stored(length, **options)
         assert f("a") == 1 and counts_of(f) == [1, 0, 1, 0]
+
+
+@dataclasses.dataclass
+class Step:
+    def __call__(self, x):
+        return x + 1
+
+
+def test_a_wrappers_defaults_a_closures_order_and_a_callable_objects_code_count(stored, monkeypatch):
+    def wrapper(factor):
+        return functools.wraps(length)(lambda x, factor=factor: factor * length(x))
+
+    def lister(table):
+        return lambda x: list(table)
+
+    assert [stored(wrapper(factor))("a") for factor in (2, 3)] == [2, 3]
+    assert [stored(lister(dict.fromkeys(keys)), dict_order=True)(0)[0] for keys in ("ab", "ba")] == ["a", "b"]
+    assert stored(Step())(1) == 2
+    again = stored(Step())
+    assert again(1) == 2 and counts_of(again) == [0, 1, 0, 0]
+    monkeypatch.setattr(Step.__call__, "__code__", (lambda self, x: x + 2).__code__)
+    assert stored(Step())(1) == 3
+
+
+def test_a_closure_that_has_no_signature_stays_in_memory(stored):
+    keys = {float("nan"), float("nan")}
+    f = stored(lambda x: len(keys))
+    assert f(0) == 2 and counts_of(f) == [1, 0, 0, 0] and "stay in memory" in f.explain(0)
+
+
+class Symbol:
+    __hash__ = object.__hash__
+
+    def __eq__(self, other):
+        return self is other
+
+
+def test_objects_whose_equality_is_their_identity_do_not_share(stored):
+    f, symbols = stored(lambda x: id(x)), [Symbol(), Symbol()]
+    assert list(map(f, symbols)) == list(map(id, symbols)) and "counts by identity" in f.explain(symbols[0])
 
 
 def test_what_counts_by_identity_stays_in_memory_and_explain_says_so(stored):

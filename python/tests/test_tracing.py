@@ -190,7 +190,7 @@ def test_a_bad_argument_is_named():
     for args, words in [
         (([0, {"k": Data({1})}],), r"argument x\[1\]\['k'\]\.value is unhashable.*set"),
         ((0, loop), r"argument y\['k'\]\[0\] contains itself"),
-        ((deep,), "argument x is nested too deeply"),
+        ((deep,), "argument x is nested too deeply.*register_type"),
         ((), "argument 'x' is missing"),
     ]:
         with pytest.raises(canon.ArgumentError, match=words):

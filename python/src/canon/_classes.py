@@ -8,6 +8,7 @@ import collections
 import dataclasses
 import enum
 import functools
+import gc
 import operator
 import struct
 import sys
@@ -17,7 +18,10 @@ from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from . import _jax, _state
-from ._canon import Method, forget_class, new_token
+from ._canon import Method, forget_class, new_token, note_collection, watch
+
+if sys.version_info >= (3, 13):  # earlier ones never skip a weak reference's callback
+    gc.callbacks.append(note_collection)
 
 
 class Kind(enum.IntEnum):
@@ -68,7 +72,7 @@ class Classes:
         known = self.descriptions.get(id(cls))
         if known:
             return known
-        watcher = weakref.ref(cls, functools.partial(forget_class, self.descriptions, id(cls)))
+        watcher = watch(cls, functools.partial(forget_class, self.descriptions, id(cls)))
         made, global_name = self._classify(cls), _state.global_name(cls)
         fields = (*getattr(cls, "_fields", ()), *made.fields) if issubclass(cls, tuple) else made.fields
         if global_name and fields:  # they are written by position, and another run may have them in another order
@@ -150,6 +154,14 @@ def _with_attributes(description: Description, cls: type, declared: Iterable[str
     return description._replace(fields=fields, field_set=frozenset(fields) if cls.__dictoffset__ else None)
 
 
+def reduction_of(cls: type, pickler: type) -> Callable[[Any], object]:
+    """What reads an instance's state: all that `pickler` saves, and the attributes that `cls` may have added."""
+    slots = _slots_of(base for base in cls.__mro__ if not issubclass(pickler, base))
+    if slots or (cls is not pickler and cls.__dictoffset__):
+        return functools.partial(_state.of_reduction_and_attributes, slots)
+    return _state.of_reduction
+
+
 def compares_by_identity(cls: type) -> bool:
     return _state.inherits(cls, object, "__eq__")
 
@@ -181,12 +193,14 @@ def _is_numpys_number(numpy: Any, dtype_class: Any) -> bool:
 
 
 def _spell_dtype(dtype: Any) -> object:
-    return dtype.str if dtype.names is None else (dtype.str, str(dtype.descr))
+    spelling = dtype.str if dtype.names is None else (dtype.str, str(dtype.descr))
+    return spelling if dtype.metadata is None else (spelling, dict(dtype.metadata))
 
 
 def _classify_numpy(numpy: Any, cls: type) -> Description:
     is_plain = cls is numpy.ndarray or (cls.__module__ == "numpy" and issubclass(cls, numpy.generic))
-    description = Description(Kind.TENSOR, Kind.EQUALITY, state=_state.of_array, is_plain=is_plain)
+    state = reduction_of(cls, numpy.ndarray if issubclass(cls, numpy.ndarray) else numpy.generic)
+    description = Description(Kind.TENSOR, Kind.EQUALITY, state=state, is_plain=is_plain)
     if not issubclass(cls, numpy.ndarray):
         return description
     if numpy.__version__.startswith(("1.", "2.")):
@@ -206,8 +220,9 @@ def _classify_object(cls: type) -> Description:
     naming = _state.naming_of(cls)
     if naming or compares_by_identity(cls):
         return Description(Kind.IDENTITY, Kind.IDENTITY, state=naming)
-    if _state.has_own_reduction(cls) or container_of(cls) is not object or _has_hidden_state(cls):
-        return Description(Kind.EQUALITY, Kind.EQUALITY, state=_state.of_reduction)
+    pickler = _state.pickler_of(cls)
+    if pickler is not object or container_of(cls) is not object or _has_hidden_state(cls):
+        return Description(Kind.EQUALITY, Kind.EQUALITY, state=reduction_of(cls, pickler))
     return _with_attributes(Description(Kind.EQUALITY, Kind.EQUALITY, state=True), cls)
 
 

@@ -35,9 +35,12 @@ def _stand_in_for(dtype: Any) -> object:
         return _stand_in_for_numpy(dtype)
     if cls is tuple:  # such as a dtype and a device
         return [part if type(part) in (bool, int, str) else [_stand_in_for(part)] for part in dtype]
-    if cls not in (int, str) and not _state.naming_of(cls) and _state.has_own_reduction(cls):
-        state = _state.of_reduction(dtype)  # once, and not at each call
-        if state and (isinstance(state, str) or not _classes.compares_by_identity(cls)):
+    pickler = _state.pickler_of(cls)
+    if pickler is not object and not _state.naming_of(cls):
+        is_singleton = _classes.compares_by_identity(cls)  # for which only a global name will do
+        read = _state.of_reduction if is_singleton else _classes.reduction_of(cls, pickler)
+        state = read(dtype)  # once, and not at each call
+        if state and (isinstance(state, str) or not is_singleton):
             return cls, state
     return (dtype,)
 

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from . import _dtypes
-from ._canon import Function, forget_object
+from ._canon import Function, forget_object, watch
 from ._classes import Classes
 
 Path = tuple[tuple[bool, Any], ...]  # (is_attribute, key) for each step; a key of None has no name
@@ -17,19 +17,30 @@ Pin = tuple[Any, Any, Path]  # the address of the first is a token, which stands
 class _Peer:
     """Stands for the objects that equal one object. Traces and calls under way hold it, and nothing else does."""
 
-    __slots__ = ("first", "is_weak", "_hash", "__weakref__")
+    __slots__ = ("first", "is_weak", "_bucket", "__weakref__")
 
-    def __init__(self, value: object, keep: bool) -> None:
+    def __init__(self, value: object, keep: bool, bucket: "_Bucket") -> None:
         self.is_weak = not keep and bool(type(value).__weakrefoffset__)
         self.first: Any = weakref.ref(value) if self.is_weak else lambda: value
-        self._hash = hash(value)
+        self._bucket = bucket
 
-    def __hash__(self) -> int:
-        return self._hash
 
-    def __eq__(self, other: Any) -> bool:
-        mine, theirs = self.first(), other.first()
-        return mine is not None and type(mine) is type(theirs) and (mine is theirs or bool(mine == theirs))
+class _Bucket(frozenset[int]):
+    """The peers of one hash, oldest first, which keep it alive. As a set of that hash, it is compared in C.
+
+    A dict of peers would not do: threads can add equal keys to one while it runs an __eq__ that is written in Python.
+    """
+
+    __slots__ = ("peers",)
+    peers: list[weakref.ref[_Peer]]
+
+    def find(self, value: object) -> tuple[_Peer, object] | None:
+        for reference in self.peers.copy():
+            peer = reference()
+            first = peer.first() if peer else None
+            if peer and type(first) is type(value) and (first is value or first == value):
+                return peer, first
+        return None
 
 
 class Encoder:
@@ -39,19 +50,23 @@ class Encoder:
         self.add_class, self.fault_of = classes.describe, classes.fault_of
         self.classes = classes.descriptions
         self._keep_equal = keep_equal
-        self._peers: dict[weakref.ref[_Peer], weakref.ref[_Peer]] = {}
-        pop = self._peers.pop
-        self._forget_peer = lambda reference: pop(reference, None)
+        self._buckets: dict[weakref.ref[_Bucket], weakref.ref[_Bucket]] = {}
+        pop = self._buckets.pop
+        self._forget_bucket = lambda reference: pop(reference, None)
 
     def peer_of(self, value: object) -> tuple[_Peer, object]:
         """Also returns the first of the equal objects, so that it cannot die before its death is watched."""
-        fresh = _Peer(value, self._keep_equal)
-        reference = weakref.ref(fresh, self._forget_peer)
-        while True:
-            peer = self._peers.setdefault(reference, reference)()
-            first = peer.first() if peer else None
-            if peer and first is not None:
-                return peer, first
+        fresh = _Bucket((hash(value),))
+        fresh.peers = []
+        reference, bucket = weakref.ref(fresh, self._forget_bucket), None
+        while bucket is None:
+            bucket = self._buckets.setdefault(reference, reference)()
+        found = bucket.find(value)
+        if found:
+            return found
+        peer = _Peer(value, self._keep_equal, bucket)
+        bucket.peers.append(weakref.ref(peer, bucket.peers.remove))
+        return bucket.find(value) or (peer, value)  # another thread may have added one first
 
     @staticmethod
     def in_order(ordered: Any) -> dict[Any, Any]:
@@ -76,7 +91,7 @@ def keepers_of(function: Function[Any], pins: Iterable[Pin]) -> list[object]:
     for anchor, subject in {id(anchor): (anchor, subject) for anchor, subject, _ in pins}.values():
         is_weak = bool(type(subject).__weakrefoffset__) if anchor is subject else anchor and anchor.is_weak
         if is_weak:
-            keepers.append(weakref.ref(subject, functools.partial(forget_object, weakref.ref(function), id(anchor))))
+            keepers.append(watch(subject, functools.partial(forget_object, weakref.ref(function), id(anchor))))
         if not is_weak or anchor is not subject:
             keepers.append(anchor)
     return keepers

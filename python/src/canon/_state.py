@@ -1,11 +1,12 @@
 """Plain values that stand for an object in a signature: its state, or a name that another process would give it."""
 
+import contextlib
 import copyreg
 import enum
 import sys
 import types
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 _HEAP_TYPE = 1 << 9  # in __flags__
@@ -31,9 +32,15 @@ def global_name(cls: type) -> str | None:
     return name if _named.setdefault(name, weakref.ref(cls))() is cls else None
 
 
+def _is_simple(value: object) -> bool:
+    if type(value) is tuple:
+        return all(map(_is_simple, value))
+    return type(value) in (type(None), bool, int, float, complex, str, bytes)
+
+
 def _name_member(member: enum.Enum) -> tuple[object, ...]:
     """With a simple value too, which may differ in another run. A set of flags may have no name."""
-    return member._name_, member._value_ if type(member._value_) in (int, float, str) else None
+    return member._name_, member._value_ if _is_simple(member._value_) else None
 
 
 def _name_module(module: types.ModuleType) -> str | None:
@@ -61,8 +68,11 @@ def inherits(cls: type, base: type, *names: str) -> bool:
     return all(_method_of(cls, name) is _method_of(base, name) for name in names)
 
 
-def has_own_reduction(cls: type) -> bool:
-    return not inherits(cls, object, "__reduce_ex__", "__reduce__") or cls in copyreg.dispatch_table
+def pickler_of(cls: type) -> type:
+    """The class that says how an instance is pickled. It knows nothing of what a subclass adds."""
+    if cls in copyreg.dispatch_table:
+        return cls
+    return next(base for base in cls.__mro__ if "__reduce_ex__" in vars(base) or "__reduce__" in vars(base))
 
 
 def of_reduction(value: Any) -> object:
@@ -78,7 +88,14 @@ def of_reduction(value: Any) -> object:
     return getattr(maker, "__qualname__", maker), arguments, state, list(items or ()), list(pairs or ())
 
 
-def of_array(array: Any) -> object:
-    """NumPy does not save a subclass's attributes."""
-    state = of_reduction(array)
-    return state and (state, getattr(array, "__dict__", None))
+def of_reduction_and_attributes(slots: Iterable[str], value: Any) -> object:
+    """An attribute that the reduction has already is left out, or the work would double at each level of a nest."""
+    state = of_reduction(value)
+    if state is None:
+        return None
+    attributes = dict(object.__getattribute__(value, "__dict__")) if type(value).__dictoffset__ else {}
+    for name in slots:
+        with contextlib.suppress(AttributeError):
+            attributes[name] = object.__getattribute__(value, name)
+    saved = state[2] if isinstance(state, tuple) and type(state[2]) is dict else {}
+    return state, {name: item for name, item in attributes.items() if name not in saved or saved[name] is not item}

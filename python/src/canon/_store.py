@@ -12,7 +12,7 @@ from typing import Any
 from . import _canon
 from ._classes import classes
 from ._encoder import Encoder, Pin
-from ._front import Front, Miss, holder_of_defaults
+from ._front import Front, Miss, holder_of_defaults, signature_of
 from ._state import module_name
 
 Trace = Callable[..., Any]
@@ -21,9 +21,15 @@ _MOST_WAIT_SECONDS = 60  # for another process's tracer
 _POLL_SECONDS = 0.02
 
 
+def _describe_constant(constant: object) -> object:
+    if isinstance(constant, frozenset):  # its order differs between processes
+        return sorted(map(repr, constant))
+    return _describe_code(constant) if isinstance(constant, types.CodeType) else constant
+
+
 def _describe_code(code: types.CodeType) -> object:
     """Not its file or its lines, which change nothing."""
-    constants = [_describe_code(each) if isinstance(each, types.CodeType) else each for each in code.co_consts]
+    constants = list(map(_describe_constant, code.co_consts))
     tables = code.co_code, getattr(code, "co_exceptiontable", None), code.co_names, code.co_varnames
     return tables, (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags), constants
 
@@ -35,13 +41,16 @@ def _content_of(cell: types.CellType) -> list[object]:
         return []
 
 
-def _describe(function: Any, around: tuple[int, ...] = ()) -> object:
-    """All that tells a callable from another of its name, such as two lambdas or two closures, but for its globals."""
+def _describe(function: Any, holder: object, around: tuple[int, ...] = ()) -> object:
+    """All that tells a callable from another of its name, such as two lambdas or two closures, but for its globals.
+
+    The defaults of `holder` are in each call's signature.
+    """
     if id(function) in around:
         return "itself", around.index(id(function))
 
     def describe(inner: object) -> object:
-        return _describe(inner, (*around, id(function)))
+        return _describe(inner, holder, (*around, id(function)))
 
     if isinstance(function, _canon.Function):
         return "traced", describe(function.__wrapped__)
@@ -50,14 +59,14 @@ def _describe(function: Any, around: tuple[int, ...] = ()) -> object:
     if isinstance(function, functools.partial):
         return {"function": describe(function.func), "args": function.args, "keywords": function.keywords}
     if not isinstance(function, types.FunctionType):
-        return function
+        call = type(function).__call__ if callable(function) and not isinstance(function, type) else None
+        return {"function": describe(call), "self": function} if isinstance(call, types.FunctionType) else function
     cells = zip(function.__code__.co_freevars, function.__closure__ or ())
     return {
         "name": (module_name(function.__module__ or ""), function.__qualname__),
         "code": _describe_code(function.__code__),
         "closure": {name: [describe(value) for value in _content_of(cell)] for name, cell in cells},
-        # The defaults of the traced function itself are in each call's signature.
-        "defaults": (function.__defaults__, function.__kwdefaults__) if around else None,
+        "defaults": None if function is holder and not around else (function.__defaults__, function.__kwdefaults__),
     }
 
 
@@ -74,7 +83,7 @@ class Store:
     def __init__(
         self,
         function: Callable[..., Any],
-        rules: object,
+        rules: dict[str, bool],
         *,
         store: "str | os.PathLike[str]",
         salt: str | bytes,
@@ -89,19 +98,32 @@ class Store:
         self._faults = 0
         self._has_warned = False
         # A function without parameters, whose setting is all of its signature.
-        no_parameters = inspect.Signature()
+        no_parameters, holder = inspect.Signature(), holder_of_defaults(function, signature_of(function))
         self._identity = Front(no_parameters, holder_of_defaults(None, no_parameters)).make_function(
-            "identity", Encoder(classes), max_traces=1, by_name=True, setting=lambda: (rules, _describe(function))
+            "identity",
+            Encoder(classes),
+            max_traces=1,
+            by_name=True,
+            dict_order=rules["dict_order"],
+            setting=lambda: (rules, _describe(function, holder)),
         )
 
     def obstacle(self, pins: Sequence[Pin]) -> str | None:
         """Why the trace of a call with these pins cannot be stored."""
         if pins:
             return f"argument {Encoder.place_of(pins[0][2])} {_cause_of(pins[0])}, so its trace stays in memory"
-        for anchor, subject, _ in self._identity._inspect()[3]:
-            name = (type(subject) if anchor is not None else subject).__name__
-            return f"the function holds an object of the class {name} by identity, so its traces stay in memory"
-        return None
+        name = self._name_function()
+        return f"the function holds {name}, so its traces stay in memory" if isinstance(name, str) else None
+
+    def _name_function(self) -> bytes | str:
+        """The bytes that stand for the function in the store, or else the words for what prevents that."""
+        try:
+            name, _, _, pins = self._identity._inspect()
+        except _canon.ArgumentError:
+            return "a value that cannot be part of a signature"
+        for anchor, subject, _ in pins:
+            return f"an object of the class {(type(subject) if anchor is not None else subject).__name__} by identity"
+        return name
 
     def _load_or_refuse(self, faults: list[str], data: bytes) -> Trace | None:
         try:
@@ -129,10 +151,8 @@ class Store:
             warnings.warn(f"canon traces without its store where it must, since {fault}", RuntimeWarning, stacklevel=5)
 
     def load_or_trace(self, miss: Miss, run_tracer: Callable[[Miss], Trace]) -> Trace:
-        if miss.pins:
-            return run_tracer(miss)
-        function, _, _, pins = self._identity._inspect()
-        if pins:
+        function = None if miss.pins else self._name_function()
+        if not isinstance(function, bytes):
             return run_tracer(miss)
 
         faults: list[str] = []

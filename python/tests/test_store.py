@@ -114,6 +114,17 @@ def length(x):
     return len(x)
 
 
+def test_a_folder_is_named_as_in_c(stored, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    monkeypatch.chdir(tmp_path)
+    functions = [stored(length, store="~/traces"), stored(length, store="relative")]
+    with pytest.raises(ValueError, match="URL"):
+        stored(length, store="localhost:6379")
+    monkeypatch.chdir(tmp_path.parent)
+    assert [f("abc") for f in functions] == [3, 3]
+    assert sorted(os.listdir(tmp_path)) == ["home", "relative"] and os.listdir(tmp_path / "home") == ["traces"]
+
+
 def test_functions_of_one_name_and_other_options_do_not_share(stored):
     def scaler(factor):
         return lambda x: factor * x

@@ -90,10 +90,7 @@ class Store:
         dump: Callable[[Any], bytes],
         load: Callable[[bytes], Trace],
     ) -> None:
-        location = os.fsencode(store)
-        if b"://" not in location:  # the process may change its folder later
-            location = os.path.abspath(location)
-        self._handle = _canon.store_open(location, salt.encode() if isinstance(salt, str) else salt)
+        self._handle = _canon.store_open(os.fsencode(store), salt.encode() if isinstance(salt, str) else salt)
         self._dump, self._load = dump, load
         self._faults = 0
         self._has_warned = False

@@ -4,6 +4,7 @@
 #ifndef CANON_TOOLS_LINES_H
 #define CANON_TOOLS_LINES_H
 
+#include <iconv.h>
 #include <stdio.h>
 
 #include <canon/base.h>
@@ -12,11 +13,10 @@ enum {
     LONGEST_LINE = 1 << 20
 };
 
-enum encoding {
-    ENCODING_UNKNOWN,
-    ENCODING_UTF8,
-    ENCODING_UTF16_LITTLE,
-    ENCODING_UTF16_BIG
+struct conversion {
+    iconv_t converter;
+    char in[4], out[8]; /* a character that has come in part, and those that have not been taken */
+    size_t in_size, out_size, taken;
 };
 
 enum line_ends {
@@ -32,11 +32,11 @@ struct lines {
     char text[LONGEST_LINE];
 
     /* The rest is the reader's own. */
-    enum encoding encoding;
+    bool is_utf16;
+    struct conversion utf16;
     enum line_ends ends;
-    size_t blanks_owed;           /* empty lines that have been read past */
-    int unit_owed;                /* the code unit after them, plus 1; or 0 */
-    char utf16[2 * LONGEST_LINE]; /* the line before it is converted, little-endian */
+    size_t blanks_owed; /* empty lines that have been read past */
+    int byte_owed;      /* the byte after them, plus 1; or 0 */
 };
 
 /* Reads the next line, without its ending. False at the end of the input, or if ferror(stream). */

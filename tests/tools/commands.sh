@@ -58,6 +58,13 @@ test_lines_are_read_as_editors_save_them() {
     printf '\xff\xfe\x00\xd8\n\x00/\x00\n\x00/' >broken
     expect 1 error canon device <broken
     [[ $(cut -c 1-5 out | paste -s -d ,) == error,,error ]]
+    printf '/job:\xc3\xa9\n\xf0\x9f\x98\x80\xe2\x80\x8a\n\xef\xbb\xbfgpu:0\n' >foreign
+    expect 1 'xF0.x9F.x98.x80.xE2.x80.x8A' canon device <foreign
+    mv out expected
+    iconv -f UTF-8 -t UTF-16 foreign | expect 1 '^/device:GPU:0' canon device
+    cmp out expected
+    printf '\xfe\xff\xd8\x00\xd8\x00\xdc\x00\xdc\x00\x00x' | expect 1 '"\?.xF0.x90.x80.x80\?x"' canon device
+    printf '\xff\xffx' | expect 1 '".xFF.xFFx"' canon device
     head -c 3000000 /dev/zero | tr '\0' / >long
     expect 1 'longer than' canon device <long
     iconv -t UTF-16 long | expect 1 'longer than' canon device

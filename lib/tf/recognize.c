@@ -216,14 +216,15 @@ static const char *foreign_format(canon_bytes bytes)
     return is_onnx(bytes) ? "an ONNX model" : NULL;
 }
 
-/* `wanted` has a bit for each kind. */
-static struct document recognize(struct job *job, canon_bytes bytes, unsigned wanted, const char *expected)
+/* `wanted` has a bit for each kind. `lack` says why a sound file makes no sense as one of them. */
+static struct document recognize(struct job *job, canon_bytes bytes, unsigned wanted, const char *expected,
+                                 const char *lack)
 {
     if (bytes.size == 0)
         job_fail(job, CANON_MALFORMED, 0, "expected %s, but the file is empty", expected);
     bool may_be_text = looks_like_text(job, bytes);
     const char *found = NULL;
-    const canon_error *hint = NULL;
+    const canon_error *doubt = &(canon_error){0};
     struct attempt attempt, furthest = {.status = CANON_OK};
     for (enum kind kind = GRAPH; kind < KIND_COUNT && !found; kind++) {
         bool is_wanted = wanted >> kind & 1;
@@ -232,7 +233,9 @@ static struct document recognize(struct job *job, canon_bytes bytes, unsigned wa
                 return attempt.document;
             found = kinds[kind].name;
         } else if (is_wanted && attempt.status == CANON_OK) {
-            hint = hint ? hint : warnings_at(&attempt.document.warnings, 0);
+            /* Any other kind calls the first field unknown, so the one meant warns latest, or never. */
+            const canon_error *first = warnings_at(&attempt.document.warnings, 0);
+            doubt = doubt && (!first || first->offset >= doubt->offset) ? first : doubt;
         } else if (is_wanted && fault_is_telling(&attempt) &&
                    (furthest.status == CANON_OK || attempt.error.offset > furthest.error.offset)) {
             furthest = attempt;
@@ -243,8 +246,8 @@ static struct document recognize(struct job *job, canon_bytes bytes, unsigned wa
     if (found)
         job_fail(job, CANON_MALFORMED, 0, "expected %s, but this is %s", expected, found);
     if (furthest.status == CANON_OK)
-        job_fail(job, CANON_MALFORMED, 0, "expected %s, but found none in the file%s%s", expected,
-                 hint ? ": " : "", hint ? hint->message : "");
+        job_fail(job, CANON_MALFORMED, 0, "expected %s, but found none in the file: %s", expected,
+                 doubt && *doubt->message ? doubt->message : lack);
     if (furthest.status == CANON_LIMIT)
         job_fail(job, CANON_LIMIT, furthest.error.offset, "%s", furthest.error.message);
     job_fail(job, furthest.status, furthest.error.offset,
@@ -254,10 +257,12 @@ static struct document recognize(struct job *job, canon_bytes bytes, unsigned wa
 
 struct document recognize_model(struct job *job, canon_bytes bytes)
 {
-    return recognize(job, bytes, 1U << GRAPH | 1U << SAVED_MODEL, "a GraphDef or a SavedModel");
+    return recognize(job, bytes, 1U << GRAPH | 1U << SAVED_MODEL, "a GraphDef or a SavedModel",
+                     "it has no node with a valid name and op, and no function with a valid name");
 }
 
 struct document recognize_op_list(struct job *job, canon_bytes bytes)
 {
-    return recognize(job, bytes, 1U << OP_LIST, kinds[OP_LIST].name);
+    return recognize(job, bytes, 1U << OP_LIST, kinds[OP_LIST].name,
+                     "it has no op, or one without a valid name");
 }

@@ -95,6 +95,19 @@ static void test_another_kind_of_file_is_named(void **state)
     free(ops);
 }
 
+static void test_a_text_without_a_model_is_refused_for_its_own_fault(void **state)
+{
+    static const char *const cases[][2] = {
+        {"node { name: 'a' }", "no node with a valid name and op"},
+        {"library { function {} }", "no function with a valid name"},
+        {"meta_graphs { graph_def { node { op: 'b' } } }", "no node with a valid name and op"},
+        {"node { name: 'a'\nopp: 'b' }", "on line 2, the unknown field `opp`"},
+        {"meta_graphs { graph_def { node { name: 'a'\nopp: 'b' } } }", "on line 2, the unknown field `opp`"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_unreadable(*state, canon_text(cases[i][0]), CANON_MALFORMED, cases[i][1]);
+}
+
 /* A GraphDef that is cut between two top-level fields is a smaller GraphDef. Any other cut shows. */
 static void test_a_file_cut_anywhere_else_is_refused(void **state)
 {
@@ -237,6 +250,7 @@ int main(void)
         tf_test(test_the_whole_text_syntax),
         tf_test(test_bad_text_is_refused_with_its_line),
         tf_test(test_another_kind_of_file_is_named),
+        tf_test(test_a_text_without_a_model_is_refused_for_its_own_fault),
         tf_test(test_a_file_cut_anywhere_else_is_refused),
         tf_test(test_deep_nesting_is_refused),
         tf_test(test_unknown_binary_fields_survive_and_count),

@@ -5,6 +5,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <ftw.h>
 #include <limits.h>
 #include <locale.h>
@@ -302,9 +303,11 @@ struct folder_write {
     const char *aside; /* where the old target waits, if the two cannot be exchanged */
 };
 
-static bool is_fingerprint(const char *path, const char *name, unsigned depth)
+/* The fingerprint, or a file that a killed replace_file() left. Neither is worth copying or keeping. */
+static bool is_stale(const char *path, const char *name, unsigned depth)
 {
-    return depth == 0 && strcmp(name, fingerprint_name) == 0 && !is_folder(path);
+    bool is_leftover = fnmatch(".canon-*.partial", name, 0) == 0 || fnmatch(".canon-*.old", name, 0) == 0;
+    return depth == 0 && (is_leftover || strcmp(name, fingerprint_name) == 0) && !is_folder(path);
 }
 
 /* Follows links, so that the copy stands on its own. */
@@ -317,7 +320,7 @@ static void copy_folder(struct job *job, const struct folder_write *write, const
         if (depth == 0 && (strcmp(name, model_name) == 0 || strcmp(name, text_model_name) == 0))
             continue;
         const char *source = path_in(job, from, name), *copy = path_in(job, to, name);
-        if (is_fingerprint(source, name, depth))
+        if (is_stale(source, name, depth))
             continue;
         const char *action = join(job, canon_text("copy "), canon_text(source), (canon_bytes){0}).data;
         struct stat status;
@@ -340,7 +343,7 @@ static void require_nothing_lost(struct job *job, const char *old, const char *r
     for (size_t at = 0; at < names.size; at += strlen(names.data + at) + 1) {
         const char *item = path_in(job, old, names.data + at);
         const char *counterpart = path_in(job, replacement, names.data + at);
-        if (is_fingerprint(item, names.data + at, depth))
+        if (is_stale(item, names.data + at, depth))
             continue;
         if (access(counterpart, F_OK) != 0 || is_folder(item) != is_folder(counterpart))
             job_fail(job, CANON_EXISTS, 0, "the folder exists, and replacing it would lose %s", item);
@@ -403,6 +406,21 @@ static int remove_item(const char *path, const struct stat *status, int kind, st
     return 0;
 }
 
+static int unlock_folder(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)place;
+    if (kind == FTW_D)
+        (void)chmod(path, status->st_mode | S_IRWXU);
+    return 0;
+}
+
+/* A read-only folder can be renamed, but not emptied. */
+static void remove_folder(const char *path)
+{
+    (void)nftw(path, unlock_folder, DEEPEST_FOLDER, FTW_PHYS);
+    (void)nftw(path, remove_item, DEEPEST_FOLDER, FTW_DEPTH | FTW_PHYS);
+}
+
 static bool is_inside(const char *path, const char *folder)
 {
     return strncmp(path, folder, strlen(folder)) == 0 && path[strlen(folder)] == '/';
@@ -432,9 +450,9 @@ static void write_folder(struct job *job, const char *path, const char *source_f
     /* The new name must be on the disk before the old folder's files go. */
     int unsynced = status == CANON_OK ? sync_folder(parent) : 0;
     /* By now it is gone, or holds a failed copy or the folder that was replaced. */
-    (void)nftw(write.temporary, remove_item, DEEPEST_FOLDER, FTW_DEPTH | FTW_PHYS);
+    remove_folder(write.temporary);
     job_check(job, status);
-    (void)nftw(write.aside, remove_item, DEEPEST_FOLDER, FTW_DEPTH | FTW_PHYS);
+    remove_folder(write.aside);
     check(job, unsynced, sync_action);
 }
 

@@ -13,6 +13,10 @@
 
 #include "tf/helpers.h"
 
+enum {
+    NOBODY = 65534
+};
+
 static struct disk {
     char folder[32];
     int exchange_error;
@@ -168,6 +172,43 @@ static void test_no_fingerprint_stays_beside_a_new_model(void **state)
     assert_true(!exists("*/fingerprint.pb") && !exists("*/.canon*"));
 }
 
+static void test_what_a_killed_write_left_is_not_copied_and_stops_nothing(void **state)
+{
+    canon_tf_model *model = start_over(*state, 0, 0);
+    put("in/.canon-1-1.partial", "half a model");
+    put("in/.canon-1-2.old", "a fingerprint");
+    put("out/.canon-2-1.partial", "half a model");
+    assert_ok(canon_tf_model_write(model, "out", NULL));
+    assert_false(exists("out/.canon*"));
+
+    assert_int_equal(mkdir("out/.canon-3-1.old", 0777), 0); /* may be the only copy of another output */
+    assert_int_equal(canon_tf_model_write(model, "out", NULL), CANON_EXISTS);
+}
+
+static int give_away(const char *path, const struct stat *status, int kind, struct FTW *place)
+{
+    (void)status;
+    (void)kind;
+    (void)place;
+    return chown(path, NOBODY, (gid_t)-1);
+}
+
+static void test_a_read_only_folder_that_is_replaced_leaves_no_hidden_copy(void **state)
+{
+    const uid_t user = geteuid();
+    for (int i = 0; i < 2; i++) {
+        canon_tf_model *model = start_over(*state, i ? EINVAL : 0, 0);
+        assert_true(chmod("out/variables", 0555) == 0 && chmod("out", 0555) == 0);
+        /* Modes do not stop root. */
+        if (user == 0 && (nftw(disk.folder, give_away, 8, FTW_PHYS) != 0 || seteuid(NOBODY) != 0))
+            skip();
+        canon_status status = canon_tf_model_write(model, "out", NULL);
+        assert_int_equal(seteuid(user), 0);
+        assert_ok(status);
+        assert_false(exists(".canon*"));
+    }
+}
+
 static void test_each_step_can_fail_and_leave_the_old_or_the_new(void **state)
 {
     const struct {
@@ -201,6 +242,8 @@ int main(void)
         tf_test(test_all_is_synced_before_the_rename_and_its_folder_after),
         tf_test(test_a_folder_is_replaced_with_or_without_an_exchange),
         tf_test(test_no_fingerprint_stays_beside_a_new_model),
+        tf_test(test_what_a_killed_write_left_is_not_copied_and_stops_nothing),
+        tf_test(test_a_read_only_folder_that_is_replaced_leaves_no_hidden_copy),
         tf_test(test_each_step_can_fail_and_leave_the_old_or_the_new),
     };
     int failed = cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,9 +12,7 @@
 
 #include "harness/engine.h"
 
-#ifndef HANG_SECONDS
 #define HANG_SECONDS 30
-#endif
 
 struct board *board;
 

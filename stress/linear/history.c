@@ -96,20 +96,44 @@ static void take_back(struct search *search)
     search->depth--;
 }
 
+/* The calls that may come next run from the first in the ring to the one before this. */
+static size_t end_of_choices(const struct search *search)
+{
+    size_t at = search->nodes[search->count].next;
+    for (uint64_t first_end = UINT64_MAX; at != search->count && search->calls[at].began < first_end;
+         at = search->nodes[at].next)
+        if (search->calls[at].ended < first_end)
+            first_end = search->calls[at].ended;
+    return at;
+}
+
+static bool has_earlier_twin(const struct search *search, const struct call *call, size_t end)
+{
+    for (size_t at = search->nodes[search->count].next; at != end; at = search->nodes[at].next) {
+        const struct call *other = &search->calls[at];
+        if (other->ended < call->ended && other->kind == call->kind && other->status == call->status &&
+            other->value == call->value && other->expected == call->expected)
+            return true;
+    }
+    return false;
+}
+
 /* Of the calls that may come next, the first to end after `ended_after`; or `count`. Trying them in the order
- * of their ends leaves a preempted call until it is needed. */
+ * of their ends leaves a preempted call until it is needed.
+ *
+ * Many preempted calls would still make the search exponential, so it skips two kinds of choice that cannot
+ * matter. A read that fits now is the only choice, and of two calls that are alike the first to end is. */
 static size_t next_candidate(const struct search *search, uint64_t ended_after)
 {
-    size_t best = search->count;
-    uint64_t first_end = UINT64_MAX, best_end = UINT64_MAX;
-    for (size_t at = search->nodes[search->count].next;
-         at != search->count && search->calls[at].began < first_end; at = search->nodes[at].next) {
-        uint64_t ended = search->calls[at].ended;
-        if (ended < first_end)
-            first_end = ended;
-        if (ended > ended_after && ended < best_end) {
+    size_t best = search->count, end = end_of_choices(search);
+    uint64_t best_end = UINT64_MAX;
+    for (size_t at = search->nodes[search->count].next; at != end; at = search->nodes[at].next) {
+        const struct call *call = &search->calls[at];
+        if (call->only_reads && search->model(&(uint64_t){search->now.state}, call))
+            return ended_after ? search->count : at;
+        if (call->ended > ended_after && call->ended < best_end && !has_earlier_twin(search, call, end)) {
             best = at;
-            best_end = ended;
+            best_end = call->ended;
         }
     }
     return best;

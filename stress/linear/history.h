@@ -11,6 +11,7 @@ struct call {
     unsigned thread, key;
     int kind; /* the model's own */
     canon_status status;
+    bool only_reads;   /* no state that could have given its results is changed by it */
     uint64_t value;    /* read or written */
     uint64_t expected; /* by a compare-and-swap */
 };

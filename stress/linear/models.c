@@ -5,6 +5,12 @@ enum {
     BUILDING = 1
 };
 
+bool call_only_reads(const struct call *call)
+{
+    return call->status != CANON_OK || call->kind == STRING_FIND || call->kind == MAP_GET ||
+           call->kind == CACHE_GET;
+}
+
 static bool read_as(const struct call *call, uint64_t value)
 {
     return value ? call->status == CANON_OK && call->value == value : call->status == CANON_NOT_FOUND;

@@ -28,6 +28,8 @@ enum call_kind {
 #undef CALL_KIND_ENUMERATOR
 };
 
+bool call_only_reads(const struct call *call);
+
 sequential_model interner_model, map_model;
 
 /* Without bounds, so nothing is evicted. */

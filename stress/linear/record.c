@@ -50,6 +50,7 @@ static void append(struct log *log, struct call call)
 void call_end(struct call call)
 {
     call.ended = record_unique();
+    call.only_reads = call_only_reads(&call);
     operation(call.status);
     append(&logs[self->index], call);
 }

@@ -87,6 +87,28 @@ static void test_the_call_that_cannot_be_placed_is_named(void **state)
     assert_int_equal(calls[stuck].value, 9);
 }
 
+static unsigned steps;
+
+static bool counted_interner_model(uint64_t *state, const struct call *call)
+{
+    assert_in_range(++steps, 1, 100000);
+    return interner_model(state, call);
+}
+
+/* With far more threads than cores, many calls on one key are preempted together. */
+static void test_many_preempted_calls_do_not_make_the_search_exponential(void **state)
+{
+    (void)state;
+    static const int kinds[] = {STRING_INTERN, STRING_FIND, STRING_RELEASE};
+    struct call calls[61] = {CALL(1000, 1001, STRING_FIND, .value = 7)};
+    for (unsigned i = 1; i < COUNT_OF(calls); i++) {
+        calls[i] = CALL(i, 100 + i, kinds[i % 3], .value = 7);
+        calls[i].only_reads = call_only_reads(&calls[i]);
+    }
+    assert_int_equal(history_check(calls, COUNT_OF(calls), counted_interner_model, &(size_t){0}),
+                     NOT_LINEARIZABLE);
+}
+
 enum {
     RANDOM_CALLS = 6,
     RANDOM_HISTORIES = 20000
@@ -119,6 +141,9 @@ static void test_verdicts_agree_with_trying_every_order(void **state)
             uint64_t began = 1 + random_next(&random) % 20, ended = began + 1 + random_next(&random) % 12;
             calls[i] = CALL(began * 100 + i, ended * 100 + 10 + i, kinds[random_next(&random) % 6]);
             calls[i].value = 1 + random_next(&random) % 3;
+            if (calls[i].kind == MAP_INSERT && random_next(&random) % 2)
+                calls[i].status = CANON_EXISTS;
+            calls[i].only_reads = call_only_reads(&calls[i]);
         }
         bool works = some_order_works(calls, (1U << RANDOM_CALLS) - 1, 0);
         assert_int_equal(history_check(calls, RANDOM_CALLS, map_model, &(size_t){0}),
@@ -137,6 +162,7 @@ int main(void)
         cmocka_unit_test(test_a_key_has_one_build_until_it_is_invalidated),
         cmocka_unit_test(test_stale_cache_values_are_rejected),
         cmocka_unit_test(test_the_call_that_cannot_be_placed_is_named),
+        cmocka_unit_test(test_many_preempted_calls_do_not_make_the_search_exponential),
         cmocka_unit_test(test_verdicts_agree_with_trying_every_order),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -134,6 +134,9 @@ static size_t live_bytes_after(struct rig *rig, long first, long count)
         pthread_join(threads[i], NULL);
     for (long i = 0; i < WORKERS; i++)
         assert_int_equal(workers[i].wrong, 0);
+    /* A hit does not wait for the lock in order to keep its string, so how many have is up to the scheduler.
+     * One thread on its own replaces all the entries by ones that have. */
+    use_fresh_names(&(struct worker){rig, FRESH_NAMES + first, 3000, 0});
     trim(rig);
     assert_ok(canon_context_trim(rig->context));
     return rig->fixture->ledger.live_bytes;
@@ -145,8 +148,8 @@ static void test_endless_fresh_names_give_flat_memory(void **state)
     assert_ok(canon_cache_set_bounds(rig->cache, 1000, 0));
     size_t early = live_bytes_after(rig, 0, FRESH_NAMES / 10);
     assert_in_range(live_bytes_after(rig, FRESH_NAMES / 10, FRESH_NAMES - FRESH_NAMES / 10),
-                    early - early / 10, early + early / 10);
-    assert_in_range(canon_string_count(rig->context), 1, 1000);
+                    early - early / 50, early + early / 50);
+    assert_int_equal(canon_string_count(rig->context), 1000);
 }
 
 int main(void)

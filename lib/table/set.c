@@ -10,7 +10,7 @@ canon_status set_init(struct set *set, const struct heap *heap, enum set_density
 struct link *set_add(struct set *set, struct thread *thread, struct link *link, set_match *match,
                      const void *wanted)
 {
-    uint64_t head = table_get(&set->table, set_key(link->hash));
+    uint64_t head = TABLE_ABSENT; /* nearly always right, and otherwise the swap corrects it */
     canon_status status = CANON_CONFLICT;
     while (status == CANON_CONFLICT) {
         struct link *member = match ? chain_find((struct link *)(uintptr_t)head, match, wanted) : NULL;
@@ -53,11 +53,13 @@ static bool unlink_leavers(struct set *set, struct thread *thread, uint64_t hash
 
 bool set_remove(struct set *set, struct thread *thread, struct link *link)
 {
-    bool first = !(atomic_fetch_or(&link->next, LINK_LEAVING) & LINK_LEAVING);
+    uintptr_t next = atomic_fetch_or(&link->next, LINK_LEAVING);
     PAUSE(set_marked);
-    while (!unlink_leavers(set, thread, link->hash)) {
-    }
-    return first;
+    uint64_t head = (uintptr_t)link; /* nearly always it is the whole chain */
+    if (next || table_swap(&set->table, thread, set_key(link->hash), &head, TABLE_ABSENT) != CANON_OK)
+        while (!unlink_leavers(set, thread, link->hash)) {
+        }
+    return !(next & LINK_LEAVING);
 }
 
 size_t set_count(const struct set *set)

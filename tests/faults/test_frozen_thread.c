@@ -104,6 +104,16 @@ static void fetch(unsigned number)
     canon_ref_release(ref);
 }
 
+/* The old entry then leaves from behind the new one, in the chain of their hash. */
+static void replace(unsigned number)
+{
+    canon_key key = {.bytes = {(const char *)&number, sizeof number}};
+    canon_result result = {.size = sizeof result};
+    fetch(number);
+    build((void *)(uintptr_t)number, &key, &result, NULL);
+    EXPECT(canon_cache_put(world.cache, &key, &result, NULL) == CANON_OK);
+}
+
 static void wait_for_own_claim(void)
 {
     canon_key key = {.name = TEXT("awaited")};
@@ -178,6 +188,7 @@ static void *be_victim(void *unused)
     use_tables(1);
     for (unsigned i = 2; i < 2 * KEYS; i++)
         fetch(i % 3 ? i / 2 : (i + 1) / 2);
+    replace(2);
     use_references();
     if (strstr(freeze.point, "_sleeping"))
         wait_for_own_claim();

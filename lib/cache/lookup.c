@@ -29,13 +29,9 @@ static ALWAYS_INLINE bool has_bare_bytes(struct link *link, const void *wanted)
            same_bytes_at(entry_of(link)->key, bytes->data, bytes->size);
 }
 
-struct name_and_bytes {
-    canon_bytes name, bytes;
-};
-
 static ALWAYS_INLINE bool has_name_and_bytes(struct link *link, const void *wanted)
 {
-    const struct name_and_bytes *key = wanted;
+    const canon_key *key = wanted;
     const struct encoded_key *stored = entry_encoded(entry_of(link));
     size_t size = key_size_of_name_and_bytes(key->name, key->bytes);
     return entry_of(link)->key_form == KEY_ENCODED + size &&
@@ -73,13 +69,6 @@ static ALWAYS_INLINE struct attempt try_bare(canon_cache *cache, struct thread *
                                              enum effort effort)
 {
     return hit(cache, thread, key_hash_of_bytes(bytes), has_bare_bytes, &bytes, effort);
-}
-
-static ALWAYS_INLINE struct attempt try_name_and_bytes(canon_cache *cache, struct thread *thread,
-                                                       struct name_and_bytes key, enum effort effort)
-{
-    return hit(cache, thread, key_hash_of_name_and_bytes(key.name, key.bytes), has_name_and_bytes, &key,
-               effort);
 }
 
 static bool should_adopt(const canon_cache *cache, const struct entry *entry, const canon_key *key)
@@ -125,7 +114,9 @@ canon_ref *cache_try_key(canon_cache *cache, const canon_key *key)
         return try_fields(cache, thread, key, THOROUGH).ref;
     if (!key->name.size && bytes_are_bare_key(key->bytes))
         return try_bare(cache, thread, key->bytes, THOROUGH).ref;
-    return try_name_and_bytes(cache, thread, (struct name_and_bytes){key->name, key->bytes}, THOROUGH).ref;
+    return hit(cache, thread, key_hash_of_name_and_bytes(key->name, key->bytes), has_name_and_bytes, key,
+               THOROUGH)
+        .ref;
 }
 
 /* The calls that take a canon_key. */
@@ -237,13 +228,16 @@ static NO_INLINE canon_status look_up_fields(LOOKUP_PARAMETERS)
 /* For a key with no string, attrs or device spec. */
 static NO_INLINE canon_status look_up_name_and_bytes(LOOKUP_PARAMETERS)
 {
-    struct name_and_bytes both = {key->name, key->bytes};
+    const canon_key both = {.name = key->name, .bytes = key->bytes};
     if (UNLIKELY(both.name.size - 1 >= LONGEST_INLINE ||
                  key->target.text.size | (uintptr_t)key->options | key->args.size || !both.name.data ||
                  !bytes_valid(both.bytes)))
         return look_up_any(LOOKUP_ARGUMENTS);
-    return finish_attempt(LOOKUP_ARGUMENTS,
-                          BY_SIZE(both.bytes.size, try_name_and_bytes(cache, this_thread, both, QUICK)));
+    uint64_t of_name = key_part_for_fields(hash_sum_bytes(both.name));
+    return finish_attempt(
+        LOOKUP_ARGUMENTS,
+        BY_SIZE(both.bytes.size, hit(cache, this_thread, of_name + key_hash_of_bytes(both.bytes),
+                                     has_name_and_bytes, &both, QUICK)));
 }
 
 static ALWAYS_INLINE canon_status look_up(LOOKUP_PARAMETERS)

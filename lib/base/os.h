@@ -25,6 +25,7 @@ int os_process_id(void);
 uintptr_t os_thread_id(void); /* never 0 */
 
 uint64_t os_now_ns(void);
+uint64_t os_last_tick_ns(void); /* the same clock a few milliseconds ago, and several times cheaper */
 
 /* The time so long after `now_ns`. A duration of 0, or one too long to add, gives OS_NEVER. */
 static inline uint64_t deadline_after(uint64_t now_ns, uint64_t duration_ns)

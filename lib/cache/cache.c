@@ -171,7 +171,7 @@ canon_status canon_cache_trim(canon_cache *cache, canon_cache_usage *out_usage)
     canon_cache_usage usage = {.size = sizeof usage};
     if (!cache || (out_usage && !sized_write(out_usage, &usage, sizeof usage)))
         return CANON_INVALID_ARGUMENT;
-    if (atomic_load_explicit(&cache->has_expiry, memory_order_relaxed))
+    if (hint_get(&cache->has_expiry))
         drop_expired(cache);
     destroy_dropped(cache, SCAN_QUICK);
     struct thread *thread = thread_now();

@@ -5,6 +5,11 @@
 #include "cache/event.h"
 #include "cache/reclaim.h"
 
+enum {
+    ENOUGH_BUILDS = 4096,
+    TRIVIAL_BUILD_NS = 1024
+};
+
 /* How a claim ends: with a value, with a failure, or given up with CANON_CANCELLED. */
 struct ending {
     canon_status status;
@@ -60,11 +65,29 @@ static void turn_away(struct locked *locked, struct entry *entry, const struct e
                     has_value && ending->result->keep == CANON_KEEP_EVICTABLE ? ENTRY_EVICTED : ENTRY_GONE);
 }
 
+static uint64_t build_clock_ns(const canon_claim *claim)
+{
+    return claim->is_timed_by_ticks ? os_last_tick_ns() : os_now_ns();
+}
+
+/* Reading the exact clock twice is a tenth of a miss whose build is trivial. So where they all have been, and
+ * nobody watches, builds are timed in the system's ticks. Most then count as nothing and a few as a whole
+ * tick, which gives the same sum on average. The first shard's builds decide for all. */
+static void count_build(canon_cache *cache, struct shard *shard, canon_status status, uint64_t duration_ns)
+{
+    struct totals *totals = &shard->totals;
+    ++*(status == CANON_OK ? &totals->builds : &totals->failures);
+    totals->build_ns += duration_ns;
+    if (shard == cache->shards && !cache->options.watch)
+        hint_set(&cache->builds_are_trivial,
+                 totals->builds >= ENOUGH_BUILDS && totals->build_ns / TRIVIAL_BUILD_NS < totals->builds);
+}
+
 /* Returns the time that the build took. */
 static uint64_t report_end(const canon_claim *claim, const struct ending *ending)
 {
     canon_cache *cache = claim->cache;
-    uint64_t now_ns = os_now_ns(), duration_ns = now_ns - claim->began_ns;
+    uint64_t now_ns = build_clock_ns(claim), duration_ns = now_ns - claim->began_ns;
     bool failed = ending->status != CANON_OK && ending->status != CANON_CANCELLED;
     REPORT(cache, .kind = failed ? CANON_EVENT_FAILURE : CANON_EVENT_BUILD_ENDED, .status = ending->status,
            .key = claim->key, .time_ns = now_ns, .duration_ns = duration_ns,
@@ -77,8 +100,7 @@ static uint64_t expiry_of(canon_cache *cache, const canon_result *result)
 {
     if (!result || !result->ttl_ns || result->ttl_ns == CANON_UNLIMITED)
         return 0;
-    if (!atomic_load_explicit(&cache->has_expiry, memory_order_relaxed))
-        atomic_store_explicit(&cache->has_expiry, true, memory_order_relaxed);
+    hint_set(&cache->has_expiry, true);
     return deadline_after(cache_now_ns(cache), result->ttl_ns);
 }
 
@@ -144,11 +166,8 @@ static void end_claim(canon_claim *claim, const struct ending *ending, uint64_t 
     struct locked locked = lock_key(cache, hash);
     if (claim->reserved_bytes || (result && !locked_can_decide(&locked, (struct amount){1, bytes})))
         widen(&locked);
-    if (is_build) {
-        struct totals *totals = &shard_of(&locked, hash)->totals;
-        ++*(ending->status == CANON_OK ? &totals->builds : &totals->failures);
-        totals->build_ns += duration_ns;
-    }
+    if (is_build)
+        count_build(cache, shard_of(&locked, hash), ending->status, duration_ns);
     enum departure departure = settle(&locked, thread, claim, ending, bytes, expires_ns);
     unlock_and_reclaim(&locked);
     if (result && departure == DEPARTURE_TOO_LARGE)
@@ -249,7 +268,8 @@ static canon_status begin_build(const struct claim_request *request, canon_claim
         canon_key_free(claim->key_copy);
         return status;
     }
-    claim->began_ns = os_now_ns();
+    claim->is_timed_by_ticks = hint_get(&claim->cache->builds_are_trivial);
+    claim->began_ns = build_clock_ns(claim);
     REPORT(claim->cache, .kind = CANON_EVENT_BUILD_BEGUN, .key = claim->key, .time_ns = claim->began_ns);
     return CANON_OK;
 }

@@ -149,12 +149,6 @@ static NO_INLINE void change_shard_count(const struct locked *whole, size_t coun
     atomic_store_explicit(&cache->shard_count, count, memory_order_release);
 }
 
-static void set_full(canon_cache *cache, bool is_full)
-{
-    if (atomic_load_explicit(&cache->is_full, memory_order_relaxed) != is_full)
-        atomic_store_explicit(&cache->is_full, is_full, memory_order_relaxed);
-}
-
 static void rebalance(const struct locked *whole)
 {
     struct amount size = locked_size(whole), bound = locked_bound(whole);
@@ -166,7 +160,7 @@ static void rebalance(const struct locked *whole)
         change_shard_count(whole, count == 1 ? SHARDS : 1, room);
     else
         share_out_room(whole->cache, count, room);
-    set_full(whole->cache, count > 1 && whole->evicted);
+    hint_set(&whole->cache->is_full, count > 1 && whole->evicted);
 }
 
 /* 0 for a shard that is not in use, or from which nothing has left. */
@@ -200,7 +194,7 @@ static ALWAYS_INLINE uint32_t release_shards(const struct locked *locked, uint32
     else if (amount_fits((struct amount){own->size.entries + own->size.entries / 16 + 1,
                                          own->size.bytes + own->size.bytes / 16},
                          own->bound))
-        set_full(cache, false); /* it has room to share */
+        hint_set(&cache->is_full, false); /* it has room to share */
 
     uint32_t to_resize = 0;
     /* The first goes last: after a join it stands for the whole. */

@@ -81,8 +81,8 @@ static inline bool locked_can_decide(const struct locked *locked, struct amount 
 {
     const struct policy *policy = &locked->first->policy;
     return locked->whole || amount_fits(amount_add(policy->size, extra), policy->bound) ||
-           (atomic_load_explicit(&locked->cache->is_full, memory_order_relaxed) &&
-            extra.bytes <= policy->bound.bytes / 8 && locked_can_fit(locked, extra));
+           (hint_get(&locked->cache->is_full) && extra.bytes <= policy->bound.bytes / 8 &&
+            locked_can_fit(locked, extra));
 }
 
 /* The queued entry after `entry` in the locked shards, or the first after NULL. */

@@ -66,7 +66,7 @@ struct canon_cache {
     _Atomic uint32_t
         attention; /* relaxed: a bit for each shard with a scan due, and one for each with held */
     _Atomic enum phase phase;
-    _Atomic bool is_full, has_expiry; /* relaxed hints */
+    _Atomic bool is_full, has_expiry, builds_are_trivial; /* relaxed hints */
     _Atomic uint64_t limbo_allowance;
 
     /* Changed under all the shards' locks. */
@@ -103,6 +103,7 @@ struct canon_claim {
     canon_key *key_copy;    /* or NULL */
     struct thread *builder; /* whose stack it is on, unless the host holds it or it is a put */
     uint64_t began_ns;      /* 0 for a put, which is no build */
+    bool is_timed_by_ticks;
     unsigned generation;
     IF_CHECKING(const canon_claim *self;) /* until it ends */
 
@@ -110,6 +111,18 @@ struct canon_claim {
     struct waiter *waiters;
     uint64_t reserved_bytes;
 };
+
+static inline bool hint_get(const _Atomic bool *hint)
+{
+    return atomic_load_explicit(hint, memory_order_relaxed);
+}
+
+/* It writes only a change, since every miss reads the line. */
+static inline void hint_set(_Atomic bool *hint, bool value)
+{
+    if (hint_get(hint) != value)
+        atomic_store_explicit(hint, value, memory_order_relaxed);
+}
 
 static inline const struct heap *cache_heap(const canon_cache *cache)
 {

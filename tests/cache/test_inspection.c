@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "cache/rig.h"
+#include "cache/state.h"
 
 struct tour {
     struct rig *rig;
@@ -51,6 +52,24 @@ static void test_a_retracing_storm_tops_the_names(void **state)
     assert_int_equal(strlen(top[1].name), sizeof top[1].name - 1);
     for (int i = 1; i < CANON_TOP_NAMES; i++)
         assert_in_range(top[i].builds, top[i].overcount + 1, top[i - 1].builds);
+}
+
+static canon_status outlast_a_tick(void *recipe, const canon_key *key, canon_result *result,
+                                   canon_error *error)
+{
+    for (uint64_t tick_ns = os_last_tick_ns(); os_last_tick_ns() == tick_ns;) {
+    }
+    return follow_recipe(recipe, key, result, error);
+}
+
+static void test_a_slow_build_among_trivial_ones_is_timed_and_brings_the_exact_clock_back(void **state)
+{
+    struct rig *rig = *state;
+    hint_set(&rig->cache->builds_are_trivial, true);
+    struct recipe recipe = {.rig = rig};
+    canon_ref_release(canon_cache_get_or_build_bytes(rig->cache, "K", 1, outlast_a_tick, &recipe, NULL).ref);
+    assert_true(stats_of(rig).build_ns >= 500000); /* no tick is so short */
+    assert_false(hint_get(&rig->cache->builds_are_trivial));
 }
 
 static canon_miss reason(struct rig *rig, canon_key key)
@@ -120,6 +139,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         rig_test(test_each_visits_every_entry_once_and_may_change_the_cache),
         rig_test(test_a_retracing_storm_tops_the_names),
+        rig_test(test_a_slow_build_among_trivial_ones_is_timed_and_brings_the_exact_clock_back),
         rig_test(test_a_miss_is_explained_by_what_happened_to_the_key),
         rig_test(test_a_value_that_only_its_holder_keeps_is_not_called_cached),
         rig_test(test_a_new_shape_is_explained_by_the_closest_key),

@@ -83,6 +83,11 @@ uint64_t os_now_ns(void)
     return 1;
 }
 
+uint64_t os_last_tick_ns(void)
+{
+    return 1;
+}
+
 uint64_t os_random(void)
 {
     return UINT64_C(0x2545f4914f6cdd1d);

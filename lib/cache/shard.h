@@ -9,7 +9,7 @@
 #include "cache/wait.h"
 
 enum {
-    SMALLEST_BATCH = 32 /* for a scan; and one more for each thread, since it looks at them all */
+    SMALLEST_BATCH = 16 /* for a scan; and one more for each thread, since it looks at them all */
 };
 
 struct locked {

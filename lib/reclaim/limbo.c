@@ -2,7 +2,7 @@
 
 enum {
     LEAST_BYTES = 128, /* that an object counts as */
-    DUE_OBJECTS = 128, /* and one more for each thread, since a poll looks at them all */
+    DUE_OBJECTS = 12,  /* and one more for each thread, since a poll looks at them all */
     DUE_WRITES = 251,  /* a prime, so that limbos that are written in turn all come due */
     TRIM_YIELDS = 200
 };

@@ -53,7 +53,7 @@ static ALWAYS_INLINE uint64_t set_peek(const struct set *set, uint64_t hash)
 {
     const struct array *array = atomic_load(&set->table.current);
     uint64_t key = set_key(hash),
-             word = bucket_peek(array->slots + array_home(array, hash_of_hash(key)), key);
+             word = bucket_peek(array->slots + array_home(array, hash_of_hash(key)), key, WORD_FROZEN);
     if (LIKELY(!(word & (WORD_FROZEN | WORD_REMOVED))))
         return word;
     __asm__("" : "+r"(key)); /* or the compiler keeps registers for this part throughout */

@@ -48,11 +48,11 @@ static ALWAYS_INLINE uint64_t word_if_key(const struct slot *slot, uint64_t key,
     return load_if_equal(&slot->key, key, &slot->word, otherwise);
 }
 
-/* The word of `key` in one bucket, or a frozen one if it is not there. */
-static ALWAYS_INLINE uint64_t bucket_peek(const struct slot *bucket, uint64_t key)
+/* The word of `key` in one bucket. */
+static ALWAYS_INLINE uint64_t bucket_peek(const struct slot *bucket, uint64_t key, uint64_t otherwise)
 {
     PAUSE(table_reading);
-    uint64_t word = word_if_key(&bucket[0], key, WORD_FROZEN);
+    uint64_t word = word_if_key(&bucket[0], key, otherwise);
     word = word_if_key(&bucket[1], key, word);
     word = word_if_key(&bucket[2], key, word);
     return word_if_key(&bucket[3], key, word);
@@ -73,8 +73,19 @@ static ALWAYS_INLINE uint64_t array_peek_further(const struct array *array, uint
  * frozen if the array is being moved and does not settle the matter. */
 static ALWAYS_INLINE uint64_t array_peek(const struct array *array, uint64_t key, uint64_t hash)
 {
-    uint64_t word = bucket_peek(array->slots + array_home(array, hash), key);
+    uint64_t word = bucket_peek(array->slots + array_home(array, hash), key, WORD_FROZEN);
     return LIKELY(!(word & WORD_FROZEN)) ? word : array_peek_further(array, key, hash);
+}
+
+/* The same for a large array, where a mispredicted branch waits for memory. A few more instructions let an
+ * absent key take the path of a present one. */
+static ALWAYS_INLINE uint64_t array_peek_evenly(const struct array *array, uint64_t key, uint64_t hash)
+{
+    const struct slot *bucket = array->slots + array_home(array, hash);
+    bool is_full = atomic_load(&bucket[BUCKET_SLOTS - 1].key) != KEY_EMPTY;
+    uint64_t word = bucket_peek(bucket, key, is_full ? WORD_FROZEN : WORD_UNWRITTEN);
+    return LIKELY(!(word & WORD_FROZEN) && !atomic_load(&array->next)) ? word
+                                                                       : array_peek_further(array, key, hash);
 }
 
 static ALWAYS_INLINE uint64_t table_peek(const struct table *table, uint64_t key, uint64_t hash)
@@ -94,7 +105,7 @@ static ALWAYS_INLINE uint64_t table_peek_bookmarked(const struct table *table, s
     section_begin(thread);
     array = atomic_load(&table->current);
     bookmark_set(thread, table->bookmark, array->capacity <= LARGEST_BOOKMARKED ? &array->object : NULL);
-    uint64_t word = array_peek(array, key, hash_of_address(table, key));
+    uint64_t word = array_peek_evenly(array, key, hash_of_address(table, key));
     section_end(thread);
     return word;
 }

@@ -10,4 +10,5 @@ foreach(threads 2 8 64)
 endforeach()
 if(TARGET canon-explore)
     add_test(NAME stress_schedules COMMAND canon-explore --seed 1 --cases 200)
+    set_tests_properties(stress_schedules PROPERTIES COST 100) # the longest starts first
 endif()

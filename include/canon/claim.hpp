@@ -16,7 +16,7 @@ struct value_options {
     uint64_t cost = 0;
     canon_keep keep = CANON_KEEP_EVICTABLE;
     duration ttl = {};
-    const canon::owner *owner = nullptr;
+    const canon::owner *owner = nullptr; // outlives the call, even if its builder throws
 };
 
 namespace detail

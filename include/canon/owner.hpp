@@ -21,24 +21,31 @@ class owner
     }
 
     // Drops its entries, refuses its later builds, and waits. Returns true once its last destructor has run,
-    // and the cache has let go of the exceptions that its builds threw. Returns false if the time ran out. A
-    // timeout of zero only asks. Default: no limit.
+    // and the cache has let go of the exceptions that its builds threw. Returns false if the time ran out, or
+    // inside a destructor that it would have to wait for. A timeout of zero only asks. Default: no limit.
     bool unload(duration timeout = {}) const
     {
         check(handle_ ? CANON_OK : CANON_INVALID_ARGUMENT);
-        const bool only_asks = timeout.ns() == 1;
         detail::thrown_table &exceptions = handle_.get_deleter().state->exceptions();
-        exceptions.forget(get()); // first too, since one may hold a value of this owner's
-        canon_status status = canon_owner_unload(get(), only_asks ? CANON_NO_WAIT : timeout.ns());
-        if (status == CANON_TIMED_OUT || status == CANON_BUSY)
-            return false;
-        check(status);
-        while (!exceptions.forget(get())) {
-            if (only_asks)
+        // In slices, since an exception that is thrown meanwhile may hold a value of this owner's.
+        constexpr uint64_t slice_ns = 10000000;
+        int patience = 100; // slices, for an exception's destructor, which may be the caller
+        for (uint64_t left_ns = timeout.ns() ? timeout.ns() : CANON_UNLIMITED; left_ns && patience;) {
+            const uint64_t wait_ns = left_ns < slice_ns ? left_ns : slice_ns;
+            left_ns -= wait_ns;
+            exceptions.forget(get());
+            canon_status status = canon_owner_unload(get(), timeout.ns() == 1 ? CANON_NO_WAIT : wait_ns);
+            if (status == CANON_BUSY)
                 return false;
-            std::this_thread::yield();
+            if (status == CANON_TIMED_OUT)
+                continue;
+            check(status);
+            if (exceptions.forget(get()))
+                return true;
+            std::this_thread::sleep_for(std::chrono::duration<uint64_t, std::nano>(wait_ns));
+            patience--;
         }
-        return true;
+        return false;
     }
 
     canon_owner_usage usage() const
@@ -59,6 +66,7 @@ class owner
 
         void operator()(canon_owner *handle) const noexcept
         {
+            state->exceptions().forget(handle);
             canon_owner_unload(handle, CANON_NO_WAIT);
             detail::orphanage::home_of(state->flag()).destroy_or_add<canon_owner_destroy>(handle);
         }

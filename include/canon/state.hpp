@@ -69,8 +69,8 @@ class thrown_table
             canon_cache_clear(table());
     }
 
-    // Destroys those that `owner`'s builds threw. False if another thread may still be busy with one.
-    bool forget(const canon_owner *owner)
+    // Destroys those that `owner`'s builds threw. False if some exception is still on its way out.
+    bool forget(const canon_owner *owner) noexcept
     {
         if (!table())
             return true;
@@ -83,9 +83,8 @@ class thrown_table
         };
         search given = {table(), owner};
         auto usage = sized<canon_cache_usage>();
-        check(canon_cache_each(table(), drop_if_owned, &given));
-        check(canon_cache_trim(table(), &usage));
-        return usage.awaiting == 0;
+        return canon_cache_each(table(), drop_if_owned, &given) == CANON_OK &&
+               canon_cache_trim(table(), &usage) == CANON_OK && usage.awaiting == 0;
     }
 
   private:

@@ -228,6 +228,41 @@ TEST(unloading_destroys_the_exceptions_that_the_owners_builds_threw)
     CHECK(refusal_of([&] { cache.get(5); }) == 7);
 }
 
+TEST(an_exception_that_is_thrown_during_an_unload_does_not_hold_it_up)
+{
+    Cache cache;
+    canon::owner model = cache.make_owner();
+    auto own_value = std::make_exception_ptr(cache.get_or_build(1, builder(1), model));
+    auto claim = cache.get_or_claim(2, model).claim;
+    std::thread unloader([&] { CHECK(model.unload()); });
+    while (cache.get(1))
+        std::this_thread::yield();
+    claim.fail(std::exchange(own_value, nullptr));
+    unloader.join();
+    CHECK(live_values == 0);
+}
+
+TEST(an_owner_that_goes_out_of_scope_takes_its_exceptions_along)
+{
+    Cache cache;
+    canon::owner model = cache.make_owner();
+    cache.get_or_claim(1, model).claim.fail(std::make_exception_ptr(Heavy("no registers")));
+    CHECK(live_values == 1);
+    model = {};
+    CHECK(live_values == 0);
+}
+
+TEST(an_unload_inside_an_exceptions_destructor_does_not_wait_for_itself)
+{
+    Cache cache;
+    canon::owner model = cache.make_owner();
+    bool unloaded_inside = true;
+    std::shared_ptr<void> guard(nullptr, [&](void *) { unloaded_inside = model.unload(1ms); });
+    auto thrown = std::make_exception_ptr(std::move(guard));
+    cache.get_or_claim(1, model).claim.fail(std::exchange(thrown, nullptr));
+    CHECK(model.unload() && !unloaded_inside);
+}
+
 TEST(closing_wakes_a_waiter_and_refuses_a_put)
 {
     Cache cache;

@@ -170,7 +170,8 @@ CANON_API bool canon_claim_is_wanted(const canon_claim *claim);
 
 /* Makes room within `max_bytes` for `bytes` more of the value to come, and keeps it until the claim ends. On
  * CANON_OK enough values have been evicted and destroyed that the live ones and all reservations fit. The
- * cache adds its own memory for the entry. Held values stay in the cache.
+ * cache adds its own memory for the entry. It puts back the held values that it meets, so they are out of the
+ * cache for only a moment.
  *
  * Progress: runs destructors. With nothing left to evict, it waits up to a second for those that other
  *   threads are running.

@@ -205,6 +205,7 @@ bool cache_evict_unheld(struct locked *locked, uint64_t bytes)
         shard_add_dropped(shard, entry);
         canon_ref *ref = cache_take_back(locked, entry);
         freed += ref ? 0 : entry->bytes;
+        entry_mark_hit(entry); /* or, having spent its hits on the way out, it would be the next to go */
         shard->totals.drops[CANON_CAUSE_EVICTED] -= entry_state(entry) != ENTRY_EVICTED;
         canon_ref_release(ref);
     }

@@ -53,7 +53,7 @@ static canon_status check_reservation(const struct locked *whole, const struct g
 /* Each round destroys what has been dropped already or, if that is nothing, evicts what is lacking. */
 static canon_status reach(canon_cache *cache, const struct goal *goal)
 {
-    for (uint64_t deadline_ns = 0;;) {
+    for (uint64_t slept_ns = 0;;) {
         bool can_destroy = !values_are_being_destroyed_here(&cache->values);
         struct locked whole = lock_whole(cache);
         canon_status status = goal->claim ? check_reservation(&whole, goal) : CANON_OK;
@@ -68,21 +68,20 @@ static canon_status reach(canon_cache *cache, const struct goal *goal)
             unlock(&whole);
             return status == CANON_OK && lacking ? CANON_BUSY : status;
         }
-        bool has_unheld = !list_is_empty(&cache->values.unheld);
-        bool has_progressed = !has_unheld && cache_evict_unheld(&whole, lacking);
-        if (!has_unheld && !has_progressed && !goal->claim)
-            cache_evict_all(&whole); /* the host gets the rest as its holders let go */
+        bool has_progressed = list_is_empty(&cache->values.unheld) && cache_evict_unheld(&whole, lacking);
         cache_scan(&whole, SCAN_QUICK);
         has_progressed |= locked_totals(&whole).found_unheld != found_unheld;
         PAUSE(room_locked_evicted);
         if (unlock_and_reclaim(&whole) || has_progressed) {
-            deadline_ns = 0;
+            slept_ns = 0;
             continue;
         }
-        deadline_ns = deadline_ns ? deadline_ns : os_now_ns() + PATIENCE_NS;
-        if (!is_destroying || os_now_ns() > deadline_ns)
+        if (!is_destroying || slept_ns > PATIENCE_NS)
             return CANON_BUSY;
-        sleep_unlocked(POLL_NS);
+        uint64_t began_ns = os_now_ns();
+        sleep_unlocked(POLL_NS +
+                       slept_ns / 8); /* ever longer, since each round goes through all that is held */
+        slept_ns += os_now_ns() - began_ns;
     }
 }
 
@@ -101,8 +100,15 @@ canon_status canon_cache_evict(canon_cache *cache, uint64_t bytes)
 {
     if (!cache)
         return CANON_INVALID_ARGUMENT;
-    return reach(cache,
-                 &(struct goal){.bytes = bytes, .destroyed_before = atomic_load(&cache->destroyed_bytes)});
+    canon_status status = reach(
+        cache, &(struct goal){.bytes = bytes, .destroyed_before = atomic_load(&cache->destroyed_bytes)});
+    if (status == CANON_BUSY && !values_are_being_destroyed_here(&cache->values)) {
+        struct locked whole = lock_whole(cache);
+        cache_evict_all(&whole); /* the host gets the rest as its holders let go */
+        cache_scan(&whole, SCAN_QUICK);
+        unlock_and_reclaim(&whole);
+    }
+    return status;
 }
 
 canon_status canon_cache_resize_value(canon_cache *cache, const canon_ref *ref, uint64_t bytes)

@@ -193,6 +193,30 @@ static void test_a_reservation_waits_for_a_destructor_on_another_thread(void **s
     canon_claim_abandon(all.claim);
 }
 
+static void evict_a_kernel(void *cache)
+{
+    canon_cache_evict(cache, KERNEL);
+}
+
+static void test_evicting_spares_held_values_while_another_thread_destroys_enough(void **state)
+{
+    struct rig *rig = *state;
+    struct stop stop = {0};
+    struct held_call evictor;
+    stop_destructor(hold(named("old"), kernel(rig, 1)), &stop);
+    pthread_t clearer = start_thread(clear_on_thread, rig->cache);
+    gate_wait(&stop.reached);
+    canon_ref *held = hold(named("held"), kernel(rig, 2));
+    held_start(&evictor, "room_locked_evicted", evict_a_kernel, rig->cache);
+    gate_open(&stop.resume);
+    gate_open(&evictor.resume);
+    pthread_join(clearer, NULL);
+    held_finish(&evictor);
+    canon_ref_release(held);
+    trim(rig);
+    assert_int_equal(get(rig, named("held")), 2);
+}
+
 static void test_a_reservation_in_a_destructor_does_not_wait_for_itself(void **state)
 {
     struct rig *rig = *state;
@@ -340,6 +364,7 @@ int main(void)
         rig_test(test_a_reservation_that_could_never_fit_evicts_nothing),
         rig_test(test_reservations_that_race_add_up),
         rig_test(test_a_reservation_waits_for_a_destructor_on_another_thread),
+        rig_test(test_evicting_spares_held_values_while_another_thread_destroys_enough),
         rig_test(test_a_reservation_in_a_destructor_does_not_wait_for_itself),
         rig_test(test_a_device_of_ten_kernels_serves_a_hundred_shapes_from_eight_threads),
         rig_test(test_evicting_on_demand_counts_only_what_it_destroys),

@@ -131,8 +131,7 @@ typedef struct canon_store_lease canon_store_lease;
  *
  *     CANON_OK         `result` has the loaded value, which the caller owns and fulfils the claim with.
  *     CANON_NOT_FOUND  The caller builds, and gives `*out_lease`, which may be NULL, to canon_store_end().
- *     CANON_BUSY       Only if this call is given CANON_NO_WAIT: another process is building. Ask again
- * later.
+ *     CANON_BUSY       Only if given CANON_NO_WAIT: another process is building. Ask again later.
  *
  * Progress: reads files or asks servers, runs `load`, and waits up to `wait_ns` for another's build. */
 CANON_API canon_status canon_store_begin(canon_store *store, const canon_key *key, uint64_t wait_ns,

@@ -218,6 +218,16 @@ bool host_get(struct host *host, int number)
     return canon_cache_invalidate(host->cache, key) == CANON_OK && is_right;
 }
 
+canon_store_lease *host_take_lease(struct host *host, int number)
+{
+    struct request request;
+    canon_result result = {.size = sizeof result};
+    canon_store_lease *lease;
+    assert_int_equal(canon_store_begin(host->store, key_of(&request, number), 0, &result, &lease),
+                     CANON_NOT_FOUND);
+    return lease;
+}
+
 bool host_get_range(struct host *host, int first, int count)
 {
     for (int i = 0; i < count; i++)

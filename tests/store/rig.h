@@ -85,6 +85,9 @@ canon_store_stats host_stats(const struct host *host);
 bool host_get(struct host *host, int number);
 bool host_get_range(struct host *host, int first, int count);
 
+/* Begins a miss, and asserts that no layer has the key. */
+canon_store_lease *host_take_lease(struct host *host, int number);
+
 /* In a child process, ends it with a message. */
 #define REQUIRE(condition) ((condition) ? (void)0 : give_up(__FILE__, __LINE__, #condition))
 _Noreturn void give_up(const char *file, int line, const char *condition);

@@ -90,11 +90,8 @@ static void test_a_late_builder_does_not_release_its_successors_lease(void **sta
 {
     (void)state;
     struct host host = {0};
-    struct request request;
-    canon_result result = {.size = sizeof result};
-    canon_store_lease *lease;
     host_open(&host);
-    assert_int_equal(canon_store_begin(host.store, key_of(&request, 1), 0, &result, &lease), CANON_NOT_FOUND);
+    canon_store_lease *lease = host_take_lease(&host, 1);
     say_with_key("DEL", "canon:lease:*", "");
     pid_t successor = start_held_builder(1);
     canon_store_end(lease, NULL);
@@ -285,12 +282,9 @@ static void test_no_descriptor_is_inherited_across_exec(void **state)
     (void)state;
     unsigned before = count_inheritable();
     struct host host = {.layers = {{.location = rig.folder}, {.location = rig.location}}};
-    struct request request;
-    canon_result result = {.size = sizeof result};
-    canon_store_lease *lease;
     host_open(&host);
     assert_true(host_get(&host, 0) && host_get(&host, 0));
-    assert_int_equal(canon_store_begin(host.store, key_of(&request, 1), 0, &result, &lease), CANON_NOT_FOUND);
+    canon_store_lease *lease = host_take_lease(&host, 1);
     assert_int_equal(count_inheritable(), before);
     canon_store_end(lease, NULL);
     host_close(&host);

@@ -79,8 +79,8 @@ static canon_status reach(canon_cache *cache, const struct goal *goal)
         if (!is_destroying || slept_ns > PATIENCE_NS)
             return CANON_BUSY;
         uint64_t began_ns = os_now_ns();
-        sleep_unlocked(POLL_NS +
-                       slept_ns / 8); /* ever longer, since each round goes through all that is held */
+        /* Ever longer, since each round goes through all that is held. */
+        sleep_unlocked(POLL_NS + slept_ns / 8);
         slept_ns += os_now_ns() - began_ns;
     }
 }

@@ -24,7 +24,7 @@ void hash_set_seed(uint64_t seed);
 typedef uint16_t unaligned_u16 __attribute__((aligned(1), may_alias));
 typedef uint32_t unaligned_u32 __attribute__((aligned(1), may_alias));
 typedef uint64_t unaligned_u64 __attribute__((aligned(1), may_alias));
-typedef uint64_t unaligned_pair __attribute__((vector_size(16), aligned(1), may_alias));
+typedef char unaligned_16_bytes __attribute__((vector_size(16), aligned(1), may_alias));
 
 static ALWAYS_INLINE uint16_t load16(const void *at)
 {
@@ -92,6 +92,13 @@ uint64_t hash_long_bytes(const char *data, size_t size) __attribute__((pure));
 /* hash_sum_bytes(), which, if `copies` is the constant true, also copies the bytes while it has them. */
 static ALWAYS_INLINE uint64_t hash_sum_and_copy(const char *data, size_t size, char *copy, bool copies)
 {
+    if (size < 8) {
+        if (size >= 4)
+            return hash_ends(data, size, 4, copy, copies);
+        if (size >= 2)
+            return hash_ends(data, size, 2, copy, copies);
+        return LIKELY(size) ? hash_ends(data, size, 1, copy, copies) : 0;
+    }
     if (size > 32) {
         uint64_t sum = size;
         if (UNLIKELY(size > 48)) {
@@ -103,17 +110,9 @@ static ALWAYS_INLINE uint64_t hash_sum_and_copy(const char *data, size_t size, c
         sum += hash_16_bytes(data, 16, 1, copy, copies);
         return sum + hash_16_bytes(data, size - 16, 2, copy, copies);
     }
-    if (size >= 8) {
-        if (size <= 16)
-            return hash_ends(data, size, 8, copy, copies);
-        return size + hash_16_bytes(data, 0, 0, copy, copies) +
-               hash_16_bytes(data, size - 16, 1, copy, copies);
-    }
-    if (size >= 4)
-        return hash_ends(data, size, 4, copy, copies);
-    if (size >= 2)
-        return hash_ends(data, size, 2, copy, copies);
-    return LIKELY(size) ? hash_ends(data, size, 1, copy, copies) : 0;
+    if (size <= 16)
+        return hash_ends(data, size, 8, copy, copies);
+    return size + hash_16_bytes(data, 0, 0, copy, copies) + hash_16_bytes(data, size - 16, 1, copy, copies);
 }
 
 /* Distinct bytes give distinct sums, but similar bytes can give sums with a pattern: a table needs them
@@ -133,35 +132,41 @@ static ALWAYS_INLINE uint64_t hash_bytes(canon_bytes bytes)
     return hash_finish(hash_sum_bytes(bytes));
 }
 
-static ALWAYS_INLINE bool is_zero_pair(unaligned_pair pair)
+/* Each byte is all ones or all zeros. */
+static ALWAYS_INLINE bool all_set(unaligned_16_bytes bytes)
 {
-    return !(pair[0] | pair[1]);
+#ifdef __SSE2__
+    return __builtin_ia32_pmovmskb128(bytes) == 0xffff;
+#else
+    return (load64(&bytes) & load64((const char *)&bytes + 8)) == UINT64_MAX;
+#endif
 }
 
-#define DIFFERENCE_AT(offset) \
-    (*(const unaligned_pair *)(a + (offset)) ^ *(const unaligned_pair *)(b + (offset)))
+#define SAME_AT(offset)                                                 \
+    (unaligned_16_bytes)(*(const unaligned_16_bytes *)(a + (offset)) == \
+                         *(const unaligned_16_bytes *)(b + (offset)))
 
 /* Whether two runs of `size` bytes are equal. It makes no call, however long they are. */
 static ALWAYS_INLINE bool same_bytes_at(const char *a, const char *b, size_t size)
 {
+    if (size < 8) {
+        if (size >= 4)
+            return load32(a) == load32(b) && load32(a + size - 4) == load32(b + size - 4);
+        return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
+    }
     if (size > 32) {
         if (UNLIKELY(size > 48))
             for (size_t at = 32; at < size - 16; at += 16)
-                if (!is_zero_pair(DIFFERENCE_AT(at)))
+                if (!all_set(SAME_AT(at)))
                     return false;
-        return is_zero_pair(DIFFERENCE_AT(0) | DIFFERENCE_AT(16) | DIFFERENCE_AT(size - 16));
+        return all_set(SAME_AT(0) & SAME_AT(16) & SAME_AT(size - 16));
     }
-    if (size > 8) {
-        if (size > 16)
-            return is_zero_pair(DIFFERENCE_AT(0) | DIFFERENCE_AT(size - 16));
-        return load64(a) == load64(b) && load64(a + size - 8) == load64(b + size - 8);
-    }
-    if (size >= 4)
-        return load32(a) == load32(b) && load32(a + size - 4) == load32(b + size - 4);
-    return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
+    if (size > 16)
+        return all_set(SAME_AT(0) & SAME_AT(size - 16));
+    return load64(a) == load64(b) && load64(a + size - 8) == load64(b + size - 8);
 }
 
-#undef DIFFERENCE_AT
+#undef SAME_AT
 
 static inline bool bytes_equal(canon_bytes a, canon_bytes b)
 {
@@ -170,7 +175,7 @@ static inline bool bytes_equal(canon_bytes a, canon_bytes b)
 
 static inline bool bytes_valid(canon_bytes bytes)
 {
-    return bytes.data || bytes.size == 0;
+    return LIKELY(bytes.data) || bytes.size == 0;
 }
 
 #endif

@@ -20,13 +20,15 @@ enum {
 
 const struct heap system_heap = {{NULL, NULL, NULL}};
 
-static bool use_jemalloc;
+static bool has_jemalloc, use_jemalloc;
 
-/* TCMalloc exports sdallocx() too, and the sanitizers do not see jemalloc's memory. */
+/* TCMalloc exports sdallocx() too, and the sanitizers do not see jemalloc's memory. Where malloc() is
+ * jemalloc's already, it takes a third of the instructions of mallocx(). */
 void heap_choose_allocator(void)
 {
 #ifndef SANITIZED
-    use_jemalloc = mallocx && sdallocx && os_is_same_object((uintptr_t)mallocx, (uintptr_t)sdallocx);
+    has_jemalloc = mallocx && sdallocx && os_is_same_object((uintptr_t)mallocx, (uintptr_t)sdallocx);
+    use_jemalloc = has_jemalloc && !os_is_same_object((uintptr_t)mallocx, (uintptr_t)malloc);
 #endif
 }
 
@@ -107,5 +109,5 @@ const char *heap_name(const struct heap *heap)
 {
     if (heap->host.allocate)
         return "host";
-    return use_jemalloc ? "jemalloc" : "malloc";
+    return has_jemalloc ? "jemalloc" : "malloc";
 }

@@ -63,16 +63,11 @@ static ALWAYS_INLINE struct attempt hit(canon_cache *cache, struct thread *threa
                                         set_match *matches, const void *wanted, enum effort effort)
 {
     section_begin(thread);
-    uint64_t word = effort == QUICK ? set_peek(&cache->entries, hash)
-                                    : (uintptr_t)set_find(&cache->entries, hash, matches, wanted);
-    struct link *link = (struct link *)(uintptr_t)word;
-    if (UNLIKELY(!word)) {
+    struct link *link = effort == QUICK ? NULL : set_find(&cache->entries, hash, matches, wanted);
+    bool is_settled = effort == QUICK && set_peek(&cache->entries, hash, &link);
+    if (UNLIKELY(effort == QUICK ? !is_settled || !link || !matches(link, wanted) : !link)) {
         section_end(thread);
-        return (struct attempt){NULL, effort == QUICK};
-    }
-    if (effort == QUICK && UNLIKELY(word & WORD_FROZEN || !matches(link, wanted))) {
-        section_end(thread);
-        return (struct attempt){NULL, false};
+        return (struct attempt){NULL, is_settled && !link};
     }
     struct entry *entry = entry_of(link);
     hazard *place = publish(thread, entry, effort);

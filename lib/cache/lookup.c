@@ -20,12 +20,12 @@
                                 : NO_ATTEMPT)
 /* NOLINTEND(bugprone-branch-clone) */
 
-/* How each form of key compares. */
+/* How each form of key compares. The first two are given only sizes that fit in a `key_form`. */
 
 static ALWAYS_INLINE bool has_bare_bytes(struct link *link, const void *wanted)
 {
     const canon_bytes *bytes = wanted;
-    return entry_of(link)->key_form == bytes->size &&
+    return entry_of(link)->key_form == (uint32_t)bytes->size &&
            same_bytes_at(entry_of(link)->key, bytes->data, bytes->size);
 }
 
@@ -34,7 +34,7 @@ static ALWAYS_INLINE bool has_name_and_bytes(struct link *link, const void *want
     const canon_key *key = wanted;
     const struct encoded_key *stored = entry_encoded(entry_of(link));
     size_t size = key_size_of_name_and_bytes(key->name, key->bytes);
-    return entry_of(link)->key_form == KEY_ENCODED + size &&
+    return entry_of(link)->key_form == KEY_ENCODED + (uint32_t)size &&
            key_matches_name_and_bytes(key->name, key->bytes, (canon_bytes){stored->data, size});
 }
 
@@ -225,13 +225,14 @@ static NO_INLINE canon_status look_up_fields(LOOKUP_PARAMETERS)
     return finish_attempt(LOOKUP_ARGUMENTS, try_fields(cache, this_thread, key, QUICK));
 }
 
-/* For a key with no string, attrs or device spec. */
+/* For a key with no string or attrs. */
 static NO_INLINE canon_status look_up_name_and_bytes(LOOKUP_PARAMETERS)
 {
     const canon_key both = {.name = key->name, .bytes = key->bytes};
-    if (UNLIKELY(both.name.size - 1 >= LONGEST_INLINE ||
-                 key->target.text.size | (uintptr_t)key->options | key->args.size || !both.name.data ||
-                 !bytes_valid(both.bytes)))
+    if (UNLIKELY((uintptr_t)key->target.spec | key->target.text.size | (uintptr_t)key->options |
+                 key->args.size))
+        return look_up_fields(LOOKUP_ARGUMENTS);
+    if (UNLIKELY(both.name.size - 1 >= LONGEST_INLINE || !both.name.data || !bytes_valid(both.bytes)))
         return look_up_any(LOOKUP_ARGUMENTS);
     uint64_t of_name = key_part_for_fields(hash_sum_bytes(both.name));
     return finish_attempt(
@@ -242,13 +243,13 @@ static NO_INLINE canon_status look_up_name_and_bytes(LOOKUP_PARAMETERS)
 
 static ALWAYS_INLINE canon_status look_up(LOOKUP_PARAMETERS)
 {
-    if (UNLIKELY(!cache || !key || !out_ref || !can_be_quick(this_thread) ||
-                 (lookup && !has_known_size(lookup))))
+    /* The pointers are tested apart, since the compiler would join neighbours at a greater cost. */
+    if (UNLIKELY(!cache || !can_be_quick(this_thread) || !key || (lookup && !has_known_size(lookup)) ||
+                 !out_ref))
         return look_up_any(LOOKUP_ARGUMENTS);
     if (key->interned)
         return look_up_interned(LOOKUP_ARGUMENTS);
-    return key->attr_count || key->target.spec ? look_up_fields(LOOKUP_ARGUMENTS)
-                                               : look_up_name_and_bytes(LOOKUP_ARGUMENTS);
+    return key->attr_count ? look_up_fields(LOOKUP_ARGUMENTS) : look_up_name_and_bytes(LOOKUP_ARGUMENTS);
 }
 
 canon_status canon_cache_get_or_build(canon_cache *cache, const canon_key *key, canon_builder build,

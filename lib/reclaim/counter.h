@@ -60,7 +60,7 @@ static ALWAYS_INLINE struct counter_line *counter_line_of(struct counters *count
     /* Acquire: pairs with the swaps in counter.c, which publish an index and a line. */
     struct counter_index *index = atomic_load_explicit(&counters->index, memory_order_acquire);
     struct counter_line *line =
-        atomic_load_explicit(&index->lines[thread->index & index->mask], memory_order_acquire);
+        atomic_load_explicit(index->lines + (thread->index & index->mask), memory_order_acquire);
     return LIKELY(line->thread == thread) ? line : NULL;
 }
 

@@ -64,7 +64,7 @@ bool threads_init(void)
     return true;
 }
 
-struct thread *thread_attach(void)
+NO_INLINE struct thread *thread_attach(void)
 {
     fork_generation(); /* in a new child, this buries the vanished threads first */
     struct thread *thread = record_take();

@@ -47,18 +47,19 @@ static ALWAYS_INLINE struct link *set_chain(const struct set *set, uint64_t hash
                                                       hash_of_hash(set_key(hash)));
 }
 
-/* The same with no call. It gives the chain's address, or 0; but during a move it may give an odd number,
- * which says nothing. */
-static ALWAYS_INLINE uint64_t set_peek(const struct set *set, uint64_t hash)
+/* The same with no call. False if a move is under way, and hides the answer. */
+static ALWAYS_INLINE bool set_peek(const struct set *set, uint64_t hash, struct link **out_chain)
 {
     const struct array *array = atomic_load(&set->table.current);
     uint64_t key = set_key(hash),
              word = bucket_peek(array->slots + array_home(array, hash_of_hash(key)), key, WORD_FROZEN);
+    *out_chain = (struct link *)(uintptr_t)word;
     if (LIKELY(!(word & (WORD_FROZEN | WORD_REMOVED))))
-        return word;
+        return true;
     __asm__("" : "+r"(key)); /* or the compiler keeps registers for this part throughout */
     word = word & WORD_FROZEN ? array_peek_further(array, key, hash_of_hash(key)) : word;
-    return word == WORD_REMOVED ? TABLE_ABSENT : word;
+    *out_chain = word == WORD_REMOVED ? NULL : (struct link *)(uintptr_t)word;
+    return !(word & WORD_FROZEN);
 }
 
 static inline void set_prefetch(const struct set *set, uint64_t hash)

@@ -121,9 +121,16 @@ static enum exit_status answer_standard_input(const struct invocation *invocatio
     static struct lines lines;
     lines.stream = stdin;
     enum exit_status status = EXIT_OK;
-    while (!ferror(stdout) && lines_next(&lines))
-        if (!answer_line(invocation, &lines))
-            status = EXIT_BAD_INPUT;
+    bool has_explained = false;
+    while (!ferror(stdout) && lines_next(&lines)) {
+        if (answer_line(invocation, &lines))
+            continue;
+        status = EXIT_BAD_INPUT;
+        if (!has_explained && memchr(lines.text, 0, lines.size < LONGEST_LINE ? lines.size : LONGEST_LINE)) {
+            has_explained = true;
+            bad_input("standard input has NUL bytes, so is probably UTF-16 or UTF-32; save it as UTF-8");
+        }
+    }
     return ferror(stdin) ? bad_input("cannot read standard input: %s", strerror(errno)) : status;
 }
 

@@ -10,6 +10,7 @@
 
 enum {
     SNIFFED_BYTES = 1024,
+    WIDE_SNIFFED_BYTES = 16,
     SHORT_NUMBER = 64,
     LONGEST_CAUSE = 200,
     NOT_A_DIGIT = 99
@@ -125,6 +126,22 @@ bool looks_like_text(struct job *job, canon_bytes bytes)
     struct warnings ignored = {0};
     struct lexer lexer = lexer_start(job, bytes, &ignored);
     return lexer_word(&lexer).size > 1 && lexer_peek(&lexer) && strchr(":{<", lexer_peek(&lexer));
+}
+
+bool looks_like_wide_text(canon_bytes bytes)
+{
+    if (bytes.size < WIDE_SNIFFED_BYTES)
+        return false;
+    size_t nuls = 0, characters = 0;
+    for (size_t i = 0; i < WIDE_SNIFFED_BYTES; i++) {
+        nuls += !bytes.data[i];
+        characters += (uint8_t)bytes.data[i] >= ' ' || is_space(bytes.data[i]);
+    }
+    /* UTF-32's little-endian mark is UTF-16's and two NULs. */
+    if (is_utf16(bytes))
+        return !bytes.data[2] && !bytes.data[3];
+    return nuls + characters == WIDE_SNIFFED_BYTES && nuls >= WIDE_SNIFFED_BYTES / 4 &&
+           characters >= WIDE_SNIFFED_BYTES / 4;
 }
 
 size_t lexer_line(struct lexer *lexer, size_t offset)

@@ -42,4 +42,7 @@ double lexer_real(struct lexer *lexer);
 /* False for bytes that can only be binary. */
 bool looks_like_text(struct job *job, canon_bytes bytes);
 
+/* Whether bytes that could not be read begin like UTF-32, or like UTF-16 without a byte-order mark. */
+bool looks_like_wide_text(canon_bytes bytes);
+
 #endif

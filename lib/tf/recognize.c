@@ -213,6 +213,8 @@ static const char *foreign_format(canon_bytes bytes)
         if (bytes.size > formats[i].offset &&
             starts_with(bytes_from(bytes, formats[i].offset), formats[i].signature))
             return formats[i].name;
+    if (looks_like_wide_text(bytes))
+        return "text with NUL bytes, so probably UTF-16 or UTF-32; save it as UTF-8";
     return is_onnx(bytes) ? "an ONNX model" : NULL;
 }
 

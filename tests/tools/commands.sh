@@ -70,6 +70,27 @@ test_lines_are_read_as_editors_save_them() {
     iconv -t UTF-16 long | expect 1 'longer than' canon device
 }
 
+test_text_in_another_encoding_is_refused_with_the_cause() {
+    local encoding mark start
+    for encoding in UTF-16LE UTF-16BE UTF-32LE UTF-32BE; do
+        for mark in '' $'\xef\xbb\xbf'; do
+            [[ $mark && $encoding == UTF-16* ]] && continue
+            printf '%sgpu:0\njob:a\n' "$mark" | iconv -f UTF-8 -t $encoding >names
+            expect 1 'NUL bytes.*save it as UTF-8' canon device <names
+            [[ $(wc -l <err) == 1 ]]
+            for start in '' $'\n' $'# mod\xc3\xa8le\n'; do
+                echo "$mark${start}node { name: 'a' op: 'b' }" | iconv -f UTF-8 -t $encoding >wide.pbtxt
+                expect 1 'NUL bytes.*save it as UTF-8' canon keys wide.pbtxt
+            done
+        done
+    done
+    # Other faults keep their own messages.
+    echo "node { name 'a' }" | iconv -t UTF-16 >marked.pbtxt
+    expect 1 'on line 1' canon keys marked.pbtxt
+    head -c 100 /dev/zero >zeros.pb
+    expect 1 damaged canon keys zeros.pb
+}
+
 test_keys() {
     canon keys "$data/vectors/keys_graph.pb" --format tf | cmp - "$data/vectors/keys_graph.tsv"
     expect 0 $'\t[0-9a-f]{32}$' canon keys "$models/transformer_multi_device.pb" --bodies --format fingerprint

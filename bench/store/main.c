@@ -253,7 +253,8 @@ static const struct {
 static int print_usage(bool is_asked)
 {
     FILE *stream = is_asked ? stdout : stderr;
-    fputs("Usage: canon-bench-store [WORKLOAD...]\n\n"
+    fputs("Usage: canon-bench-store [WORKLOAD...]\n"
+          "       canon-bench-store --help | --version\n\n"
           "Prints TSV. It needs 500 MB in $TMPDIR or /tmp, which it removes afterwards.\n\n",
           stream);
     for (size_t i = 0; i < WORKLOAD_COUNT; i++)
@@ -265,6 +266,10 @@ int main(int argc, char **argv)
 {
     bool is_chosen[WORKLOAD_COUNT] = {0};
     for (int i = 1; i < argc; i++) {
+        if (strcmp(argv[i], "--version") == 0) {
+            printf("canon-bench-store %s\n", canon_version());
+            return EXIT_SUCCESS;
+        }
         size_t place = 0;
         while (place < WORKLOAD_COUNT && strcmp(argv[i], workloads[place].name) != 0)
             place++;

@@ -134,6 +134,9 @@ test_bad_usage() {
         expect 0 "^$program [0-9]" "$program" --version
         expect 2 nonsense "$program" nonsense
     done
+    if command -v canon-bench-store >/dev/null; then
+        expect 0 '^canon-bench-store [0-9]' canon-bench-store --version
+    fi
     expect 2 'one MODEL' canon keys
     expect 2 '-o OUT' canon compact "$models/retraced.pb"
     expect 2 'plain, tf or fingerprint' canon keys x --format xml

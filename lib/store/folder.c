@@ -180,6 +180,11 @@ static canon_status begin_part(const struct folder *folder, const struct tally *
                                canon_error *error)
 {
     unsigned shard = shard_of(name);
+    /* Listing does not follow a link, so nothing that is saved behind one would be counted or evicted. */
+    if (shard_is_link(tally, shard))
+        return store_fail(error, CANON_IO_ERROR,
+                          "subfolder %s is a symbolic link; remove it, or link the whole folder instead",
+                          path_of_shard(shard).text);
     uint64_t figures[FIGURE_COUNT];
     if (!tally_read(tally, figures))
         return store_fail_errno(error, "read " LOCK_FILE);

@@ -107,6 +107,13 @@ bool shard_is_absent(const struct tally *tally, unsigned shard)
     return SYS(faccessat(tally->root, path_of_shard(shard).text, F_OK, 0)) != 0 && errno == ENOENT;
 }
 
+bool shard_is_link(const struct tally *tally, unsigned shard)
+{
+    struct stat status;
+    return SYS(fstatat(tally->root, path_of_shard(shard).text, &status, AT_SYMLINK_NOFOLLOW)) == 0 &&
+           S_ISLNK(status.st_mode);
+}
+
 canon_status shard_list(const struct tally *tally, unsigned shard, struct listing *listing,
                         canon_error *error)
 {

@@ -29,6 +29,7 @@ static inline size_t listing_count(const struct listing *listing)
 const struct listed_entry *listing_sort(struct listing *listing);
 
 bool shard_is_absent(const struct tally *tally, unsigned shard);
+bool shard_is_link(const struct tally *tally, unsigned shard);
 
 /* Adds a shard to `listing`, and changes nothing. */
 canon_status shard_list(const struct tally *tally, unsigned shard, struct listing *listing,

@@ -384,6 +384,23 @@ static void test_a_pipe_or_a_link_in_place_of_an_entry_is_replaced_and_not_follo
     assert_true(exists(other.text));
 }
 
+static void test_nothing_is_saved_through_a_link_in_place_of_a_subfolder(void **state)
+{
+    (void)state;
+    struct path elsewhere = scratch_path("elsewhere"), subfolder = entry_path(0);
+    *strrchr(subfolder.text, '/') = '\0';
+    assert_true(mkdir(rig.folder, 0700) == 0 && mkdir(elsewhere.text, 0700) == 0);
+    assert_int_equal(symlink(elsewhere.text, subfolder.text), 0);
+    struct host host = {0};
+    host_open(&host);
+    assert_true(host_get(&host, 0));
+    assert_int_equal(take_census(elsewhere.text).entries, 0);
+    assert_contains(host.last_message.message, "is a symbolic link");
+    assert_true(host_get_range(&host, 1, 10));
+    assert_true(EVENTS(&host, ERROR) == 1 && host_stats(&host).saves > 0);
+    host_close(&host);
+}
+
 static void test_a_process_that_stalls_with_a_subfolder_locked_costs_one_timeout(void **state)
 {
     (void)state;
@@ -423,6 +440,7 @@ int main(void)
         store_test(test_a_full_folder_still_loads_and_is_reported_once),
         store_test(test_a_file_in_place_of_the_folder_is_reported_once),
         store_test(test_a_pipe_or_a_link_in_place_of_an_entry_is_replaced_and_not_followed),
+        store_test(test_nothing_is_saved_through_a_link_in_place_of_a_subfolder),
         store_test(test_a_process_that_stalls_with_a_subfolder_locked_costs_one_timeout),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

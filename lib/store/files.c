@@ -18,15 +18,16 @@ bool store_call_fails(const char *call)
 }
 #endif
 
-struct short_path path_of_shard(unsigned shard)
+struct short_path path_of_shard(unsigned shard, const char *suffix)
 {
-    return (struct short_path){{HEX_DIGITS[shard / 16], HEX_DIGITS[shard % 16]}};
+    struct short_path path = {{HEX_DIGITS[shard / 16], HEX_DIGITS[shard % 16]}};
+    memcpy(path.text + 2, suffix, strlen(suffix) + 1);
+    return path;
 }
 
 struct short_path path_of_file(const canon_fingerprint *name, const char *suffix)
 {
-    struct short_path path = path_of_shard(shard_of(name));
-    path.text[2] = '/';
+    struct short_path path = path_of_shard(shard_of(name), "/");
     store_print_name(name, path.text + 3);
     memcpy(path.text + 3 + NAME_DIGITS, suffix, strlen(suffix) + 1);
     return path;

@@ -1,7 +1,9 @@
 /* The names in a store's folder, and the system calls that need more than a line.
  *
  *     canon.lock        the locks and the tally (tally.h); never removed
+ *     canon.lock.UID    in a shared folder, a lock file that a user is making
  *     00 ... 3f         the shards, which exist while they hold a file
+ *     3f.part           in a shared folder, a shard that is being made
  *     3f/NAME.entry     an entry, whose modification time is its last use
  *     3f/NAME.part      an entry that is being written, or that a dead process left over */
 #ifndef CANON_LIB_STORE_FILES_H
@@ -55,7 +57,7 @@ static inline uint64_t file_used_ns(const struct stat *status)
     return (uint64_t)status->st_mtim.tv_sec * SECOND + (uint64_t)status->st_mtim.tv_nsec;
 }
 
-struct short_path path_of_shard(unsigned shard);
+struct short_path path_of_shard(unsigned shard, const char *suffix);
 struct short_path path_of_file(const canon_fingerprint *name, const char *suffix);
 
 /* Whether `file`, a name within a shard, is one that path_of_file() gives for `suffix`. */

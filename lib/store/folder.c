@@ -184,7 +184,7 @@ static canon_status begin_part(const struct folder *folder, const struct tally *
     if (shard_is_link(tally, shard))
         return store_fail(error, CANON_IO_ERROR,
                           "subfolder %s is a symbolic link; remove it, or link the whole folder instead",
-                          path_of_shard(shard).text);
+                          path_of_shard(shard, "").text);
     uint64_t figures[FIGURE_COUNT];
     if (!tally_read(tally, figures))
         return store_fail_errno(error, "read " LOCK_FILE);
@@ -196,13 +196,11 @@ static canon_status begin_part(const struct folder *folder, const struct tally *
         !tally_write(tally, shard, (figures[shard] ? figures[shard] : 1) + blocks))
         return store_fail_errno(error, "write " LOCK_FILE);
 
-    struct short_path subfolder = path_of_shard(shard), part = path_of_file(name, PART_SUFFIX);
+    struct short_path part = path_of_file(name, PART_SUFFIX);
     *out_fd = tally_create_file(tally, part.text);
     if (*out_fd < 0 && errno == ENOENT) {
-        if (SYS(mkdirat(tally->root, subfolder.text, S_IRWXU)) != 0 && errno != EEXIST)
+        if (!shard_make(tally, shard))
             return store_fail_errno(error, "make a subfolder");
-        if (tally->shared)
-            (void)SYS(fchmodat(tally->root, subfolder.text, tally->shared, 0));
         *out_fd = tally_create_file(tally, part.text);
     } else if (*out_fd < 0 && errno == EEXIST) {
         (void)SYS(unlinkat(tally->root, part.text, 0));
@@ -216,6 +214,8 @@ static canon_status fill_part(struct folder *folder, const struct tally *tally, 
                               canon_error *error)
 {
     bool recount = folder->saves++ % SAVES_PER_RECOUNT == 0;
+    if (recount && tally->shared)
+        tally_remove_draft(tally);
     canon_status status = folder_make_room(tally, folder->allocator, folder->bound, recount, error);
     if (status == CANON_OK && !file_write(fd, entry.data, entry.size, 0))
         status = store_fail_errno(error, "write an entry");

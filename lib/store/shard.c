@@ -1,6 +1,7 @@
 #include "shard.h"
 
 #include <dirent.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 /* Without locks, only its age tells that nobody is writing a .part file. */
@@ -73,8 +74,8 @@ static canon_status add_file(const struct scan *scan, int folder, const char *fi
 
 static canon_status scan_shard(const struct scan *scan, canon_error *error)
 {
-    int fd =
-        SYS(openat(scan->tally->root, path_of_shard(scan->shard).text, O_RDONLY | O_DIRECTORY | OPEN_SAFELY));
+    int fd = SYS(
+        openat(scan->tally->root, path_of_shard(scan->shard, "").text, O_RDONLY | O_DIRECTORY | OPEN_SAFELY));
     if (fd < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP))
         return CANON_OK;
     if (fd < 0)
@@ -104,14 +105,45 @@ static canon_status scan_shard(const struct scan *scan, canon_error *error)
 
 bool shard_is_absent(const struct tally *tally, unsigned shard)
 {
-    return SYS(faccessat(tally->root, path_of_shard(shard).text, F_OK, 0)) != 0 && errno == ENOENT;
+    return SYS(faccessat(tally->root, path_of_shard(shard, "").text, F_OK, 0)) != 0 && errno == ENOENT;
 }
 
 bool shard_is_link(const struct tally *tally, unsigned shard)
 {
     struct stat status;
-    return SYS(fstatat(tally->root, path_of_shard(shard).text, &status, AT_SYMLINK_NOFOLLOW)) == 0 &&
+    return SYS(fstatat(tally->root, path_of_shard(shard, "").text, &status, AT_SYMLINK_NOFOLLOW)) == 0 &&
            S_ISLNK(status.st_mode);
+}
+
+static void remove_draft(const struct tally *tally, unsigned shard)
+{
+    (void)SYS(unlinkat(tally->root, path_of_shard(shard, PART_SUFFIX).text, AT_REMOVEDIR));
+}
+
+/* The umask narrows what mkdir() gives. A subfolder gets its name only after its permissions, so that a
+ * process that dies in between shuts nobody out. */
+static bool make_from_draft(const struct tally *tally, unsigned shard)
+{
+    struct short_path draft = path_of_shard(shard, PART_SUFFIX), subfolder = path_of_shard(shard, "");
+    remove_draft(tally, shard);
+    if (SYS(mkdirat(tally->root, draft.text, S_IRWXU)) == 0 &&
+        SYS(fchmodat(tally->root, draft.text, tally->shared, 0)) == 0 &&
+        SYS(renameat(tally->root, draft.text, tally->root, subfolder.text)) == 0)
+        return true;
+    remove_draft(tally, shard);
+    return false;
+}
+
+bool shard_make(const struct tally *tally, unsigned shard)
+{
+    if (tally->shared && make_from_draft(tally, shard))
+        return true;
+    struct short_path subfolder = path_of_shard(shard, "");
+    if (SYS(mkdirat(tally->root, subfolder.text, S_IRWXU)) != 0 && errno != EEXIST)
+        return false;
+    if (tally->shared)
+        (void)SYS(fchmodat(tally->root, subfolder.text, tally->shared, 0));
+    return true;
 }
 
 canon_status shard_list(const struct tally *tally, unsigned shard, struct listing *listing,
@@ -122,7 +154,7 @@ canon_status shard_list(const struct tally *tally, unsigned shard, struct listin
 
 static bool remove_if_empty(const struct tally *tally, unsigned shard)
 {
-    return SYS(unlinkat(tally->root, path_of_shard(shard).text, AT_REMOVEDIR)) == 0;
+    return SYS(unlinkat(tally->root, path_of_shard(shard, "").text, AT_REMOVEDIR)) == 0;
 }
 
 canon_status shard_recount(const struct tally *tally, unsigned shard, uint64_t patience_ns,
@@ -143,6 +175,9 @@ canon_status shard_recount(const struct tally *tally, unsigned shard, uint64_t p
             (figures[shard] && figures[shard] != FIGURE_UNKNOWN) || listing->leftovers > leftovers;
         if (!blocks && was_used)
             remove_if_empty(tally, shard);
+        /* A save changes the figure before it makes the subfolder. */
+        if (!blocks && figures[shard])
+            remove_draft(tally, shard);
     }
     tally_unlock_shard(tally, shard);
     return status;

@@ -31,6 +31,9 @@ const struct listed_entry *listing_sort(struct listing *listing);
 bool shard_is_absent(const struct tally *tally, unsigned shard);
 bool shard_is_link(const struct tally *tally, unsigned shard);
 
+/* Makes a shard's subfolder, unless it exists. The caller holds its lock. False with errno set. */
+bool shard_make(const struct tally *tally, unsigned shard);
+
 /* Adds a shard to `listing`, and changes nothing. */
 canon_status shard_list(const struct tally *tally, unsigned shard, struct listing *listing,
                         canon_error *error);

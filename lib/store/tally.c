@@ -1,5 +1,6 @@
 #include "tally.h"
 
+#include <stdio.h>
 #include <string.h>
 
 #include "entry.h"
@@ -28,11 +29,42 @@ static int open_lock_file(const void *tally)
     return SYS(openat(((const struct tally *)tally)->root, LOCK_FILE, O_RDWR | OPEN_SAFELY));
 }
 
-static int open_or_create_lock_file(const void *tally)
+/* No lock guards a draft, so each user has one, and nobody meets a file that they may not change. */
+static struct short_path path_of_draft(void)
 {
+    struct short_path path;
+    (void)snprintf(path.text, sizeof path.text, LOCK_FILE ".%u", (unsigned)geteuid());
+    return path;
+}
+
+void tally_remove_draft(const struct tally *tally)
+{
+    (void)SYS(unlinkat(tally->root, path_of_draft().text, 0));
+}
+
+/* The lock file gets its name only after its permissions, so that a process that dies in between shuts nobody
+ * out. A rename could replace one that is in use. */
+static void link_lock_file(const struct tally *tally)
+{
+    struct short_path draft = path_of_draft();
+    int fd = SYS(openat(tally->root, draft.text, O_RDWR | O_CREAT | OPEN_SAFELY, S_IRUSR | S_IWUSR));
+    if (fd < 0)
+        return;
+    if (SYS(fchmod(fd, tally->shared & 0666)) == 0)
+        (void)SYS(linkat(tally->root, draft.text, tally->root, LOCK_FILE, 0));
+    close(fd);
+    tally_remove_draft(tally);
+}
+
+static int open_or_create_lock_file(const void *argument)
+{
+    const struct tally *tally = argument;
     int fd = open_lock_file(tally);
     if (fd >= 0 || errno != ENOENT)
         return fd;
+    if (tally->shared)
+        link_lock_file(tally);
+    /* In a shared folder it exists by now, unless the file system has no hard links. */
     fd = tally_create_file(tally, LOCK_FILE);
     return fd < 0 && errno == EEXIST ? open_lock_file(tally) : fd;
 }

@@ -41,6 +41,9 @@ void tally_close(struct tally *tally);
 /* Makes a new file in the folder, with the permissions that it should have. */
 int tally_create_file(const struct tally *tally, const char *path);
 
+/* Removes what a process of this user left if it died while it made the lock file of a shared folder. */
+void tally_remove_draft(const struct tally *tally);
+
 /* A figure that was never written, or is damaged, reads as FIGURE_UNKNOWN. False with errno set. */
 bool tally_read(const struct tally *tally, uint64_t out[FIGURE_COUNT]);
 bool tally_write(const struct tally *tally, unsigned figure, uint64_t value);

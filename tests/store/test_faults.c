@@ -1,4 +1,5 @@
 /* Each system call on a folder fails in turn, each allocation too, and a process dies before each call. */
+#include <glob.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,6 +10,8 @@
 #include "store/files.h"
 
 enum {
+    FIRST_USER = 65534,
+    SECOND_USER = 65533,
     BOUND = 7 * BLOCK /* three entries, each with its subfolder */
 };
 
@@ -135,6 +138,58 @@ static void test_a_process_is_killed_at_each_step_of_a_save(void **state)
             assert_next_run_works();
         }
         assert_true(left_parts > 10);
+    }
+}
+
+static void share_as(uid_t user, unsigned fatal_call)
+{
+    struct host host = {.layers = {{.shared = true}}};
+    REQUIRE(setuid(user) == 0);
+    umask(077);
+    if (fatal_call)
+        arm(fatal_call, 0, false);
+    host_open(&host);
+    REQUIRE(host_get(&host, 1) && host_get(&host, 1));
+    REQUIRE(host.builds <= 1 && host_stats(&host).errors == 0);
+    REQUIRE(fatal_call || host_get(&host, 2));
+}
+
+static void share_as_first_user(int fatal_call)
+{
+    share_as(FIRST_USER, (unsigned)fatal_call);
+}
+
+static void share_as_second_user(int unused)
+{
+    (void)unused;
+    share_as(SECOND_USER, 0);
+}
+
+static size_t count_in_folder(const char *pattern)
+{
+    glob_t found = {0};
+    size_t count = glob(scratch_path(pattern).text, 0, NULL, &found) == 0 ? found.gl_pathc : 0;
+    globfree(&found);
+    return count;
+}
+
+static void test_a_process_that_is_killed_in_a_shared_folder_shuts_no_user_out(void **state)
+{
+    (void)state;
+    if (chmod(rig.scratch, 0755) || chown(rig.scratch, FIRST_USER, 0))
+        skip();
+    int status = 1;
+    for (int call = 1; status != 0; call++) {
+        remove_tree(rig.folder);
+        assert_true(mkdir(rig.folder, 0) == 0 && chmod(rig.folder, 0777) == 0);
+        assert_true(waitpid(start_child(share_as_first_user, call), &status, 0) > 0);
+        assert_true(status == 0 || (WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL));
+        finish_child(start_child(share_as_second_user, 0));
+        assert_int_equal(count_in_folder("store/*.part") + take_census(rig.folder).parts, 0);
+        /* The lock file's draft goes with its own user's next save. */
+        assert_int_equal(unlink(entry_path(2).text), 0);
+        finish_child(start_child(share_as_first_user, 0));
+        assert_int_equal(count_in_folder("store/" LOCK_FILE "*"), 1);
     }
 }
 
@@ -288,6 +343,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         store_test(test_each_system_call_fails_in_turn),
         store_test(test_a_process_is_killed_at_each_step_of_a_save),
+        store_test(test_a_process_that_is_killed_in_a_shared_folder_shuts_no_user_out),
         store_test(test_the_errors_of_nfs_give_a_miss_or_an_unshared_build),
         store_test(test_without_locks_a_part_is_removed_only_when_it_is_old),
         store_test(test_a_save_under_way_keeps_its_room_and_survives_eviction_and_clearing),

@@ -157,7 +157,7 @@ static bool write_fields(struct walk *walk, PyObject *record, const struct class
             canon_args_open_record(walk->writer, canon_text("<unset>"));
             if (!walk_check(walk, canon_args_close(walk->writer)))
                 return false;
-        } else if (!walk_item_in(walk, i < declared ? REGION_ARGUMENT : REGION_EXTRA,
+        } else if (!walk_item_in(walk, i < declared ? REGION_ARGUMENT : walk_region_of_extras(walk),
                                  (struct step){record, name, 0, true}, item)) {
             return false;
         }
@@ -289,7 +289,8 @@ static bool write_content(struct walk *walk, PyObject *value, enum kind kind, co
         return write_parts(walk, REGION_ARGUMENT, value,
                            PyObject_CallOneArg(field_of(class, CLASS_DETAIL), value));
     default:
-        return write_items(walk, value) && write_attributes(walk, value, class);
+        return write_items(walk, value) && write_attributes(walk, value, class) &&
+               (walk->region != REGION_ARGUMENT || walk_links(walk, value));
     }
 }
 
@@ -307,10 +308,11 @@ static bool write_instance(struct walk *walk, PyObject *value, enum kind kind, c
 {
     if (kind == KIND_REFUSED)
         return walk_refuse_class(walk, value);
-    bool is_cycle = false, can_be_rebuilt = kind != KIND_COMPOSITE && !PyTuple_Check(value);
-    if (walk->region != REGION_ARGUMENT && !walk_cycle(walk, value, can_be_rebuilt, &is_cycle))
+    bool is_reference = false;
+    if (walk->region != REGION_ARGUMENT &&
+        !walk_reference(walk, value, kind >= KIND_COMPOSITE, &is_reference))
         return false;
-    if (is_cycle)
+    if (is_reference)
         return true;
     bool has_parts = kind == KIND_SET || kind >= KIND_COMPOSITE;
     if (walk->region == REGION_STATE && has_parts && !walk_may_read_state(walk, &walk->spent.objects))

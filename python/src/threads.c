@@ -119,10 +119,19 @@ HOT_INLINE struct walk *walk_begin(const struct rules *rules, enum effort effort
     return NULL;
 }
 
+static OUT_OF_LINE void forget_links(struct links *links)
+{
+    Py_CLEAR(links->values);
+    Py_CLEAR(links->numbers);
+    links->written = 0;
+}
+
 HOT_INLINE void walk_end(struct walk *walk)
 {
     Py_CLEAR(walk->paths);
     Py_CLEAR(walk->pins);
+    if (walk->links.values)
+        forget_links(&walk->links);
     struct thread *thread = walk->thread;
     if (thread->free_count == MOST_FREE_WALKS) {
         free_walk(walk);

@@ -41,10 +41,10 @@ static bool write_complex(struct walk *walk, PyObject *value)
 
 static OUT_OF_LINE bool walk_container(struct walk *walk, PyObject *value)
 {
-    bool is_cycle = false;
-    if (walk->region != REGION_ARGUMENT && !walk_cycle(walk, value, !PyTuple_Check(value), &is_cycle))
+    bool is_reference = false;
+    if (walk->region != REGION_ARGUMENT && !walk_reference(walk, value, true, &is_reference))
         return false;
-    if (is_cycle)
+    if (is_reference)
         return true;
     if (walk->region == REGION_STATE && !walk_may_read_state(walk, &walk->spent.containers))
         return walk_unread(walk, value);
@@ -110,20 +110,51 @@ bool walk_item_in(struct walk *walk, enum region region, struct step step, PyObj
     return walked;
 }
 
-bool walk_cycle(struct walk *walk, PyObject *value, bool can_be_rebuilt, bool *out_found)
+static bool write_numbered(struct walk *walk, const char *name, Py_ssize_t number)
 {
-    unsigned outer = 1;
-    while (outer < walk->depth && walk->steps[outer].container != value)
-        outer++;
-    *out_found = outer < walk->depth;
-    if (!*out_found)
-        return true;
-    /* Call.substitute() must be able to make the copy before what is inside it. */
-    if (!can_be_rebuilt && walk->region < REGION_CONSTANT)
-        return walk_refuse_at(walk, walk->depth, "contains itself", "");
-    canon_args_open_record(walk->writer, canon_text("<cycle>"));
-    canon_args_int(walk->writer, walk->depth - outer);
+    canon_args_open_record(walk->writer, canon_text(name));
+    canon_args_int(walk->writer, number);
     return walk_check(walk, canon_args_close(walk->writer));
+}
+
+static bool write_link(struct walk *walk, PyObject *value)
+{
+    struct links *links = &walk->links;
+    if (!links->values && (!(links->values = PyList_New(0)) || !(links->numbers = PyDict_New())))
+        return false;
+    Py_ssize_t count = PyList_GET_SIZE(links->values);
+    PyObject *address = PyLong_FromVoidPtr(value), *next = address ? PyLong_FromSsize_t(count) : NULL;
+    PyObject *known = next ? PyDict_SetDefault(links->numbers, address, next) : NULL;
+    Py_ssize_t number = known ? PyLong_AsSsize_t(known) : -1;
+    Py_XDECREF(next);
+    Py_XDECREF(address);
+    return known && (number < count || PyList_Append(links->values, value) == 0) &&
+           write_numbered(walk, "<link>", number);
+}
+
+bool walk_reference(struct walk *walk, PyObject *value, bool is_container, bool *out_found)
+{
+    *out_found = true;
+    for (unsigned outer = 1; outer < walk->depth; outer++)
+        if (walk->steps[outer].container == value)
+            return write_numbered(walk, "<cycle>", walk->depth - outer);
+    const struct step *last = &walk->steps[walk->depth - 1];
+    bool is_its_turn = last->is_attribute && !last->key;
+    *out_found = walk->region == REGION_EXTRA && is_container && !is_its_turn;
+    return !*out_found || write_link(walk, value);
+}
+
+bool walk_links(struct walk *walk, PyObject *record)
+{
+    struct links *links = &walk->links;
+    if (!links->values || links->written == PyList_GET_SIZE(links->values))
+        return true;
+    bool walked = walk_check(walk, canon_args_open_record(walk->writer, canon_text("<links>")));
+    canon_args_int(walk->writer, links->written); /* the writer may move this record, as it sorts a dict */
+    for (; walked && links->written < PyList_GET_SIZE(links->values); links->written++)
+        walked = walk_item_in(walk, REGION_EXTRA, (struct step){record, NULL, links->written, true},
+                              Py_NewRef(PyList_GET_ITEM(links->values, links->written)));
+    return walked && walk_check(walk, canon_args_close(walk->writer));
 }
 
 static PyObject *item_of(PyObject *sequence, Py_ssize_t index)
@@ -172,8 +203,9 @@ static bool walk_pair(struct walk *walk, struct step step, PyObject *value)
     bool has_key = PyUnicode_CheckExact(step.key)
                        ? write_text(walk, step.key)
                        : walk_item_in(walk, REGION_CONSTANT, step, Py_NewRef(step.key));
-    return has_key && (step.is_attribute ? walk_item_in(walk, REGION_EXTRA, step, Py_NewRef(value))
-                                         : walk_item(walk, step, Py_NewRef(value)));
+    return has_key &&
+           (step.is_attribute ? walk_item_in(walk, walk_region_of_extras(walk), step, Py_NewRef(value))
+                              : walk_item(walk, step, Py_NewRef(value)));
 }
 
 /* Where order counts, each pair is a dict of its own, so that an explanation can still name its key. */

@@ -20,7 +20,7 @@ struct rules {
 /* Where in an argument a walk is. It only ever goes down this list on the way to a leaf. */
 enum region {
     REGION_ARGUMENT, /* tensors go to the trace, and what is unhashable or contains itself is refused */
-    REGION_EXTRA,    /* an attribute beside fields or items: tensors go to the trace, and little is refused */
+    REGION_EXTRA, /* an attribute beside fields or items: tensors go to the trace, and containers are links */
     REGION_CONSTANT, /* a dict's key or a set's item: the trace gets nothing, so arrays count in full */
     REGION_STATE     /* likewise, inside an object whose equality counts already */
 };
@@ -83,7 +83,7 @@ struct tensors {
 /* One step from an argument down to a value inside it. Borrowed. */
 struct step {
     PyObject *container; /* NULL for the argument itself */
-    PyObject *key;       /* or NULL, for `index` */
+    PyObject *key;       /* or NULL, for `index`, which with `is_attribute` is a link's number */
     Py_ssize_t index;
     bool is_attribute;
 };
@@ -99,6 +99,13 @@ struct spent {
     unsigned objects, containers, unread;
 };
 
+/* The containers in REGION_EXTRA, which may form a graph of any depth. Each is written as a number where it
+ * is met, and once in full at the end of a record. canon/_snapshot.py numbers them in the same order. */
+struct links {
+    PyObject *values, *numbers; /* a list, and a dict by address; NULL before the first link */
+    Py_ssize_t written;
+};
+
 struct walk {
     canon_args *writer;
     const struct rules *rules;
@@ -111,6 +118,7 @@ struct walk {
     enum region region;
     unsigned depth;
     struct spent spent;
+    struct links links;
     bool in_temporary; /* inside state that was made for this walk, so that addresses mean nothing */
     struct walk *next_free;
     struct thread *thread;
@@ -126,6 +134,12 @@ static inline bool walk_may_read_state(struct walk *walk, unsigned *count)
     ++*count;
     return walk->depth < DEEPEST_STATE && walk->spent.objects <= MOST_OBJECTS &&
            walk->spent.containers <= MOST_CONTAINERS;
+}
+
+/* Where an attribute beside fields or items is. */
+static inline enum region walk_region_of_extras(const struct walk *walk)
+{
+    return walk->region < REGION_CONSTANT ? REGION_EXTRA : REGION_STATE;
 }
 
 /* A trace can be given an argument's items in any order. An OrderedDict in a constant is compared in order.
@@ -159,8 +173,12 @@ bool walk_sequence(struct walk *walk, PyObject *sequence);
  * those in the set are left out. */
 bool walk_dict(struct walk *walk, PyObject *owner, PyObject *dict, PyObject *fields);
 
-/* Writes how far up `value` is and sets `*out_found`, if it contains itself where that is allowed. */
-bool walk_cycle(struct walk *walk, PyObject *value, bool can_be_rebuilt, bool *out_found);
+/* Outside REGION_ARGUMENT. Sets `*out_found` if it has written what stands for `value`: how far up it is, if
+ * it contains itself, or else its number as a link. */
+bool walk_reference(struct walk *walk, PyObject *value, bool is_container, bool *out_found);
+
+/* The links that have only been numbered so far, and all that they lead to. */
+bool walk_links(struct walk *walk, PyObject *record);
 
 /* Also puts the tensors and their paths in the order of the signature. */
 bool walk_finish(struct walk *walk, canon_bytes *out_signature);

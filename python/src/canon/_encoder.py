@@ -10,7 +10,7 @@ from . import _dtypes
 from ._canon import Function, forget_object, watch
 from ._classes import Classes
 
-Path = tuple[tuple[bool, Any], ...]  # (is_attribute, key) for each step; a key of None has no name
+Path = tuple[tuple[bool, Any], ...]  # (is_attribute, key) for each step; an attribute may be None, or a link's number
 Pin = tuple[Any, Any, Path]  # the address of the first is a token, which stands for the second
 
 
@@ -74,8 +74,12 @@ class Encoder:
 
     @staticmethod
     def place_of(path: Path) -> str:
-        steps = [f"[{key!r}]" if not is_attribute else "" if key is None else f".{key}" for is_attribute, key in path]
-        return str(path[0][1]) + "".join(steps[1:])
+        def spell(is_attribute: bool, key: object) -> str:
+            if not is_attribute:
+                return f"[{key!r}]"
+            return "" if key is None else ".<linked>" if isinstance(key, int) else f".{key}"
+
+        return str(path[0][1]) + "".join(spell(*step) for step in path[1:])
 
     @staticmethod
     def bytes_of(number: int) -> bytes:

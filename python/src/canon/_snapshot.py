@@ -4,7 +4,7 @@ The steps from a container to its parts are those of the paths that src/walk.c g
 """
 
 import collections
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from ._classes import Kind, classes, container_of
@@ -51,38 +51,89 @@ def _parts_of(value: Any) -> dict[Step, Any] | None:
 
 
 class Node:
-    """A value, and for a container the nodes of its parts."""
+    """A value, and for a container the nodes of its parts. Links and cycles make these a graph."""
 
-    __slots__ = ("value", "parts", "tensor", "must_be_copied")
+    __slots__ = ("value", "parts", "tensor")
 
     def __init__(self, value: Any) -> None:
         self.value = value
         self.parts: dict[Step, Node] | None = None
         self.tensor: int | None = None  # its place among the call's tensors
-        self.must_be_copied = False  # it is, or has inside it, a tensor or a way back to a container around it
 
-    def is_still(self, value: Any) -> bool:
-        if self.parts is None:
-            return value is self.value
-        cls = type(self.value)
-        parts = _parts_of(value) if type(value) is cls else None
-        if parts is None or list(parts) != list(self.parts):
-            return False
-        return all(node.is_still(parts[step]) for step, node in self.parts.items())
+    def has_changed(self) -> bool:
+        """Whether it has other parts now. A composite's may be made anew each time, so those are looked into."""
+        pending, seen = [(self, self.value)], {self}
+        for node, value in pending:
+            cls = type(node.value)
+            parts = _parts_of(value) if type(value) is cls else None
+            if parts is None or node.parts is None or list(parts) != list(node.parts):
+                return True
+            for step, part in node.parts.items():
+                if parts[step] is not part.value:
+                    if _INTO not in (self.parts or ()) or part in seen:
+                        return True
+                    seen.add(part)
+                    pending.append((part, parts[step]))
+        return False
 
 
-def _take(value: Any, around: set[int]) -> Node:
-    if type(value) is Node:
-        return value
-    node = Node(value)
-    if id(value) in around:
-        node.must_be_copied = True
-    elif (parts := _parts_of(value)) is not None:
-        around.add(id(value))
-        node.parts = {step: _take(part, around) for step, part in parts.items()}
-        node.must_be_copied = any(part.must_be_copied for part in node.parts.values())
-        around.remove(id(value))
-    return node
+class _Reader:
+    """Meets the containers in the order of src/walk.c, and so gives each link the same number."""
+
+    def __init__(self, dict_order: bool) -> None:
+        self.links: list[Node] = []
+        self._dict_order = dict_order
+        self._linked: dict[int, Node] = {}
+        self._around: dict[int, Node] = {}
+        self._unread: collections.deque[tuple[Node, dict[Step, Any]]] = collections.deque()
+
+    def take(self, value: Any, is_extra: bool = False) -> Node:
+        if type(value) is Node:
+            return value
+        known = self._around.get(id(value)) or (self._linked.get(id(value)) if is_extra else None)
+        if known:
+            return known
+        node, parts = Node(value), _parts_of(value)
+        if parts is not None and is_extra:
+            self._linked[id(value)] = node
+            self.links.append(node)
+            self._unread.append((node, parts))
+        elif parts is not None:
+            self._around[id(value)] = node
+            self._read(node, parts, False)
+            while self._unread:
+                self._read(*self._unread.popleft(), True)
+            del self._around[id(value)]
+        return node
+
+    def _read(self, node: Node, parts: dict[Step, Any], is_link: bool) -> None:
+        value, steps = node.value, list(parts)
+        if issubclass(type(value), collections.OrderedDict) and not self._dict_order:  # it is walked as a plain dict
+            places = {(False, key): place for place, key in enumerate(list(dict.keys(value)))}
+            steps.sort(key=lambda step: places.get(step, len(places)))
+        description = classes.describe(type(value))
+        declared = description.fields[: description.detail] if description.kind == Kind.RECORD else ()
+        own = {_INTO, *((True, name) for name in declared)}
+        nodes = {step: self.take(parts[step], is_link or (step[0] and step not in own)) for step in steps}
+        node.parts = {step: nodes[step] for step in parts}
+
+
+def _innermost_first(roots: Iterable[Node]) -> dict[Node, list[Node]]:
+    """Each node with those that hold it. It comes after its parts, unless they lead back to it."""
+    holders: dict[Node, list[Node]] = {root: [] for root in roots}
+    ordered, stack = {}, [(root, iter((root.parts or {}).values())) for root in holders]
+    while stack:
+        node, parts = stack[-1]
+        part = next(parts, None)
+        if part is None:
+            ordered[node] = holders[node]
+            stack.pop()
+        elif part in holders:
+            holders[part].append(node)
+        else:
+            holders[part] = [node]
+            stack.append((part, iter((part.parts or {}).values())))
+    return ordered
 
 
 def _fill(copy: Any, node: Node, parts: dict[Step, Any]) -> None:
@@ -102,46 +153,73 @@ def _fill(copy: Any, node: Node, parts: dict[Step, Any]) -> None:
             (base if base is collections.OrderedDict else dict).__setitem__(copy, key, part)
 
 
-def _build(node: Node, tensors: Sequence[Any], around: dict[int, Any]) -> Any:
-    value, cls = node.value, type(node.value)
-    if node.tensor is not None:
-        return tensors[node.tensor]
-    if node.parts is None:
-        return around.get(id(value), value)
-    if not node.must_be_copied and node.is_still(value):
-        return value
-    if _INTO in node.parts:
+def _make(node: Node, made: dict[Node, Any], unfinished: set[Node]) -> bool:
+    """Makes the node's copy, or fills it. False if that must wait for a part."""
+    cls, nodes = type(node.value), node.parts or {}
+    if _INTO in nodes:
         unflatten = classes.describe(cls).unflatten
-        if not unflatten and node.must_be_copied:
-            raise TypeError(f"{cls.__name__} was registered without `unflatten`")
-        return unflatten(_build(node.parts[_INTO], tensors, around)) if unflatten else value
-
-    base = container_of(cls)
-    if base is not tuple:
-        around = {**around, id(value): base.__new__(cls)}
-    parts = {step: _build(part, tensors, around) for step, part in node.parts.items()}
-    if base is not tuple:
-        copy = around[id(value)]
-    else:
-        items = [part for (is_attribute, _), part in parts.items() if not is_attribute]
-        copy = cls(items) if hasattr(cls, "n_sequence_fields") else tuple.__new__(cls, items)
-    _fill(copy, node, parts)
-    return copy
+        if unflatten and nodes[_INTO] not in unfinished:
+            made[node] = unflatten(made[nodes[_INTO]])
+        return node in made
+    if node not in made:
+        items = [part for (is_attribute, _), part in nodes.items() if not is_attribute]
+        if not all(item in made for item in items):
+            return False
+        values = [made[item] for item in items]
+        made[node] = cls(values) if hasattr(cls, "n_sequence_fields") else tuple.__new__(cls, values)
+    if not all(part in made for part in nodes.values()):
+        return False
+    _fill(made[node], node, {step: made[part] for step, part in nodes.items()})
+    return True
 
 
 class Snapshot:
-    def __init__(self, arguments: dict[str, Any], paths: Sequence[Path]) -> None:
+    def __init__(self, arguments: dict[str, Any], paths: Sequence[Path], dict_order: bool) -> None:
         """An argument that is a Node already is not looked into."""
-        self._arguments = {name: _take(value, set()) for name, value in arguments.items()}
+        reader = _Reader(dict_order)
+        self._arguments = {name: reader.take(value) for name, value in arguments.items()}
+        links = {(True, number): node for number, node in enumerate(reader.links)}
         for place, ((_, name), *steps) in enumerate(paths):
             node = self._arguments[name]
             for step in steps:
-                node.must_be_copied = True
-                if not node.parts or step not in node.parts:
+                part = links.get(step) or (node.parts or {}).get(step)
+                if not part:
                     raise RuntimeError(f"argument {name} changed while it was being read")
-                node = node.parts[step]
+                node = part
             node.tensor = place
+        self._holders = _innermost_first(self._arguments.values())
+
+    def _with_holders(self, nodes: Iterable[Node]) -> set[Node]:
+        pending = list(nodes)
+        found = set(pending)
+        while pending:
+            holders = set(self._holders[pending.pop()]) - found
+            found |= holders
+            pending += holders
+        return found
 
     def with_tensors(self, tensors: Sequence[Any]) -> dict[str, Any]:
-        """Shares each container that has no tensor inside it and has not changed."""
-        return {name: _build(node, tensors, {}) for name, node in self._arguments.items()}
+        """Shares each container that leads to no tensor and to nothing that has changed."""
+        made = {node: tensors[node.tensor] for node in self._holders if node.tensor is not None}
+        with_tensor = self._with_holders(made)
+        others = (node for node in self._holders if node.parts is not None and node not in with_tensor)
+        copied = (with_tensor | self._with_holders(filter(Node.has_changed, others))) - made.keys()
+        for node in self._holders:
+            cls = type(node.value)
+            if node not in copied:
+                made.setdefault(node, node.value)
+            elif _INTO not in (node.parts or ()):
+                if not issubclass(cls, tuple):  # made empty at first, so that its parts can lead back to it
+                    made[node] = container_of(cls).__new__(cls)
+            elif not classes.describe(cls).unflatten:
+                if node in with_tensor:
+                    raise TypeError(f"{cls.__name__} was registered without `unflatten`")
+                made[node] = node.value
+        while copied:
+            count = len(copied)
+            for node in self._holders:
+                if node in copied and _make(node, made, copied):
+                    copied.remove(node)
+            if len(copied) == count:
+                raise TypeError("a composite contains itself, so `unflatten` cannot make it")
+        return {name: made[node] for name, node in self._arguments.items()}

@@ -75,7 +75,7 @@ class _Traced(Front):
         count = len(miss.values) - len(miss.keywords or ())
         args, kwargs = miss.values[:count], dict(zip(miss.keywords or (), miss.values[count:]))
         walked = (Node(args[0]), *args[1:]) if miss.has_instance else args
-        snapshot = Snapshot(self._arguments_of(walked, kwargs), miss.paths)
+        snapshot = Snapshot(self._arguments_of(walked, kwargs), miss.paths, self.options["dict_order"])
         trace = self.tracer(Call(self.function, args, kwargs, miss.tensors, snapshot, self.signature))
         if not callable(trace):
             raise TypeError(f"the tracer returned {trace!r}, which is not callable")

@@ -1,0 +1,166 @@
+"""Attributes beside fields or items may link an argument into a graph."""
+
+import collections
+import dataclasses
+import functools
+import logging
+import random
+import threading
+
+import attr
+import pytest
+from support import interpret, record, stub, traces_for, vector
+
+import canon
+
+
+@dataclasses.dataclass
+class Fields:
+    x: object
+
+
+@attr.s
+class Attrs:
+    x = attr.ib()
+
+
+@dataclasses.dataclass(frozen=True)
+class Key:
+    x: object
+
+
+class Named(collections.namedtuple("Named", "x")):
+    pass
+
+
+class Listed(list):
+    x = property(lambda self: self[0])
+
+
+class Keyed(dict):
+    x = property(lambda self: self["x"])
+
+
+class Box:
+    def __init__(self, value):
+        self.value = value
+
+
+class Probe:
+    """Counts how often it is read, and ends a walk that would never end."""
+
+    reads = 0
+
+    def flatten(self):
+        self.reads += 1
+        assert self.reads < 100_000
+        return 0
+
+
+canon.register_type(Box, flatten=lambda box: [box.value], unflatten=lambda parts: Box(*parts))
+canon.register_type(Probe, flatten=Probe.flatten)
+MAKERS = [Fields, Attrs, Named, lambda x: Listed([x]), lambda x: Keyed(x=x)]
+
+
+def clique(make, values):
+    nodes = [make(value) for value in values]
+    for node in nodes:
+        vars(node)["neighbours"] = [other for other in nodes if other is not node]
+    return nodes
+
+
+@pytest.mark.parametrize("make", MAKERS)
+def test_each_node_of_a_graph_is_read_once(make):
+    probes = [Probe() for _ in range(30)]
+    f, nodes = canon.traced(stub)(lambda node: None), clique(make, probes)
+    f(nodes[0])
+    before = [probe.reads for probe in probes]
+    f(nodes[0])
+    assert [probe.reads - 1 for probe in probes] == before and f.stats()["traces"] == 1
+
+
+@pytest.mark.parametrize("make", MAKERS)
+def test_a_graphs_tensors_are_passed_and_its_values_count(make):
+    def body(node):
+        near = node.neighbours
+        return node.x, near[-1].x, near[3].neighbours[9].x, near[0].neighbours[0] is node
+
+    graphs = [clique(make, [*map(vector, range(start, start + 29)), last]) for start, last in [(0, 1), (50, 1), (0, 2)]]
+    assert traces_for(body, *(nodes[0] for nodes in graphs)) == 2
+    assert traces_for(lambda nodes: [body(nodes[0]), nodes[20].neighbours[5].x], *graphs) == 2
+
+
+@pytest.mark.parametrize("make", [*MAKERS, None])
+def test_the_end_of_a_long_chain_counts(make):
+    def link(rest, _):
+        node = make(0) if make else (rest,)
+        if make:
+            node.rest = rest
+        return node
+
+    def end_of(node):
+        for _ in range(1500):
+            node = node.rest if make else node[0]
+        return node
+
+    heads = [Fields(0) for _ in range(4)]
+    for head, end in zip(heads, [1, 2, vector(1), vector(2)]):
+        head.chain = functools.reduce(link, range(1500), end)
+    assert traces_for(lambda head: end_of(head.chain), *heads) == 3
+
+
+def test_a_graph_in_a_key_is_state():
+    f, nodes = canon.traced(record)(lambda table: next(iter(table)).neighbours[0].note), clique(Key, range(30))
+    for node in nodes:
+        vars(node)["probe"] = Probe()
+    for note in 1, 2, 2:
+        vars(nodes[1])["note"] = note
+        assert f({nodes[0]: 0}) == note
+    assert f.stats()["traces"] == 2
+
+
+def test_a_logger_a_lock_and_a_cached_property():
+    @dataclasses.dataclass
+    class Model:
+        size: int
+
+        def __post_init__(self):
+            self.log, self.lock, self.itself = logging.getLogger("model"), threading.Lock(), [self]
+
+        @functools.cached_property
+        def table(self):
+            return [self.size] * 2
+
+    f, model = canon.traced(interpret)(lambda model, x: (model, model.table)), Model(3)
+    for number in range(5):
+        assert f(model, vector(number)) == (model, [3, 3])
+    assert f.stats()["traces"] == 2
+    assert canon.traced(record)(lambda model: model)(model) is model
+
+
+@pytest.mark.parametrize("dict_order", [False, True])
+def test_drawn_graphs(dict_order):
+    def draw(seed, start):
+        chance = random.Random(seed)
+        nodes = [chance.choice(MAKERS)(vector(start + place)) for place in range(6)]
+        ordered = collections.OrderedDict(a=nodes[0], b=nodes[1])
+        ordered.move_to_end("a")
+        pool = [*nodes, ordered]
+        for _ in range(5):
+            a, b = chance.sample(pool, 2)
+            pool.append(chance.choice([[a, b], (a, b), {"b": a, "a": b}, Box(a), Named(a), Fields(a)]))
+        for node in nodes:
+            node.links = chance.sample(pool, 2)
+        return chance.sample(pool, 3)
+
+    def see(value, depth):
+        if isinstance(value, (Fields, Attrs, Named, Listed, Keyed)):
+            parts = [value.x, *getattr(value, "links", ())]
+        elif isinstance(value, (list, tuple, dict, Box)):
+            parts = [value.value] if type(value) is Box else value.values() if isinstance(value, dict) else value
+        else:
+            return value
+        return [type(value).__name__, *(see(part, depth - 1) for part in parts if depth)]
+
+    for seed in range(60):
+        assert traces_for(lambda nest: see(nest, 5), draw(seed, 0), draw(seed, 10), dict_order=dict_order) == 1, seed

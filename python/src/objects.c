@@ -290,7 +290,7 @@ static bool write_content(struct walk *walk, PyObject *value, enum kind kind, co
                            PyObject_CallOneArg(field_of(class, CLASS_DETAIL), value));
     default:
         return write_items(walk, value) && write_attributes(walk, value, class) &&
-               (walk->region != REGION_ARGUMENT || walk_links(walk, value));
+               (walk->region != REGION_ARGUMENT || walk_links(walk, REGION_EXTRA, value));
     }
 }
 
@@ -303,6 +303,14 @@ static int is_plain_dict(const struct walk *walk, PyObject *ordered)
     return is_plain;
 }
 
+static bool can_be_link(const struct walk *walk, enum kind kind)
+{
+    if (walk->region != REGION_STATE)
+        return walk->region == REGION_EXTRA && kind >= KIND_COMPOSITE;
+    return (kind == KIND_EQUALITY || kind == KIND_RECORD) && walk->spent.objects > MOST_UNLINKED &&
+           !walk->in_temporary;
+}
+
 /* A record with the class's name, for explanations, then the class, and then the content. */
 static bool write_instance(struct walk *walk, PyObject *value, enum kind kind, const struct class *class)
 {
@@ -310,7 +318,7 @@ static bool write_instance(struct walk *walk, PyObject *value, enum kind kind, c
         return walk_refuse_class(walk, value);
     bool is_reference = false;
     if (walk->region != REGION_ARGUMENT &&
-        !walk_reference(walk, value, kind >= KIND_COMPOSITE, &is_reference))
+        !walk_reference(walk, value, can_be_link(walk, kind), &is_reference))
         return false;
     if (is_reference)
         return true;
@@ -321,7 +329,9 @@ static bool write_instance(struct walk *walk, PyObject *value, enum kind kind, c
     if (is_plain)
         return is_plain > 0 && walk_dict(walk, value, value, NULL);
     return walk_check(walk, canon_args_open_record(walk->writer, class->name)) && walk_class(walk, class) &&
-           write_content(walk, value, kind, class) && walk_check(walk, canon_args_close(walk->writer));
+           write_content(walk, value, kind, class) &&
+           (walk->region == REGION_STATE || walk_links(walk, REGION_STATE, value)) &&
+           walk_check(walk, canon_args_close(walk->writer));
 }
 
 /* It takes a copy, since the walk may meet other classes inside. */

@@ -159,7 +159,7 @@ static HOT_INLINE bool write_tensor(struct walk *walk, PyObject *tensor, const s
            (!array || write_layout(walk, array)) &&
            (!dtype.constant || walk_item_in(walk, REGION_STATE, (struct step){tensor, names.dtype, 0, true},
                                             Py_NewRef(dtype.constant))) &&
-           walk_check(walk, canon_args_close(walk->writer));
+           walk_links(walk, REGION_STATE, tensor) && walk_check(walk, canon_args_close(walk->writer));
 }
 
 static OUT_OF_LINE bool write_unusual_array(struct walk *walk, PyObject *value, const struct class *class)

@@ -130,8 +130,10 @@ HOT_INLINE void walk_end(struct walk *walk)
 {
     Py_CLEAR(walk->paths);
     Py_CLEAR(walk->pins);
-    if (walk->links.values)
-        forget_links(&walk->links);
+    if (walk->extras.values)
+        forget_links(&walk->extras);
+    if (walk->state.values)
+        forget_links(&walk->state);
     struct thread *thread = walk->thread;
     if (thread->free_count == MOST_FREE_WALKS) {
         free_walk(walk);

@@ -42,7 +42,8 @@ static bool write_complex(struct walk *walk, PyObject *value)
 static OUT_OF_LINE bool walk_container(struct walk *walk, PyObject *value)
 {
     bool is_reference = false;
-    if (walk->region != REGION_ARGUMENT && !walk_reference(walk, value, true, &is_reference))
+    if (walk->region != REGION_ARGUMENT &&
+        !walk_reference(walk, value, walk->region == REGION_EXTRA, &is_reference))
         return false;
     if (is_reference)
         return true;
@@ -117,9 +118,14 @@ static bool write_numbered(struct walk *walk, const char *name, Py_ssize_t numbe
     return walk_check(walk, canon_args_close(walk->writer));
 }
 
+static struct links *links_in(struct walk *walk, enum region region)
+{
+    return region == REGION_EXTRA ? &walk->extras : &walk->state;
+}
+
 static bool write_link(struct walk *walk, PyObject *value)
 {
-    struct links *links = &walk->links;
+    struct links *links = links_in(walk, walk->region);
     if (!links->values && (!(links->values = PyList_New(0)) || !(links->numbers = PyDict_New())))
         return false;
     Py_ssize_t count = PyList_GET_SIZE(links->values);
@@ -132,7 +138,7 @@ static bool write_link(struct walk *walk, PyObject *value)
            write_numbered(walk, "<link>", number);
 }
 
-bool walk_reference(struct walk *walk, PyObject *value, bool is_container, bool *out_found)
+bool walk_reference(struct walk *walk, PyObject *value, bool can_be_link, bool *out_found)
 {
     *out_found = true;
     for (unsigned outer = 1; outer < walk->depth; outer++)
@@ -140,19 +146,19 @@ bool walk_reference(struct walk *walk, PyObject *value, bool is_container, bool 
             return write_numbered(walk, "<cycle>", walk->depth - outer);
     const struct step *last = &walk->steps[walk->depth - 1];
     bool is_its_turn = last->is_attribute && !last->key;
-    *out_found = walk->region == REGION_EXTRA && is_container && !is_its_turn;
+    *out_found = can_be_link && !is_its_turn;
     return !*out_found || write_link(walk, value);
 }
 
-bool walk_links(struct walk *walk, PyObject *record)
+bool walk_links(struct walk *walk, enum region region, PyObject *owner)
 {
-    struct links *links = &walk->links;
+    struct links *links = links_in(walk, region);
     if (!links->values || links->written == PyList_GET_SIZE(links->values))
         return true;
     bool walked = walk_check(walk, canon_args_open_record(walk->writer, canon_text("<links>")));
     canon_args_int(walk->writer, links->written); /* the writer may move this record, as it sorts a dict */
     for (; walked && links->written < PyList_GET_SIZE(links->values); links->written++)
-        walked = walk_item_in(walk, REGION_EXTRA, (struct step){record, NULL, links->written, true},
+        walked = walk_item_in(walk, region, (struct step){owner, NULL, links->written, true},
                               Py_NewRef(PyList_GET_ITEM(links->values, links->written)));
     return walked && walk_check(walk, canon_args_close(walk->writer));
 }

@@ -69,6 +69,7 @@ enum {
     USUAL_TENSORS = 24,
     REMEMBERED_CLASSES = 31,
     DEEPEST_STATE = 40,
+    MOST_UNLINKED = 256, /* objects; links make order and sharing count, which a small state is spared */
     MOST_OBJECTS = 10000,
     MOST_CONTAINERS = 1000000 /* one that is shared is read each time that it is met */
 };
@@ -99,8 +100,8 @@ struct spent {
     unsigned objects, containers, unread;
 };
 
-/* The containers in REGION_EXTRA, which may form a graph of any depth. Each is written as a number where it
- * is met, and once in full at the end of a record. canon/_snapshot.py numbers them in the same order. */
+/* Values that may form a graph of any depth. Each is written as a number where it is met, and once in full at
+ * the end of an object around it. */
 struct links {
     PyObject *values, *numbers; /* a list, and a dict by address; NULL before the first link */
     Py_ssize_t written;
@@ -118,8 +119,10 @@ struct walk {
     enum region region;
     unsigned depth;
     struct spent spent;
-    struct links links;
-    bool in_temporary; /* inside state that was made for this walk, so that addresses mean nothing */
+    struct links
+        extras; /* the containers in REGION_EXTRA, which canon/_snapshot.py numbers in the same order */
+    struct links state; /* the objects in REGION_STATE, once there are many */
+    bool in_temporary;  /* inside state that was made for this walk, so that addresses mean nothing */
     struct walk *next_free;
     struct thread *thread;
     struct step steps[CANON_KEY_MAX_DEPTH + 2];
@@ -175,10 +178,10 @@ bool walk_dict(struct walk *walk, PyObject *owner, PyObject *dict, PyObject *fie
 
 /* Outside REGION_ARGUMENT. Sets `*out_found` if it has written what stands for `value`: how far up it is, if
  * it contains itself, or else its number as a link. */
-bool walk_reference(struct walk *walk, PyObject *value, bool is_container, bool *out_found);
+bool walk_reference(struct walk *walk, PyObject *value, bool can_be_link, bool *out_found);
 
-/* The links that have only been numbered so far, and all that they lead to. */
-bool walk_links(struct walk *walk, PyObject *record);
+/* The region's links that have only been numbered so far, and all that they lead to. */
+bool walk_links(struct walk *walk, enum region region, PyObject *owner);
 
 /* Also puts the tensors and their paths in the order of the signature. */
 bool walk_finish(struct walk *walk, canon_bytes *out_signature);

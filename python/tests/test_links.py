@@ -9,7 +9,7 @@ import threading
 
 import attr
 import pytest
-from support import interpret, record, stub, traces_for, vector
+from support import Equal, interpret, record, stub, traces_for, vector
 
 import canon
 
@@ -109,14 +109,16 @@ def test_the_end_of_a_long_chain_counts(make):
     assert traces_for(lambda head: end_of(head.chain), *heads) == 3
 
 
-def test_a_graph_in_a_key_is_state():
-    f, nodes = canon.traced(record)(lambda table: next(iter(table)).neighbours[0].note), clique(Key, range(30))
+@pytest.mark.parametrize("make", [Key, Equal])
+def test_a_graph_in_a_key_is_state_and_is_not_read_along_every_path(make):
+    f = canon.traced(record)(lambda table: next(iter(table)).neighbours[-1].note)
+    nodes, probe = clique(make, range(30)), Probe()
     for node in nodes:
-        vars(node)["probe"] = Probe()
+        vars(node)["probe"] = probe
     for note in 1, 2, 2:
-        vars(nodes[1])["note"] = note
+        vars(nodes[-1])["note"], probe.reads = note, 0
         assert f({nodes[0]: 0}) == note
-    assert f.stats()["traces"] == 2
+    assert f.stats()["traces"] == 2 and probe.reads < 300
 
 
 def test_a_logger_a_lock_and_a_cached_property():

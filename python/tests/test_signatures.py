@@ -226,8 +226,8 @@ def test_a_call_hits_wherever_the_depth_of_its_state_cuts_it_off(leaf):
 
 
 def test_a_call_hits_wherever_the_size_of_its_state_cuts_it_off():
-    moment, crowd = datetime.time(tzinfo=datetime.timezone.utc), [Colliding(0)] * 9995
-    assert traces_for(lambda holder: 0, *(Colliding([crowd, crowd[:more], moment]) for more in range(6))) == 6
+    moment, crowd = datetime.time(tzinfo=datetime.timezone.utc), [Colliding(0) for _ in range(10_002)]
+    assert traces_for(lambda holder: 0, *(Colliding([crowd[:size], moment]) for size in range(9993, 10_002))) == 9
     shared = functools.reduce(lambda inner, _: [inner, inner], range(35), [])
     assert traces_for(lambda holder: 0, Colliding(shared)) == 1
 

@@ -138,7 +138,7 @@ static bool write_identity(struct walk *walk, PyObject *value, const struct clas
             return walk_refuse_class(walk, value);
     } else if (Py_TYPE(value)->tp_hash != PyBaseObject_Type.tp_hash) {
         Py_hash_t hash = PyObject_Hash(value); /* it may follow the object's changes */
-        if (hash == -1 && (walk->region == REGION_ARGUMENT || !PyErr_ExceptionMatches(PyExc_TypeError)))
+        if (hash == -1 && (walk->region == REGION_ARGUMENT || !PyErr_ExceptionMatches(PyExc_Exception)))
             return false;
         PyErr_Clear();
         canon_args_int(walk->writer, hash);
@@ -228,7 +228,7 @@ static bool write_equality(struct walk *walk, PyObject *value, const struct clas
 {
     Py_hash_t hash = PyObject_Hash(value);
     if (hash == -1) {
-        if (!PyErr_ExceptionMatches(PyExc_TypeError))
+        if (!PyErr_ExceptionMatches(walk->region == REGION_ARGUMENT ? PyExc_TypeError : PyExc_Exception))
             return false;
         PyErr_Clear();
         if (walk->region == REGION_ARGUMENT)

@@ -166,3 +166,14 @@ def test_drawn_graphs(dict_order):
 
     for seed in range(60):
         assert traces_for(lambda nest: see(nest, 5), draw(seed, 0), draw(seed, 10), dict_order=dict_order) == 1, seed
+
+
+@pytest.mark.parametrize("equality", [{}, {"__eq__": lambda a, b: a is b}])
+def test_an_attribute_whose_hash_raises(equality):
+    def refuse(self):
+        raise NotImplementedError
+
+    holders = Fields(1), Equal(1)
+    for holder in holders:
+        holder.note = type("Symbol", (), {"__hash__": refuse, **equality})()
+    assert traces_for(lambda holder: holder.note, *holders) == 2

@@ -278,7 +278,9 @@ static bool write_content(struct walk *walk, PyObject *value, enum kind kind, co
 {
     switch (kind) {
     case KIND_IDENTITY:
-        return write_identity(walk, value, class);
+        return write_identity(walk, value, class) &&
+               (class->kind != KIND_RECORD || !walk->in_key || walk->region == REGION_STATE ||
+                write_fields(walk, value, class));
     case KIND_EQUALITY:
         return write_equality(walk, value, class);
     case KIND_BOUND:

@@ -204,11 +204,18 @@ static bool next_pair(PyObject *dict, Py_ssize_t *at, PyObject **out_key, PyObje
     return found;
 }
 
+static bool walk_key(struct walk *walk, struct step step)
+{
+    bool was_in_key = walk->in_key;
+    walk->in_key |= walk->region == REGION_ARGUMENT;
+    bool walked = walk_item_in(walk, REGION_CONSTANT, step, Py_NewRef(step.key));
+    walk->in_key = was_in_key;
+    return walked;
+}
+
 static bool walk_pair(struct walk *walk, struct step step, PyObject *value)
 {
-    bool has_key = PyUnicode_CheckExact(step.key)
-                       ? write_text(walk, step.key)
-                       : walk_item_in(walk, REGION_CONSTANT, step, Py_NewRef(step.key));
+    bool has_key = PyUnicode_CheckExact(step.key) ? write_text(walk, step.key) : walk_key(walk, step);
     return has_key &&
            (step.is_attribute ? walk_item_in(walk, walk_region_of_extras(walk), step, Py_NewRef(value))
                               : walk_item(walk, step, Py_NewRef(value)));

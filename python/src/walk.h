@@ -122,6 +122,7 @@ struct walk {
     struct links
         extras; /* the containers in REGION_EXTRA, which canon/_snapshot.py numbers in the same order */
     struct links state; /* the objects in REGION_STATE, once there are many */
+    bool in_key;        /* of a dict in REGION_ARGUMENT */
     bool in_temporary;  /* inside state that was made for this walk, so that addresses mean nothing */
     struct walk *next_free;
     struct thread *thread;

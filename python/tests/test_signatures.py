@@ -390,3 +390,14 @@ def test_registering_a_class_changes_how_it_counts_from_then_on():
     canon.register_type(Box, flatten=lambda box: box.value, unflatten=Box)
     box.value = 2
     assert (f(box), f(Box(2)), f.stats()["traces"]) == (2, 2, 2)
+
+
+def test_a_key_without_an_equality_counts_by_its_fields_too():
+    @dataclasses.dataclass(eq=False)
+    class Layer:
+        rate: int
+
+    f, layer = canon.traced(record)(lambda table: [key.rate for key in table]), Layer(1)
+    for layer.rate in 1, 2, 2:
+        assert f({layer: 0}) == [layer.rate]
+    assert f.stats()["traces"] == 2

@@ -125,8 +125,21 @@ static bool write_parts(struct walk *walk, enum region region, PyObject *value, 
     return write_temporary(walk, value, parts, &is_enough) && (is_enough || walk_identity(walk, value));
 }
 
+/* Such as the lambda that each new defaultdict is given. */
+static bool is_only_code(PyObject *value)
+{
+    if (!PyFunction_Check(value))
+        return false;
+    const PyFunctionObject *function = (PyFunctionObject *)value;
+    return !function->func_closure && !function->func_defaults && !function->func_kwdefaults &&
+           !function->func_dict;
+}
+
 static bool write_identity(struct walk *walk, PyObject *value, const struct class *class)
 {
+    if (walk->region == REGION_EXTRA && field_of(class, CLASS_DETAIL) == Py_True && is_only_code(value))
+        return walk_identity(walk, PyFunction_GET_CODE(value)) &&
+               walk_identity(walk, PyFunction_GET_GLOBALS(value));
     PyObject *name_of = field_of(class, CLASS_STATE);
     if (name_of != Py_None) {
         PyObject *name = walk->rules->by_name ? PyObject_CallOneArg(name_of, value) : Py_NewRef(Py_None);
@@ -250,11 +263,22 @@ static bool write_equality(struct walk *walk, PyObject *value, const struct clas
     return written;
 }
 
+/* In an attribute, a record's method belongs to the record's copy, so the owner is a link or a cycle. */
+static bool write_owner(struct walk *walk, PyObject *method, PyObject *owner)
+{
+    if (walk->region != REGION_EXTRA || !PyMethod_Check(method))
+        return walk_identity(walk, owner);
+    const struct class *class = find_class(walk, owner);
+    return class &&
+           (class->kind == KIND_RECORD ? walk_item_in(walk, REGION_EXTRA, into(method), Py_NewRef(owner))
+                                       : walk_identity(walk, owner));
+}
+
 /* A method is made anew each time that it is read from its owner, so it counts by its parts. */
 static bool write_bound(struct walk *walk, PyObject *method, const struct class *class)
 {
     PyObject *pair = PyObject_CallOneArg(field_of(class, CLASS_DETAIL), method);
-    bool written = pair && walk_identity(walk, PyTuple_GET_ITEM(pair, 0)) &&
+    bool written = pair && write_owner(walk, method, PyTuple_GET_ITEM(pair, 0)) &&
                    write_parts(walk, REGION_CONSTANT, method, Py_NewRef(PyTuple_GET_ITEM(pair, 1)));
     Py_XDECREF(pair);
     return written;

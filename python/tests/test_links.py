@@ -6,6 +6,7 @@ import functools
 import logging
 import random
 import threading
+import types
 
 import attr
 import pytest
@@ -177,3 +178,27 @@ def test_an_attribute_whose_hash_raises(equality):
     for holder in holders:
         holder.note = type("Symbol", (), {"__hash__": refuse, **equality})()
     assert traces_for(lambda holder: holder.note, *holders) == 2
+
+
+@pytest.mark.parametrize("make", MAKERS)
+def test_new_instances_that_hold_their_own_methods(make):
+    def holding(x):
+        node = make(x)
+        node.read = types.MethodType(read_x, node)
+        return node
+
+    def read_x(self):
+        return self.x
+
+    assert traces_for(lambda node: node.read(), *map(holding, [vector(1), vector(2), 1, 1, 2])) == 3
+
+
+def test_new_lambdas_in_attributes():
+    def read(table):
+        return table.default_factory()
+
+    assert traces_for(read, *(collections.defaultdict(lambda: 0) for _ in range(3))) == 1
+    assert traces_for(read, *(collections.defaultdict(lambda n=n: n) for n in range(3))) == 3
+    assert traces_for(read, *map(lambda n: collections.defaultdict(lambda: n), range(3))) == 3
+    code = compile("lambda: n", "", "eval")
+    assert traces_for(read, *(collections.defaultdict(eval(code, {"n": n})) for n in range(3))) == 3

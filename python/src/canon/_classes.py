@@ -48,7 +48,7 @@ class Description(NamedTuple):
     token: int = 0
     global_name: str | None = None
     # A tensor's `describe`, or the attribute that has its dtype and shape; a composite's `flatten`; what splits a
-    # method; or how many fields a record declares.
+    # method; how many fields a record declares; or True for a function, which may count by its code.
     detail: Any = None
     # For equality, True if the attributes are the state, or what returns it. For identity, what returns a name.
     state: Any = None
@@ -215,6 +215,8 @@ def _classify_object(cls: type) -> Description:
         return Description(Kind.BOUND, Kind.BOUND, detail=_split_built_in)
     if cls in (set, frozenset):
         return Description(Kind.SET, Kind.SET)
+    if issubclass(cls, types.FunctionType):
+        return Description(Kind.IDENTITY, Kind.IDENTITY, detail=True)
     if cls is range:
         return composite(operator.attrgetter("start", "stop", "step"))
     naming = _state.naming_of(cls)

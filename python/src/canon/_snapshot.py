@@ -4,6 +4,7 @@ The steps from a container to its parts are those of the paths that src/walk.c g
 """
 
 import collections
+import types
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -12,6 +13,7 @@ from ._encoder import Path
 
 Step = tuple[bool, Any]
 _INTO: Step = (True, None)
+_OWNER: Step = (True, "__self__")
 _SCALARS = frozenset([type(None), bool, int, float, complex, str, bytes])
 
 
@@ -20,6 +22,10 @@ def _items_of(value: Any) -> dict[Step, Any]:
     if issubclass(base, dict):
         return {(False, key): item for key, item in list(base.items(value))}
     return {} if base is object else {(False, index): item for index, item in enumerate(base.__iter__(value))}
+
+
+def _is_method(value: Any) -> bool:
+    return issubclass(type(value), types.MethodType)
 
 
 def _own_dict(value: Any) -> Any:
@@ -62,6 +68,8 @@ class Node:
 
     def has_changed(self) -> bool:
         """Whether it has other parts now. A composite's may be made anew each time, so those are looked into."""
+        if _is_method(self.value):
+            return False
         pending, seen = [(self, self.value)], {self}
         for node, value in pending:
             cls = type(node.value)
@@ -94,7 +102,9 @@ class _Reader:
         if known:
             return known
         node, parts = Node(value), _parts_of(value)
-        if parts is not None and is_extra:
+        if is_extra and _is_method(value) and classes.describe(type(value.__self__)).kind == Kind.RECORD:
+            node.parts = {_OWNER: self.take(value.__self__, True)}
+        elif parts is not None and is_extra:
             self._linked[id(value)] = node
             self.links.append(node)
             self._unread.append((node, parts))
@@ -156,6 +166,10 @@ def _fill(copy: Any, node: Node, parts: dict[Step, Any]) -> None:
 def _make(node: Node, made: dict[Node, Any], unfinished: set[Node]) -> bool:
     """Makes the node's copy, or fills it. False if that must wait for a part."""
     cls, nodes = type(node.value), node.parts or {}
+    if _is_method(node.value):
+        if nodes[_OWNER] in made:
+            made[node] = cls(node.value.__func__, made[nodes[_OWNER]])
+        return node in made
     if _INTO in nodes:
         unflatten = classes.describe(cls).unflatten
         if unflatten and nodes[_INTO] not in unfinished:
@@ -209,17 +223,17 @@ class Snapshot:
             if node not in copied:
                 made.setdefault(node, node.value)
             elif _INTO not in (node.parts or ()):
-                if not issubclass(cls, tuple):  # made empty at first, so that its parts can lead back to it
+                if not issubclass(cls, (tuple, types.MethodType)):  # empty at first, so that parts can lead back to it
                     made[node] = container_of(cls).__new__(cls)
             elif not classes.describe(cls).unflatten:
                 if node in with_tensor:
                     raise TypeError(f"{cls.__name__} was registered without `unflatten`")
                 made[node] = node.value
         while copied:
-            count = len(copied)
+            progress = len(copied), len(made)
             for node in self._holders:
                 if node in copied and _make(node, made, copied):
                     copied.remove(node)
-            if len(copied) == count:
+            if (len(copied), len(made)) == progress:
                 raise TypeError("a composite contains itself, so `unflatten` cannot make it")
         return {name: made[node] for name, node in self._arguments.items()}

@@ -506,3 +506,10 @@ def test_errors_and_eager_mode_are_tensorflows():
     f(tf.constant(1))
     tf.config.run_functions_eagerly(False)
     assert len(runs) == 2 and f.__name__ == copy.copy(f).__name__ == "f"
+
+
+def test_a_tensor_that_an_attribute_links_to_is_left_to_tensorflow():
+    f, table = function(lambda table: table["x"] + 1), collections.OrderedDict(x=tf.constant(1))
+    table.spare = [tf.constant(5)]
+    assert [int(f(table)) for _ in range(3)] == [2, 2, 2]
+    assert "in an attribute" in f.explain(table)

@@ -115,6 +115,8 @@ def _weak_references_in(constraint: Any) -> Iterator[Callable[[], object]]:
 def check_leaves(leaves: Sequence[Any], paths: Sequence[Path], pins: Sequence[Pin]) -> None:
     """Refuses what a class alone does not show."""
     for leaf, path in zip(leaves, paths):
+        if any(is_attribute and isinstance(key, int) for is_attribute, key in path):
+            raise NoPlan(f"argument {Encoder.place_of(path)} is in an attribute, which tf.function does not pass")
         is_handle = type(leaf) is EagerTensor and leaf.dtype in (tf.resource, tf.variant)
         if is_handle or (type(leaf) is np.ndarray and leaf.dtype.kind not in "biufc"):
             raise NoPlan(f"argument {Encoder.place_of(path)} has the dtype {leaf.dtype.name}")

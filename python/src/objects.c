@@ -218,6 +218,8 @@ static bool write_state(struct walk *walk, PyObject *value, const struct class *
         return true;
     if (state_of == Py_True) {
         enum region outer = walk->region;
+        if (outer < REGION_CONSTANT)
+            walk->first_constant = walk->depth;
         walk->region = REGION_STATE;
         bool written = write_attributes(walk, value, class);
         walk->region = outer;

@@ -105,6 +105,8 @@ static HOT_INLINE bool walk_item(struct walk *walk, struct step step, PyObject *
 bool walk_item_in(struct walk *walk, enum region region, struct step step, PyObject *item)
 {
     enum region outer = walk->region;
+    if (outer < REGION_CONSTANT)
+        walk->first_constant = walk->depth + 1;
     walk->region = region > outer ? region : outer;
     bool walked = walk_item(walk, step, item);
     walk->region = outer;
@@ -141,7 +143,10 @@ static bool write_link(struct walk *walk, PyObject *value)
 bool walk_reference(struct walk *walk, PyObject *value, bool can_be_link, bool *out_found)
 {
     *out_found = true;
-    for (unsigned outer = 1; outer < walk->depth; outer++)
+    /* A constant holds the original of a container around it, whose tensors the trace then has as constants.
+     */
+    for (unsigned outer = walk->region < REGION_CONSTANT ? 1 : walk->first_constant; outer < walk->depth;
+         outer++)
         if (walk->steps[outer].container == value)
             return write_numbered(walk, "<cycle>", walk->depth - outer);
     const struct step *last = &walk->steps[walk->depth - 1];

@@ -118,6 +118,7 @@ struct walk {
     enum effort effort;
     enum region region;
     unsigned depth;
+    unsigned first_constant; /* from REGION_CONSTANT on, the first step that a cycle may lead back to */
     struct spent spent;
     struct links
         extras; /* the containers in REGION_EXTRA, which canon/_snapshot.py numbers in the same order */

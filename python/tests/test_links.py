@@ -1,6 +1,7 @@
 """Attributes beside fields or items may link an argument into a graph."""
 
 import collections
+import copy
 import dataclasses
 import functools
 import logging
@@ -202,3 +203,12 @@ def test_new_lambdas_in_attributes():
     assert traces_for(read, *map(lambda n: collections.defaultdict(lambda: n), range(3))) == 3
     code = compile("lambda: n", "", "eval")
     assert traces_for(read, *(collections.defaultdict(eval(code, {"n": n})) for n in range(3))) == 3
+
+
+@pytest.mark.parametrize("helper", [Equal(0), types.SimpleNamespace()])
+def test_a_tensor_that_state_leads_back_to_counts_by_its_content(helper):
+    nodes = Fields(vector(1)), Fields(vector(2))
+    for node in nodes:
+        node.helper = copy.copy(helper)
+        node.helper.owner = node
+    assert traces_for(lambda node: node.helper.owner.x, *nodes) == 2

@@ -75,11 +75,11 @@ test_text_in_another_encoding_is_refused_with_the_cause() {
     for encoding in UTF-16LE UTF-16BE UTF-32LE UTF-32BE; do
         for mark in '' $'\xef\xbb\xbf'; do
             [[ $mark && $encoding == UTF-16* ]] && continue
-            printf '%sgpu:0\njob:a\n' "$mark" | iconv -f UTF-8 -t $encoding >names
+            printf '%sgpu:0\njob:a\n' "$mark" | iconv -f UTF-8 -t "$encoding" >names
             expect 1 'NUL bytes.*save it as UTF-8' canon device <names
             [[ $(wc -l <err) == 1 ]]
             for start in '' $'\n' $'# mod\xc3\xa8le\n'; do
-                echo "$mark${start}node { name: 'a' op: 'b' }" | iconv -f UTF-8 -t $encoding >wide.pbtxt
+                echo "$mark${start}node { name: 'a' op: 'b' }" | iconv -f UTF-8 -t "$encoding" >wide.pbtxt
                 expect 1 'NUL bytes.*save it as UTF-8' canon keys wide.pbtxt
             done
         done

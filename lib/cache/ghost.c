@@ -33,8 +33,8 @@ struct ghost *ghosts_find(struct ghosts *ghosts, uint64_t hash)
     uint32_t tag = (uint32_t)(hash >> 32);
     struct ghost *bucket = ghosts_bucket(ghosts, tag);
     for (size_t i = 0; i < GHOST_WAYS; i++)
-        if (bucket[i].tag == tag && bucket[i].departure)
-            return &bucket[i];
+        if (bucket[i].tag == tag)
+            return bucket[i].departure ? &bucket[i] : NULL;
     return NULL;
 }
 
@@ -43,14 +43,10 @@ struct ghost *ghosts_find(struct ghosts *ghosts, uint64_t hash)
 static void place(struct ghosts *ghosts, struct ghost ghost)
 {
     struct ghost *bucket = ghosts_bucket(ghosts, ghost.tag);
-    uint32_t tag = ghost.tag;
-    for (size_t i = 0; i < GHOST_WAYS; i++) {
-        struct ghost displaced = bucket[i];
-        bucket[i] = ghost;
-        if (displaced.tag == tag || !displaced.departure)
-            return;
-        ghost = displaced;
-    }
+    struct ghost newer[GHOST_WAYS - 1];
+    __builtin_memcpy(newer, bucket, sizeof newer);
+    __builtin_memcpy(bucket + 1, newer, sizeof newer);
+    bucket[0] = ghost;
 }
 
 void ghosts_add(struct ghosts *ghosts, uint64_t hash, enum departure departure)

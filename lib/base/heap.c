@@ -12,23 +12,18 @@
 extern void *mallocx(size_t size, int flags) __attribute__((weak, visibility("default")));
 extern void sdallocx(void *memory, size_t size, int flags) __attribute__((weak, visibility("default")));
 enum {
-    JEMALLOC_ALIGN_LINE = 6,
-    /* A table this large is visited at random, and without huge pages spends its time on page walks. Advice
-     * would outlive a block of the allocator's, so the library maps these itself. */
-    SMALLEST_MAPPED = 4 << 20
+    JEMALLOC_ALIGN_LINE = 6
 };
 
 const struct heap system_heap = {{NULL, NULL, NULL}};
 
-static bool has_jemalloc, use_jemalloc;
+static bool use_jemalloc;
 
-/* TCMalloc exports sdallocx() too, and the sanitizers do not see jemalloc's memory. Where malloc() is
- * jemalloc's already, it takes a third of the instructions of mallocx(). */
+/* TCMalloc exports sdallocx() too, and the sanitizers do not see jemalloc's memory. */
 void heap_choose_allocator(void)
 {
 #ifndef SANITIZED
-    has_jemalloc = mallocx && sdallocx && os_is_same_object((uintptr_t)mallocx, (uintptr_t)sdallocx);
-    use_jemalloc = has_jemalloc && !os_is_same_object((uintptr_t)mallocx, (uintptr_t)malloc);
+    use_jemalloc = mallocx && sdallocx && os_is_same_object((uintptr_t)mallocx, (uintptr_t)sdallocx);
 #endif
 }
 
@@ -109,5 +104,5 @@ const char *heap_name(const struct heap *heap)
 {
     if (heap->host.allocate)
         return "host";
-    return has_jemalloc ? "jemalloc" : "malloc";
+    return use_jemalloc ? "jemalloc" : "malloc";
 }

@@ -22,6 +22,13 @@ extern HIDDEN const struct heap system_heap;
 void *heap_alloc(const struct heap *heap, size_t size);
 void heap_free(const struct heap *heap, void *memory, size_t size); /* ignores NULL */
 
+/* A table this large spends its time on page walks unless it has huge pages, and is slow to zero at once.
+ * Advice would outlive a block of the allocator's, so the library maps these itself. A smaller one is better
+ * off in memory that the allocator has used before, which takes no page faults. */
+enum {
+    SMALLEST_MAPPED = 8 << 20
+};
+
 /* Zeroed, and aligned to a cache line. */
 void *heap_alloc_lines(const struct heap *heap, size_t size);
 void heap_free_lines(const struct heap *heap, void *memory, size_t size); /* ignores NULL */

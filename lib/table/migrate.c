@@ -103,11 +103,22 @@ bool migration_start(struct table *table, struct array *array, size_t setbacks)
     return true;
 }
 
+/* A fresh page that is read before it is written faults twice, and the second fault interrupts every core
+ * that the process runs on. So this writes first, and changes nothing. */
+static void touch_home(const struct table *table, struct array *successor, uint64_t key)
+{
+    uint64_t empty = KEY_EMPTY;
+    if (successor->capacity >= SMALLEST_MAPPED / sizeof(struct slot))
+        atomic_compare_exchange_strong(&successor->slots[array_home(successor, table_hash(table, key))].key,
+                                       &empty, KEY_EMPTY);
+}
+
 /* Several threads may copy one word. Only a word never written is filled: otherwise a copier that woke late
  * would bring back a key that has since been removed. */
 static void copy(const struct table *table, struct array *successor, uint64_t key, uint64_t word)
 {
     size_t at = array_home(successor, table_hash(table, key));
+    touch_home(table, successor, key);
     /* No seal is met: the successor moves on only after this key has arrived in it. */
     while (array_probe(successor, key, &at) == KEY_EMPTY) {
         uint64_t empty = KEY_EMPTY;
@@ -121,7 +132,7 @@ static void copy(const struct table *table, struct array *successor, uint64_t ke
 }
 
 /* Seals the slot, or freezes and copies it. Returns its key, which is then final. */
-static uint64_t move_slot(const struct table *table, struct array *array, struct slot *slot)
+static ALWAYS_INLINE uint64_t move_slot(const struct table *table, struct array *array, struct slot *slot)
 {
     uint64_t key = atomic_load(&slot->key);
     PAUSE(migration_sealing);
@@ -144,6 +155,7 @@ void migration_move_key(const struct table *table, struct array *array, uint64_t
 {
     size_t at = array_home(array, table_hash(table, key));
     uint64_t moved = KEY_EMPTY;
+    touch_home(table, atomic_load(&array->next), key);
     /* A late insert of another key may take the empty slot first; the probe then goes on. */
     while (moved != key && moved != KEY_SEALED) {
         array_probe(array, key, &at);

@@ -35,12 +35,16 @@ struct failure {
     canon_error error;
 };
 
-/* A key that has only a few bytes is stored bare, as those bytes. Any other is stored like this. */
-#define KEY_ENCODED (UINT32_C(1) << 31)
+/* A key's form is one of these, plus the size of what a hit compares. That comes first in the entry, so its
+ * lines can all be fetched at once. */
+#define KEY_BARE 0                      /* it has only a few bytes, which are stored as they are */
+#define KEY_HINTED (UINT32_C(1) << 16)  /* a hint, and then the encoding */
+#define KEY_ENCODED (UINT32_C(1) << 31) /* the encoding alone */
+
 struct encoded_key {
     _Atomic(canon_string *) interned; /* see shortcut.h */
-    uint32_t hint_size;
-    char data[]; /* the encoding, and then the hint */
+    uint32_t size;                    /* of the encoding */
+    char data[];
 };
 
 struct entry {
@@ -61,8 +65,8 @@ struct entry {
     _Atomic uint8_t hits;                        /* saturating and relaxed: a hint for eviction */
     unsigned queue : 2, laps : 5, laps_left : 5; /* policy.c's */
     unsigned cause : 3, is_failure : 1;
-    uint32_t key_form; /* the size of the bare bytes; or KEY_ENCODED, and that of the encoding */
-    char key[];
+    uint32_t key_form;
+    char key[]; /* the bare bytes, or a `struct encoded_key` */
 };
 
 #ifndef CANON_CHECKS
@@ -114,7 +118,7 @@ static ALWAYS_INLINE void entry_mark_hit(struct entry *entry)
 
 static ALWAYS_INLINE bool entry_is_bare(const struct entry *entry)
 {
-    return !(entry->key_form & KEY_ENCODED);
+    return entry->key_form < KEY_HINTED;
 }
 
 static ALWAYS_INLINE struct encoded_key *entry_encoded(const struct entry *entry)
@@ -122,17 +126,19 @@ static ALWAYS_INLINE struct encoded_key *entry_encoded(const struct entry *entry
     return (struct encoded_key *)(uintptr_t)entry->key;
 }
 
-/* These two are for an entry that is not bare. */
-
+/* For an entry that is not bare. */
 static ALWAYS_INLINE canon_bytes entry_encoding(const struct entry *entry)
 {
-    return (canon_bytes){entry_encoded(entry)->data, entry->key_form - KEY_ENCODED};
+    const struct encoded_key *key = entry_encoded(entry);
+    if (LIKELY(entry->key_form >= KEY_ENCODED))
+        return (canon_bytes){key->data, key->size};
+    return (canon_bytes){key->data + (entry->key_form - KEY_HINTED), key->size};
 }
 
-static ALWAYS_INLINE canon_bytes entry_hint(const struct entry *entry)
+/* The bare bytes, or the encoding. */
+static inline canon_bytes entry_key_bytes(const struct entry *entry)
 {
-    canon_bytes encoding = entry_encoding(entry);
-    return (canon_bytes){encoding.data + encoding.size, entry_encoded(entry)->hint_size};
+    return entry_is_bare(entry) ? (canon_bytes){entry->key, entry->key_form} : entry_encoding(entry);
 }
 
 static ALWAYS_INLINE bool bytes_are_bare_key(canon_bytes bytes)
@@ -142,7 +148,7 @@ static ALWAYS_INLINE bool bytes_are_bare_key(canon_bytes bytes)
 
 static inline struct stored_key stored_key_from_bare(canon_bytes bytes, uint64_t hash)
 {
-    return (struct stored_key){.form = (uint32_t)bytes.size, .bytes = bytes, .hash = hash};
+    return (struct stored_key){.form = KEY_BARE + (uint32_t)bytes.size, .bytes = bytes, .hash = hash};
 }
 
 struct stored_key stored_key_from_encoding(canon_bytes encoding, canon_bytes hint, uint64_t hash);
@@ -150,15 +156,10 @@ struct stored_key stored_key_from_encoding(canon_bytes encoding, canon_bytes hin
 struct entry *entry_create(const struct heap *heap, const struct stored_key *key); /* or NULL */
 void entry_free(const struct heap *heap, struct entry *entry);
 
-static inline size_t entry_allocation_for(uint32_t form, size_t hint_size)
-{
-    size_t head = form & KEY_ENCODED ? offsetof(struct encoded_key, data) : 0;
-    return sizeof(struct entry) + head + (form & ~KEY_ENCODED) + hint_size;
-}
-
 static inline size_t entry_allocation(const struct entry *entry)
 {
-    return entry_allocation_for(entry->key_form, entry_is_bare(entry) ? 0 : entry_hint(entry).size);
+    canon_bytes last = entry_key_bytes(entry);
+    return (size_t)(last.data + last.size - (const char *)entry);
 }
 
 /* The interned key on which the entry has a count, or NULL. */

@@ -25,7 +25,7 @@
 static ALWAYS_INLINE bool has_bare_bytes(struct link *link, const void *wanted)
 {
     const canon_bytes *bytes = wanted;
-    return entry_of(link)->key_form == (uint32_t)bytes->size &&
+    return entry_of(link)->key_form == KEY_BARE + (uint32_t)bytes->size &&
            same_bytes_at(entry_of(link)->key, bytes->data, bytes->size);
 }
 
@@ -42,7 +42,7 @@ static ALWAYS_INLINE bool has_name_and_bytes(struct link *link, const void *want
 static NO_INLINE bool spells_bare_key(const struct entry *entry, const canon_key *key)
 {
     struct key_encoding encoding; /* so short that it needs neither a context nor memory */
-    key_encode(NULL, &(canon_key){.bytes = {entry->key, entry->key_form}}, &encoding, NULL);
+    key_encode(NULL, &(canon_key){.bytes = entry_key_bytes(entry)}, &encoding, NULL);
     return key_matches(key, encoding.bytes);
 }
 
@@ -50,9 +50,12 @@ static ALWAYS_INLINE bool has_fields(struct link *link, const void *wanted)
 {
     const struct key_request *request = wanted;
     const struct entry *entry = entry_of(link);
-    return UNLIKELY(entry_is_bare(entry))
-               ? spells_bare_key(entry, request->key)
-               : key_request_matches(request, entry_hint(entry), entry_encoding(entry));
+    canon_bytes hint = key_request_hint(request);
+    if (LIKELY(entry->key_form == KEY_HINTED + hint.size &&
+               memcmp(entry_encoded(entry)->data, hint.data, hint.size) == 0))
+        return true;
+    return UNLIKELY(entry_is_bare(entry)) ? spells_bare_key(entry, request->key)
+                                          : key_matches(request->key, entry_encoding(entry));
 }
 
 static ALWAYS_INLINE bool has_interned_key(struct link *link, const void *wanted)

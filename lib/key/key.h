@@ -51,8 +51,8 @@ static ALWAYS_INLINE void key_read(const canon_key *key, struct key_request *out
 /* The hash that key_read() gives. Equal keys have equal hashes, however they are written. */
 uint64_t key_hash(const canon_key *key);
 
-/* What an entry keeps beside its encoding to speed up later matches: at most 65535 bytes, at any alignment.
- * A key that is interned, or has only a name and bytes, has none. */
+/* What an entry keeps beside its encoding: requests whose hints are equal, and not empty, are equal. It has
+ * at most 65535 bytes. A key that is interned, or has only a name and bytes, has none. */
 static ALWAYS_INLINE canon_bytes key_request_hint(const struct key_request *request)
 {
     return (canon_bytes){request->transcript, request->transcript_size};
@@ -60,16 +60,6 @@ static ALWAYS_INLINE canon_bytes key_request_hint(const struct key_request *requ
 
 /* Exact, for a key that has a hash. */
 bool key_matches(const canon_key *key, canon_bytes encoding);
-
-/* The same, and faster with the hint of the request that `encoding` was made from. `hint` may be empty. */
-static ALWAYS_INLINE bool key_request_matches(const struct key_request *request, canon_bytes hint,
-                                              canon_bytes encoding)
-{
-    if (hint.size && LIKELY(hint.size == request->transcript_size) &&
-        LIKELY(memcmp(hint.data, request->transcript, hint.size) == 0))
-        return true;
-    return key_matches(request->key, encoding);
-}
 
 /* The parts of a hash, from hash_sum_bytes(). Each has its own multiplier, so that the same bytes count
  * differently in each. */

@@ -12,7 +12,7 @@ static void check_short_cuts(const canon_key *key, canon_bytes encoding, bool is
     key_read(key, &request);
     assert_int_equal(request.hash, key_hash(key));
     assert_true(request.hash & 1);
-    assert_int_equal(key_request_matches(&request, (canon_bytes){0}, encoding), is_equal);
+    assert_int_equal(key_matches(key, encoding), is_equal);
     if (key->interned || key_is_name_and_bytes(key))
         assert_int_equal(key_request_hint(&request).size, 0);
     if (key_is_name_and_bytes(key)) {
@@ -46,8 +46,8 @@ bool keys_are_one(canon_context *context, const canon_key *a, const canon_key *b
     struct key_request requests[2];
     key_read(a, &requests[0]);
     key_read(b, &requests[1]);
-    assert_int_equal(
-        key_request_matches(&requests[1], key_request_hint(&requests[0]), canon_string_bytes(first)), one);
+    canon_bytes hint = key_request_hint(&requests[0]);
+    assert_true(one || !hint.size || !bytes_equal(hint, key_request_hint(&requests[1])));
 
     canon_key *copies[2] = {NULL, NULL};
     assert_ok(canon_key_copy(context, &(canon_key){.interned = first}, &copies[0], NULL));

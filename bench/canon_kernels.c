@@ -54,7 +54,7 @@ static INLINE uint64_t fetch(const canon_key *key, uint32_t number)
     return read;
 }
 
-static INLINE canon_key named_key(const struct request *request)
+static INLINE canon_key initialized_key(const struct request *request)
 {
     return (canon_key){.name = {"MatMul", 6}, .bytes = {(const char *)request, sizeof *request}};
 }
@@ -64,7 +64,17 @@ static INLINE uint64_t fetch_by_key(struct lane *lane, uint32_t number)
     (void)lane;
     struct request request;
     describe_request(&request, number);
-    canon_key key = named_key(&request);
+    canon_key key = initialized_key(&request);
+    return fetch(&key, number);
+}
+
+static INLINE uint64_t fetch_by_named(struct lane *lane, uint32_t number)
+{
+    (void)lane;
+    struct request request;
+    describe_request(&request, number);
+    canon_key key = canon_key_named("MatMul");
+    key.bytes = (canon_bytes){(const char *)&request, sizeof request};
     return fetch(&key, number);
 }
 
@@ -134,7 +144,7 @@ static void open_with_requests(const struct task *task)
     for (uint32_t number = 1; number <= task->distinct_keys; number++) {
         struct request request;
         describe_request(&request, number);
-        canon_key key = named_key(&request);
+        canon_key key = initialized_key(&request);
         require(canon_key_intern(context, &key, &interned_requests[number], NULL));
     }
 }
@@ -163,6 +173,7 @@ static void enter_with_writer(struct lane *lane)
 
 SUBJECT(bytes, open_cache, enter);
 SUBJECT(key, open_cache, enter);
+SUBJECT(named, open_cache, enter);
 SUBJECT(attrs, open_cache, enter);
 SUBJECT(interned, open_with_requests, enter);
 SUBJECT(extended, open_with_node, enter);

@@ -12,7 +12,7 @@ extern const struct subject canon_subject, mutex_subject, text_mutex_subject, un
     canon_text_subject;
 
 /* For the kernel workloads. */
-extern const struct subject canon_bytes_kernels, canon_key_kernels, canon_attrs_kernels,
+extern const struct subject canon_bytes_kernels, canon_key_kernels, canon_named_kernels, canon_attrs_kernels,
     canon_interned_kernels, canon_extended_kernels, canon_args_kernels, mutex_kernels, sharded_kernels;
 
 /* Each prints one line and ends the process, with status 1. */

@@ -36,6 +36,7 @@ static const struct implementation {
 } implementations[] = {
     {"canon", &canon_subject, &canon_bytes_kernels, 0},
     {"canon-key", NULL, &canon_key_kernels, 0},
+    {"canon-named", NULL, &canon_named_kernels, 0},
     {"canon-attrs", NULL, &canon_attrs_kernels, 0},
     {"canon-interned", NULL, &canon_interned_kernels, 0},
     {"canon-extended", NULL, &canon_extended_kernels, 0},

@@ -1,4 +1,4 @@
-/* Constructors of attrs and values, which are written alike in C and C++.
+/* Constructors of values, attrs and keys, which are written alike in C and C++.
  *
  *     canon_attr attrs[] = {canon_attr_dtype("T", CANON_DTYPE_FLOAT), canon_attr_shape("input", dims, 2)};
  *
@@ -9,7 +9,7 @@
 #ifndef CANON_ATTR_H
 #define CANON_ATTR_H
 
-#include <canon/value.h>
+#include <canon/key.h>
 
 #ifdef __cplusplus
 extern "C" {
@@ -197,6 +197,22 @@ static inline canon_attr canon_attr_list(const char *name, const canon_value *it
 static inline canon_attr canon_attr_func(const char *name, const canon_func *func)
 {
     return canon_attr_value(name, canon_value_func(func));
+}
+
+/* A key with that name, which may be NULL, and every other field zero. Set its `bytes` or `attrs` afterwards.
+ * On x86, GCC zeroes an initializer of this size by an instruction that can take a quarter of a hit. */
+static inline canon_key canon_key_named(const char *name)
+{
+    canon_key key;
+    key.name.data = name;
+    key.name.size = name ? __builtin_strlen(name) : 0;
+    key.attrs = NULL;
+    key.target.spec = NULL;
+    key.options = NULL;
+    key.interned = NULL;
+    key.target.text.data = key.bytes.data = key.args.data = NULL;
+    key.attr_count = key.target.text.size = key.bytes.size = key.args.size = 0;
+    return key;
 }
 
 #ifdef __cplusplus

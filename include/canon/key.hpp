@@ -119,7 +119,7 @@ template <class Struct> bytes_of<Struct> copy_without_padding(const Struct &key)
 
 inline canon_key key_of(std::string_view name, const void *data = nullptr, size_t size = 0) noexcept
 {
-    canon_key key = {};
+    canon_key key = canon_key_named(nullptr);
     key.name = bytes(name);
     key.bytes = {static_cast<const char *>(data), size};
     return key;
@@ -149,7 +149,7 @@ template <class Key, class Use> auto with_key(const Key &key, Use use)
     } else if constexpr (std::is_same_v<Key, string>) {
         if (!key)
             throw error(CANON_INVALID_ARGUMENT, "the interned key is null");
-        canon_key interned = {};
+        canon_key interned = canon_key_named(nullptr);
         interned.interned = key.get();
         return use(interned);
     } else if constexpr (std::is_convertible_v<Key &, const canon_key &>) {

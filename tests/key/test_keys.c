@@ -236,6 +236,14 @@ static void test_any_number_of_attrs_may_come_in_any_order(void **state)
     }
 }
 
+static void test_the_constructor_sets_every_field(void **state)
+{
+    (void)state;
+    const char *name = "matmul";
+    canon_key made[] = {canon_key_named(name), canon_key_named(NULL)};
+    assert_memory_equal(made, ((canon_key[]){{.name = {name, 6}}, {.name = {0}}}), sizeof made);
+}
+
 static void test_a_hit_in_any_order_of_attrs_allocates_nothing(void **state)
 {
     struct fixture *f = *state;
@@ -328,6 +336,7 @@ int main(void)
         fixture_test(test_an_empty_interned_key_extended_by_bytes_is_those_bytes),
         fixture_test(test_every_byte_of_every_field_counts_at_every_size),
         fixture_test(test_any_number_of_attrs_may_come_in_any_order),
+        fixture_test(test_the_constructor_sets_every_field),
         fixture_test(test_a_hit_in_any_order_of_attrs_allocates_nothing),
         fixture_test(test_a_stored_encoding_is_the_same_key_in_another_context),
         fixture_test(test_fingerprints_are_pinned),

@@ -96,6 +96,10 @@ bool migration_start(struct table *table, struct array *array, size_t setbacks)
     if (!successor)
         return atomic_load(&array->next) != NULL;
     successor->generation = array->generation + 1;
+    /* Where it was tombstones that filled the array, moving half as often is worth longer probes. */
+    if (successor->capacity == array->capacity && !table->keys_are_hashes)
+        atomic_fetch_add_explicit(&successor->room, (int64_t)sixteenths_of(table, array->capacity, 3),
+                                  memory_order_relaxed);
     PAUSE(migration_allocated);
     if (!atomic_compare_exchange_strong(&array->next, &none, successor))
         array_free(table->heap, successor);

@@ -108,7 +108,7 @@ static ALWAYS_INLINE uint64_t word_content(uint64_t word)
 }
 
 /* Walks on from slot `*at` to the first that has `key`, is empty or is sealed, and returns what it found
- * there. There always is one, because `room` runs out long before the slots do. */
+ * there. There always is one, because `room` runs out before the slots do. */
 static inline uint64_t array_probe(const struct array *array, uint64_t key, size_t *at)
 {
     for (;; *at = (*at + 1) & (array->capacity - 1)) {

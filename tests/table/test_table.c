@@ -213,12 +213,13 @@ static void test_the_successor_keeps_room_for_entries_not_yet_copied(void **stat
     start_migration();
     enter();
     struct array *successor = atomic_load(&current()->next);
-    assert_in_range(atomic_load(&successor->room), 1, successor->capacity * 5 / 8 - ENTRIES);
+    size_t fullest = successor->capacity * 13 / 16;
+    assert_in_range(atomic_load(&successor->room), 1, fullest - ENTRIES);
     for (size_t i = 0; i < WRITERS; i++)
         hold_write(&writers[i], "table_taking_slot", FIRST_OTHER + ENTRIES + i, TABLE_ABSENT, OLD);
     for (size_t i = 0; i < WRITERS; i++)
         assert_ok(finish_write(&writers[i]));
-    assert_true(keys_in(successor) <= successor->capacity * 5 / 8);
+    assert_true(keys_in(successor) <= fullest);
     leave();
     assert_others(ENTRIES + WRITERS);
 }
@@ -451,6 +452,21 @@ static void test_more_writers_than_room_do_not_defeat_each_other_for_ever(void *
     assert_others(RIVALS);
 }
 
+static void test_a_table_with_turnover_moves_seldom(void **state)
+{
+    (void)state;
+    const uint64_t live = 1500, turnover = 20 * live;
+    for (uint64_t key = FIRST_OTHER; key < FIRST_OTHER + live; key++)
+        assert_ok(swap(key, TABLE_ABSENT, OLD));
+    const uint64_t before = current()->generation, capacity = current()->capacity;
+    for (uint64_t key = FIRST_OTHER; key < FIRST_OTHER + turnover; key++) {
+        assert_ok(swap(key + live, TABLE_ABSENT, OLD));
+        assert_ok(swap(key, OLD, TABLE_ABSENT));
+    }
+    assert_int_equal(current()->capacity, capacity);
+    assert_in_range(current()->generation - before, 1, turnover / live);
+}
+
 static long page_faults(void)
 {
     struct rusage usage;
@@ -484,6 +500,7 @@ int main(void)
     const struct CMUnitTest as_shipped[] = {
         table_test(test_removing_keys_as_they_are_visited_does_not_crowd_the_rest),
         table_test(test_more_writers_than_room_do_not_defeat_each_other_for_ever),
+        table_test(test_a_table_with_turnover_moves_seldom),
         table_test(test_a_mapped_array_faults_once_for_each_page),
     };
     const struct CMUnitTest tests[] = {

@@ -39,6 +39,13 @@ struct Weakening {
 /* For each site, a bit for each scenario that reaches it. Shared with the child processes. */
 uint32_t *reached_by;
 
+/* What following a stale pointer can end in. Any other signal means that the model ran out of time or room.
+ */
+bool is_crash(int signal)
+{
+    return signal == SIGSEGV || signal == SIGBUS || signal == SIGILL || signal == SIGTRAP || signal == SIGFPE;
+}
+
 /* In a process of its own, since a scenario is prepared only once, and a weakened one may crash. */
 bool passes(size_t number, unsigned executions, const Weakening *weakening)
 {
@@ -56,7 +63,7 @@ bool passes(size_t number, unsigned executions, const Weakening *weakening)
         _exit(passed ? 0 : 1);
     }
     int status = 0;
-    if (wait(&status) < 0 || (WIFSIGNALED(status) && WTERMSIG(status) != SIGSEGV)) {
+    if (wait(&status) < 0 || (WIFSIGNALED(status) && !is_crash(WTERMSIG(status)))) {
         fprintf(stderr, "%s did not run to an end\n", scenarios[number].name);
         exit(2);
     }

@@ -129,6 +129,7 @@ static void test_urls_are_read_as_people_write_them(void **state)
         {"valkey://:p%40ss@cache/3", "redis://cache:6379/3 , p@ss, 3"},
         {"redis://me:a/b@c:d@[::1]:1?db=02", "redis://[::1]:1/2 me, a/b@c:d, 2"},
         {"unix:///run/a@b.sock", "unix:///run/a@b.sock , , "},
+        {"unix://:p@ss@/run/redis@main/s", "unix:///run/redis@main/s , p@ss, "},
         {"unix:/run/a%20b", "unix:///run/a b , , "},
         {"redis+unix://me:pass@/run/s?db=5", "unix:///run/s?db=5 me, pass, 5"},
     };

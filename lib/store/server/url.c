@@ -46,6 +46,8 @@ static const char *read_credentials(const char **at, struct server_url *url)
 {
     /* The last @, since people seldom encode the @ or / in a password. A socket's path may have one too. */
     const char *end = strrchr(*at, '@');
+    while (url->is_unix && end && end[1] != '/')
+        end = memrchr(*at, '@', (size_t)(end - *at));
     if (!end || (url->is_unix && **at == '/'))
         return NULL;
     const char *colon = memchr(*at, ':', (size_t)(end - *at));

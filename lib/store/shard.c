@@ -7,6 +7,9 @@
 /* Without locks, only its age tells that nobody is writing a .part file. */
 #define ABANDONED_AFTER (3600 * SECOND)
 
+/* A use that is further ahead than this was dated by a wrong clock, and would outlast every true one. */
+#define LARGEST_SKEW (3600 * SECOND)
+
 struct listing listing_empty(const canon_allocator *allocator)
 {
     return (struct listing){.entries = {.allocator = allocator, .limit = SIZE_MAX / 4}};
@@ -15,7 +18,7 @@ struct listing listing_empty(const canon_allocator *allocator)
 static int compare_uses(const void *a, const void *b)
 {
     const struct listed_entry *first = a, *second = b;
-    return (first->used_ns > second->used_ns) - (first->used_ns < second->used_ns);
+    return (first->rank > second->rank) - (first->rank < second->rank);
 }
 
 const struct listed_entry *listing_sort(struct listing *listing)
@@ -61,6 +64,7 @@ static canon_status add_file(const struct scan *scan, int folder, const char *fi
     if (!S_ISREG(status.st_mode))
         return CANON_OK;
     found.used_ns = file_used_ns(&status);
+    found.rank = found.used_ns > store_wall_ns() + LARGEST_SKEW ? 0 : found.used_ns;
     found.bytes = (uint64_t)status.st_size;
     if (!is_entry) {
         add_part(scan, folder, file, &found);

@@ -8,6 +8,7 @@
 struct listed_entry {
     canon_fingerprint name;
     uint64_t used_ns;
+    uint64_t rank; /* `used_ns`, or 0 if that cannot be right */
     uint64_t bytes;
 };
 

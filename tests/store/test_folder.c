@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #include "rig.h"
 #include "store/tally.h"
@@ -77,6 +78,21 @@ static void test_the_least_recently_used_go_first_and_an_old_salt_ages_out(void 
     assert_true(host_get(&old, 0));
     assert_int_equal(old.builds, 2);
     host_close(&old);
+    host_close(&host);
+}
+
+static void test_entries_that_are_dated_in_the_future_do_not_crowd_out_new_ones(void **state)
+{
+    (void)state;
+    build_keys(20);
+    struct timespec next_year = {.tv_sec = time(NULL) + 365L * 86400};
+    for (int number = 0; number < 20; number++)
+        assert_int_equal(
+            utimensat(AT_FDCWD, entry_path(number).text, (struct timespec[]){next_year, next_year}, 0), 0);
+    struct host host = {.layers = {{.max_bytes = 20 * BLOCK}}};
+    host_open(&host);
+    assert_true(host_get_range(&host, 100, 6) && host_get_range(&host, 100, 6));
+    assert_int_equal(host.builds, 6);
     host_close(&host);
 }
 
@@ -425,6 +441,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         store_test(test_endless_fresh_keys_stay_within_the_bound),
         store_test(test_the_least_recently_used_go_first_and_an_old_salt_ages_out),
+        store_test(test_entries_that_are_dated_in_the_future_do_not_crowd_out_new_ones),
         store_test(test_a_large_folder_evicts_its_older_entries_from_a_sample),
         store_test(test_a_damaged_tally_and_entries_deleted_by_hand_evict_nothing),
         store_test(test_an_entry_that_could_never_fit_evicts_nothing),

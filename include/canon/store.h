@@ -190,7 +190,7 @@ typedef struct canon_store_usage {
     uint64_t entries;
     uint64_t bytes;     /* as they count towards the bound */
     uint64_t max_bytes; /* the bound of the last process that saved; 0 if that is not known */
-    uint64_t leftovers; /* files of saves whose process died */
+    uint64_t leftovers; /* files of saves whose process died; with `tidy`, those that were removed */
     uint64_t removed_entries, removed_bytes;
 } canon_store_usage;
 

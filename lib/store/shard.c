@@ -44,8 +44,9 @@ static void add_part(const struct scan *scan, int folder, const char *file, cons
         blocks = blocks_of(part->bytes);
     if (saving == RANGE_FREE ||
         (saving == RANGE_UNKNOWN && part->used_ns + ABANDONED_AFTER < store_wall_ns())) {
-        scan->listing->leftovers++;
-        if (scan->removes_leftovers && SYS(unlinkat(folder, file, 0)) == 0)
+        bool is_removed = scan->removes_leftovers && SYS(unlinkat(folder, file, 0)) == 0;
+        scan->listing->leftovers += is_removed || !scan->removes_leftovers;
+        if (is_removed)
             return;
     }
     scan->listing->blocks += blocks;

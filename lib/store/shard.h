@@ -16,7 +16,7 @@ struct listed_entry {
 struct listing {
     canon_store_sink entries; /* of struct listed_entry */
     uint64_t blocks;          /* all that counts towards the bound */
-    uint64_t leftovers;       /* .part files that nobody is writing, removed or not */
+    uint64_t leftovers;       /* .part files that nobody is writing; in a recount, those removed */
 };
 
 struct listing listing_empty(const canon_allocator *allocator);

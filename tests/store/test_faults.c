@@ -246,6 +246,25 @@ static void test_without_locks_a_part_is_removed_only_when_it_is_old(void **stat
     host_close(&host);
 }
 
+static void test_tidying_counts_only_the_leftovers_that_it_removes(void **state)
+{
+    (void)state;
+    prepare(true);
+    struct path part = entry_path(10);
+    memcpy(strrchr(part.text, '.'), PART_SUFFIX, sizeof PART_SUFFIX);
+    write_file(part.text, "", 0);
+    canon_store_survey survey = {sizeof survey, .tidy = true};
+    canon_store_usage usage = {.size = sizeof usage};
+    failing_call = "unlinkat";
+    fault.code = EBUSY;
+    store_fault = fail_one_kind;
+    assert_ok(canon_store_survey_folder(rig.context, rig.folder, &survey, &usage, NULL));
+    assert_int_equal(usage.leftovers, 0);
+    store_fault = NULL;
+    assert_ok(canon_store_survey_folder(rig.context, rig.folder, &survey, &usage, NULL));
+    assert_int_equal(usage.leftovers, 1);
+}
+
 static int hold_before_renaming(const char *call)
 {
     /* The last call before it locks the subfolder to rename. */
@@ -346,6 +365,7 @@ int main(void)
         store_test(test_a_process_that_is_killed_in_a_shared_folder_shuts_no_user_out),
         store_test(test_the_errors_of_nfs_give_a_miss_or_an_unshared_build),
         store_test(test_without_locks_a_part_is_removed_only_when_it_is_old),
+        store_test(test_tidying_counts_only_the_leftovers_that_it_removes),
         store_test(test_a_save_under_way_keeps_its_room_and_survives_eviction_and_clearing),
         store_test(test_each_system_call_of_a_survey_fails_in_turn),
         store_test(test_each_allocation_fails_in_turn),

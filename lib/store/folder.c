@@ -267,9 +267,12 @@ static canon_status folder_save(void *user, const canon_fingerprint *name, canon
 {
     struct folder *folder = user;
     folder->changes++;
-    if (blocks_of(entry.size) + 1 > folder->bound)
-        return store_fail(error, CANON_LIMIT, "an entry of %zu bytes does not fit the bound of %" PRIu64,
-                          entry.size, folder->bound * BLOCK_BYTES);
+    uint64_t needed = blocks_of(entry.size) + 1;
+    if (needed > folder->bound)
+        return store_fail(
+            error, CANON_LIMIT,
+            "an entry of %zu bytes does not fit the bound: with its subfolder it needs %" PRIu64, entry.size,
+            needed * BLOCK_BYTES);
     struct tally tally;
     canon_status status = open_tally(folder, &tally, error);
     if (status != CANON_OK)

@@ -165,6 +165,7 @@ static void test_an_entry_that_could_never_fit_evicts_nothing(void **state)
     host_open(&host);
     assert_true(host_get(&host, 9));
     assert_contains(host.last_message.message, "does not fit the bound");
+    assert_contains(host.last_message.message, "needs 417792"); /* 101 blocks, and its subfolder */
     assert_int_equal(take_census(rig.folder).entries, 3);
     host_close(&host);
 }

@@ -115,12 +115,20 @@ static void show_progress(struct job *job, const canon_store_usage *usage)
             usage->entries + usage->removed_entries);
 }
 
+/* A key's name may be any bytes, such as a kernel's source. */
+static void print_as_one_line(canon_bytes text)
+{
+    for (size_t i = 0; i < text.size; i++)
+        putchar(iscntrl((unsigned char)text.data[i]) ? ' ' : text.data[i]);
+    putchar('\n');
+}
+
 static void print_key(const struct job *job, const canon_store_entry *entry)
 {
     canon_print_options options = {sizeof options, .max_value_bytes = SHOWN_VALUE_BYTES};
     canon_string *text = NULL;
     if (entry->key && canon_key_print(job->context, entry->key, &options, &text, NULL) == CANON_OK)
-        printf("%s\n", canon_string_bytes(text).data);
+        print_as_one_line(canon_string_bytes(text));
     else
         printf("(%s: %s)\n", entry->path, entry->error ? entry->error->message : "the key cannot be printed");
     canon_string_release(text);

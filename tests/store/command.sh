@@ -34,6 +34,11 @@ test_list_and_stats_print_keys_and_salts_and_count_as_no_use() {
     XDG_CACHE_HOME=$PWD expect 0 'kernel' list
 }
 
+test_a_name_with_control_characters_stays_on_its_row() {
+    cp "${sample%/*}/two_lines.entry" store/05/85eef0654b1294a096ca53c97992de09.entry # "one\ntwo\033[2J"
+    expect 0 '85eef065  one two \[2J\[\]$' list store
+}
+
 test_verify_names_what_is_damaged_and_removes_only_that() {
     cp "$sample" "$other.entry"
     expect 1 "^${other#*/}.entry: .*another key" verify store

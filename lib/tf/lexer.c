@@ -125,7 +125,7 @@ bool looks_like_text(struct job *job, canon_bytes bytes)
     /* Comments and strings may have control characters. No binary file begins with a field's name. */
     struct warnings ignored = {0};
     struct lexer lexer = lexer_start(job, bytes, &ignored);
-    return lexer_word(&lexer).size > 1 && lexer_peek(&lexer) && strchr(":{<", lexer_peek(&lexer));
+    return lexer_word(&lexer).size > 1 && lexer_peek(&lexer) && strchr(":{<[", lexer_peek(&lexer));
 }
 
 bool looks_like_wide_text(canon_bytes bytes)

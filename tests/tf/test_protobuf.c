@@ -143,6 +143,7 @@ static void test_text_that_protobuf_reads_gets_no_warning(void **state)
          SET(k, "list { b: [true, false] f: [0, .5, 0, 2, inf] }")},
         {"node { name: '' name: 'a' op: 'b' } version: 0 version: 1", ""},
         {"node [{ name: 'a' op: 'b' }]", ""},
+        {"# \x1b[0m\nnode [{ name: 'a' op: 'b' }]", ""},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         canon_tf_model *model = parse(*state, cases[i][0]);

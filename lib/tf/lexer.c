@@ -256,6 +256,8 @@ static void take_escape(struct lexer *lexer, struct buffer *out)
     uint32_t byte = letter   ? (uint8_t)meanings[letter - letters]
                     : is_hex ? take_digits(lexer, 16, 1, 2)
                              : take_digits(lexer, 8, 1, 3);
+    if (c == 'X')
+        lexer_warn(lexer, start, "protobuf has no escape `\\X`; it is read as `\\x`");
     if (byte > UINT8_MAX)
         lexer_warn(lexer, start, "an octal escape does not fit a byte; its low 8 bits count");
     buffer_add(lexer->job, out, &(uint8_t){(uint8_t)byte}, 1);

@@ -165,6 +165,7 @@ static void test_text_that_protobuf_refuses_is_read_with_a_warning(void **state)
         {NODE(a, b, SET(k, "\nf: 010")), SET(k, "f: 10"), "`010`"},
         {NODE(a, b, SET(k, "\nf: inff")), SET(k, "f: inf"), "`inff`"},
         {NODE(a, b, SET(k, "\ns: '\\501'")), SET(k, "s: 'A'"), "octal"},
+        {NODE(a, b, SET(k, "\ns: '\\X41'")), SET(k, "s: 'A'"), "`\\X`"},
         {NODE(a, b, SET(k, "\ns: '\\ud800'")), SET(k, "s: '\\355\\240\\200'"), "surrogate"},
         {NODE(a, b, "\ninput ['x']"), "", "`input` without a colon"},
         {NODE(a, b, "\ndevise: '/cpu:0'"), "", "`devise`"},

@@ -176,17 +176,21 @@ static bool convert_value(struct converter *converter, const ProtobufCFieldDescr
     return sets_field(field, bytes_from(buffer_bytes(&converter->wire), after_tag));
 }
 
-/* Also an extension, or the type of an Any, as in `[host/package.Type]`. */
+/* Also an extension, or the type of an Any, as in `[host/package.Type]`, less its blanks and comments. */
 static canon_bytes read_field_name(struct lexer *lexer, char closer)
 {
     size_t start = lexer->at;
     if (lexer_accept(lexer, '[')) {
-        while (lexer_word(lexer).size || lexer_accept(lexer, '/')) {
+        struct buffer name = {0};
+        buffer_add(lexer->job, &name, "[", 1);
+        while (!lexer_accept(lexer, ']')) {
+            canon_bytes part = lexer_accept(lexer, '/') ? canon_text("/") : lexer_word(lexer);
+            if (part.size == 0)
+                lexer_expected(lexer, lexer->at, "`]`");
+            buffer_add(lexer->job, &name, part.data, part.size);
         }
-        canon_bytes name = {lexer->text.data + start, lexer->at + 1 - start};
-        if (!lexer_accept(lexer, ']'))
-            lexer_expected(lexer, lexer->at, "`]`");
-        return name;
+        buffer_add(lexer->job, &name, "]", 1);
+        return buffer_bytes(&name);
     }
     canon_bytes name = lexer_word(lexer);
     if (name.size == 0)
@@ -194,10 +198,9 @@ static canon_bytes read_field_name(struct lexer *lexer, char closer)
     return name;
 }
 
-static void note_unknown_field(struct converter *converter, canon_bytes name)
+static void note_unknown_field(struct converter *converter, canon_bytes name, size_t offset)
 {
     struct lexer *lexer = &converter->lexer;
-    size_t offset = (size_t)(name.data - lexer->text.data);
     lexer_warn(lexer, offset, "the unknown field `%.*s` is ignored",
                name.size < LONGEST_QUOTE ? (int)name.size : LONGEST_QUOTE, name.data);
     if (converter->lost)
@@ -265,17 +268,16 @@ static void convert_list(struct converter *converter, const ProtobufCFieldDescri
         lexer_expected(lexer, lexer->at, "`,` or `]`");
 }
 
-/* After its name. `set` is as for note_replaced(). */
+/* After its name, which is at `offset`. `set` is as for note_replaced(). */
 static void convert_field(struct converter *converter, const ProtobufCMessageDescriptor *type,
-                          canon_bytes word, uint64_t *set)
+                          canon_bytes word, size_t offset, uint64_t *set)
 {
     struct lexer *lexer = &converter->lexer;
-    size_t offset = (size_t)(word.data - lexer->text.data);
     struct name name = name_of(word);
     const ProtobufCFieldDescriptor *field =
         type ? protobuf_c_message_descriptor_get_field_by_name(type, name.text) : NULL;
     if (type && !field)
-        note_unknown_field(converter, word);
+        note_unknown_field(converter, word, offset);
     if (!lexer_accept(lexer, ':')) {
         if (!strchr("{<[", lexer_peek(lexer)))
             lexer_expected(lexer, lexer->at, "`:` or `{`");
@@ -298,9 +300,10 @@ static void convert_fields(struct converter *converter, const ProtobufCMessageDe
 {
     struct lexer *lexer = &converter->lexer;
     for (uint64_t set = 0; closer ? !lexer_accept(lexer, closer) : lexer->at < lexer->text.size;) {
+        size_t offset = lexer->at;
         canon_bytes word = read_field_name(lexer, closer);
         if (!convert_if_asset(converter, type, word))
-            convert_field(converter, type, word, &set);
+            convert_field(converter, type, word, offset, &set);
         if (!lexer_accept(lexer, ','))
             lexer_accept(lexer, ';');
     }

@@ -185,6 +185,20 @@ static void test_text_that_protobuf_refuses_is_read_with_a_warning(void **state)
     assert_unreadable(*state, TEXT("# old Mac\r" NODE(a, b, "")), CANON_MALFORMED, "carriage return");
 }
 
+#define META_GRAPH(rest) "meta_graphs { graph_def {" NODE(a, b, "") "}" rest "}"
+#define ANY(fields) META_GRAPH("meta_info_def { any_info {" fields "} }")
+#define ASSET "[type.googleapis.com/tensorflow.AssetFileDef]"
+
+static void test_blanks_are_no_part_of_the_type_of_an_any(void **state)
+{
+    static const char *const texts[] = {
+        ANY("[ type.googleapis.com/tensorflow.AssetFileDef] { filename: 'x' }"),
+        ANY("[ # a comment\n type.googleapis.com / tensorflow . AssetFileDef\n] { filename: 'x' }"),
+    };
+    for (size_t i = 0; i < COUNT(texts); i++)
+        assert_same_model(parse(*state, texts[i]), parse(*state, ANY(ASSET "{ filename: 'x' }")));
+}
+
 static void test_a_common_warning_does_not_hide_a_rare_one(void **state)
 {
     static char text[20000];
@@ -255,6 +269,7 @@ int main(void)
         tf_test(test_a_model_without_nodes_is_read_in_both_forms),
         tf_test(test_text_that_protobuf_reads_gets_no_warning),
         tf_test(test_text_that_protobuf_refuses_is_read_with_a_warning),
+        tf_test(test_blanks_are_no_part_of_the_type_of_an_any),
         tf_test(test_a_common_warning_does_not_hide_a_rare_one),
         tf_test(test_an_op_list_has_warnings_too),
         tf_test(test_utf16_gives_the_bytes_that_escapes_do),

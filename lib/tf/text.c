@@ -232,7 +232,7 @@ static void note_replaced(struct lexer *lexer, size_t offset, const ProtobufCMes
 
 /* Text spells out the message in an Any. The one kind that TensorFlow itself stores so is an asset. */
 static bool convert_if_asset(struct converter *converter, const ProtobufCMessageDescriptor *type,
-                             canon_bytes name)
+                             canon_bytes name, size_t offset, uint64_t *set)
 {
     static const char ending[] = "/tensorflow.AssetFileDef]";
     if (type != &tf__any__descriptor || name.size < sizeof ending ||
@@ -246,12 +246,16 @@ static bool convert_if_asset(struct converter *converter, const ProtobufCMessage
 
     /* Packed anew, because it stays as bytes, and its padded lengths would reach the output. */
     canon_bytes padded = bytes_from(buffer_bytes(&converter->wire), start);
-    Tf__Any any = TF__ANY__INIT;
-    any.type_url = field_of((canon_bytes){name.data + 1, name.size - 2});
-    any.value = field_of(wire_pack(job, unpack_message(job, asset, padded)));
-    canon_bytes fields = wire_pack(job, &any.base);
+    canon_bytes url = {name.data + 1, name.size - 2};
+    canon_bytes value = wire_pack(job, unpack_message(job, asset, padded));
     converter->wire.size = start;
-    buffer_add(job, &converter->wire, fields.data, fields.size);
+    for (unsigned i = 0; i < type->n_fields; i++) {
+        canon_bytes content = i == 0 ? url : value;
+        note_replaced(&converter->lexer, offset, type, &type->fields[i], set);
+        *set |= (uint64_t)(content.size != 0) << i;
+        add_number(converter, type->fields[i].id << 3 | WIRE_SIZED);
+        buffer_add_sized(job, &converter->wire, content);
+    }
     return true;
 }
 
@@ -302,7 +306,7 @@ static void convert_fields(struct converter *converter, const ProtobufCMessageDe
     for (uint64_t set = 0; closer ? !lexer_accept(lexer, closer) : lexer->at < lexer->text.size;) {
         size_t offset = lexer->at;
         canon_bytes word = read_field_name(lexer, closer);
-        if (!convert_if_asset(converter, type, word))
+        if (!convert_if_asset(converter, type, word, offset, &set))
             convert_field(converter, type, word, offset, &set);
         if (!lexer_accept(lexer, ','))
             lexer_accept(lexer, ';');

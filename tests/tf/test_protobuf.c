@@ -199,6 +199,24 @@ static void test_blanks_are_no_part_of_the_type_of_an_any(void **state)
         assert_same_model(parse(*state, texts[i]), parse(*state, ANY(ASSET "{ filename: 'x' }")));
 }
 
+static void test_an_any_that_is_given_twice_gets_a_warning(void **state)
+{
+    static const char *const cases[][3] = {
+        {ANY(ASSET "{ filename: 'x' }\n" ASSET "{}"), ANY(ASSET "{}"), "`type_url`"},
+        {ANY("type_url: 'x'\n" ASSET "{}"), ANY(ASSET "{}"), "`type_url`"},
+        {ANY(ASSET "{ filename: 'x' }\nvalue: ''"), ANY(ASSET "{}"), "`value`"},
+    };
+    for (size_t i = 0; i < COUNT(cases); i++) {
+        canon_tf_model *model = parse(*state, cases[i][0]), *plain = parse(*state, cases[i][1]);
+        assert_same_model(model, plain);
+        assert_null(canon_tf_model_warning(plain, 0));
+        const canon_error *warning = canon_tf_model_warning(model, 0);
+        assert_non_null(warning);
+        assert_contains(warning->message, "on line 2, protobuf refuses a second");
+        assert_contains(warning->message, cases[i][2]);
+    }
+}
+
 static void test_a_common_warning_does_not_hide_a_rare_one(void **state)
 {
     static char text[20000];
@@ -270,6 +288,7 @@ int main(void)
         tf_test(test_text_that_protobuf_reads_gets_no_warning),
         tf_test(test_text_that_protobuf_refuses_is_read_with_a_warning),
         tf_test(test_blanks_are_no_part_of_the_type_of_an_any),
+        tf_test(test_an_any_that_is_given_twice_gets_a_warning),
         tf_test(test_a_common_warning_does_not_hide_a_rare_one),
         tf_test(test_an_op_list_has_warnings_too),
         tf_test(test_utf16_gives_the_bytes_that_escapes_do),

@@ -217,6 +217,18 @@ static void test_an_any_that_is_given_twice_gets_a_warning(void **state)
     }
 }
 
+static void test_only_a_bounded_spec_has_bounds(void **state)
+{
+#define RETURNS(spec) \
+    META_GRAPH("object_graph_def { concrete_functions { value { output_signature {" spec "}}}}")
+    assert_null(
+        canon_tf_model_warning(parse(*state, RETURNS("bounded_tensor_spec_value { minimum {} }")), 0));
+    const canon_error *warning =
+        canon_tf_model_warning(parse(*state, RETURNS("tensor_spec_value { minimum {} }")), 0);
+    assert_non_null(warning);
+    assert_contains(warning->message, "unknown field `minimum`");
+}
+
 static void test_a_common_warning_does_not_hide_a_rare_one(void **state)
 {
     static char text[20000];
@@ -289,6 +301,7 @@ int main(void)
         tf_test(test_text_that_protobuf_refuses_is_read_with_a_warning),
         tf_test(test_blanks_are_no_part_of_the_type_of_an_any),
         tf_test(test_an_any_that_is_given_twice_gets_a_warning),
+        tf_test(test_only_a_bounded_spec_has_bounds),
         tf_test(test_a_common_warning_does_not_hide_a_rare_one),
         tf_test(test_an_op_list_has_warnings_too),
         tf_test(test_utf16_gives_the_bytes_that_escapes_do),

@@ -237,6 +237,16 @@ static bool is_hashed_by_address(PyObject *value, Py_hash_t hash)
     return hash == (Py_hash_t)value || hash == PyBaseObject_Type.tp_hash(value);
 }
 
+/* Its parts do not say whether a dict or a set will find such an object. */
+static bool write_address_if_hashed(struct walk *walk, PyObject *value)
+{
+    Py_hash_t hash = PyObject_Hash(value);
+    if (hash == -1 && !PyErr_ExceptionMatches(PyExc_Exception))
+        return false;
+    PyErr_Clear();
+    return !is_hashed_by_address(value, hash) || walk_identity(walk, value);
+}
+
 /* Equal objects share a peer, whose address stands for them. Equality alone would be no snapshot, since it
  * compares with an object that can change, so the state comes first. */
 static bool write_equality(struct walk *walk, PyObject *value, const struct class *class)
@@ -294,7 +304,7 @@ static bool write_set(struct walk *walk, PyObject *set)
     bool written = items && walk_check(walk, walk->rules->dict_order ? canon_args_open_list(walk->writer)
                                                                      : canon_args_open_dict(walk->writer));
     for (Py_ssize_t i = 0; written && i < PyList_GET_SIZE(items); i++)
-        written = walk_item_in(walk, REGION_CONSTANT, into(set), Py_NewRef(PyList_GET_ITEM(items, i))) &&
+        written = walk_hashed(walk, into(set), PyList_GET_ITEM(items, i)) &&
                   walk_check(walk, canon_args_none(walk->writer));
     Py_XDECREF(items);
     return written && walk_check(walk, canon_args_close(walk->writer));
@@ -358,6 +368,7 @@ static bool write_instance(struct walk *walk, PyObject *value, enum kind kind, c
         return is_plain > 0 && walk_dict(walk, value, value, NULL);
     return walk_check(walk, canon_args_open_record(walk->writer, class->name)) && walk_class(walk, class) &&
            write_content(walk, value, kind, class) &&
+           (!walk->is_hashed || kind < KIND_COMPOSITE || write_address_if_hashed(walk, value)) &&
            (walk->region == REGION_STATE || walk_links(walk, REGION_STATE, value)) &&
            walk_check(walk, canon_args_close(walk->writer));
 }

@@ -1,6 +1,8 @@
 /* Python's own scalars and containers, and only those: a subclass may have more to it, and goes by class. */
 #include "walk.h"
 
+#include <math.h>
+
 /* Consumes `bytes`, which is NULL after an error. */
 static bool write_converted(struct walk *walk, canon_status (*write)(canon_args *, canon_bytes),
                             PyObject *bytes)
@@ -31,8 +33,17 @@ static bool write_text(struct walk *walk, PyObject *value)
     return write_converted(walk, canon_args_text, PyUnicode_AsEncodedString(value, "utf-8", "surrogatepass"));
 }
 
+/* A dict or a set finds a NaN only by its identity. */
+static HOT_INLINE bool is_hashed_nan(const struct walk *walk, double number)
+{
+    return walk->is_hashed && isnan(number);
+}
+
 static bool write_complex(struct walk *walk, PyObject *value)
 {
+    if (is_hashed_nan(walk, PyComplex_RealAsDouble(value)) ||
+        is_hashed_nan(walk, PyComplex_ImagAsDouble(value)))
+        return walk_identity(walk, value);
     canon_args_open_record(walk->writer, canon_text("<complex>"));
     canon_args_double(walk->writer, PyComplex_RealAsDouble(value));
     canon_args_double(walk->writer, PyComplex_ImagAsDouble(value));
@@ -63,7 +74,9 @@ static HOT_INLINE bool write_value(struct walk *walk, PyObject *value)
     if (type == &PyLong_Type)
         return write_int(walk, value);
     if (type == &PyFloat_Type)
-        return walk_check(walk, canon_args_double(writer, PyFloat_AS_DOUBLE(value)));
+        return is_hashed_nan(walk, PyFloat_AS_DOUBLE(value))
+                   ? walk_identity(walk, value)
+                   : walk_check(walk, canon_args_double(writer, PyFloat_AS_DOUBLE(value)));
     if (type == &PyUnicode_Type)
         return write_text(walk, value);
     if (type == &PyBool_Type)
@@ -209,11 +222,20 @@ static bool next_pair(PyObject *dict, Py_ssize_t *at, PyObject **out_key, PyObje
     return found;
 }
 
+bool walk_hashed(struct walk *walk, struct step step, PyObject *key)
+{
+    bool was_hashed = walk->is_hashed;
+    walk->is_hashed = true;
+    bool walked = walk_item_in(walk, REGION_CONSTANT, step, Py_NewRef(key));
+    walk->is_hashed = was_hashed;
+    return walked;
+}
+
 static bool walk_key(struct walk *walk, struct step step)
 {
     bool was_in_key = walk->in_key;
     walk->in_key |= walk->region == REGION_ARGUMENT;
-    bool walked = walk_item_in(walk, REGION_CONSTANT, step, Py_NewRef(step.key));
+    bool walked = walk_hashed(walk, step, step.key);
     walk->in_key = was_in_key;
     return walked;
 }

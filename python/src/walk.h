@@ -124,6 +124,7 @@ struct walk {
         extras; /* the containers in REGION_EXTRA, which canon/_snapshot.py numbers in the same order */
     struct links state; /* the objects in REGION_STATE, once there are many */
     bool in_key;        /* of a dict in REGION_ARGUMENT */
+    bool is_hashed;     /* inside a key of any dict, or an item of a set */
     bool in_temporary;  /* inside state that was made for this walk, so that addresses mean nothing */
     struct walk *next_free;
     struct thread *thread;
@@ -170,6 +171,9 @@ bool walk_argument(struct walk *walk, PyObject *name, PyObject *value);
 
 /* Consumes `item`, which is NULL after an error. */
 bool walk_item_in(struct walk *walk, enum region region, struct step step, PyObject *item);
+
+/* A dict's key or a set's item. */
+bool walk_hashed(struct walk *walk, struct step step, PyObject *key);
 
 /* The items of a list or tuple, with nothing around them. */
 bool walk_sequence(struct walk *walk, PyObject *sequence);

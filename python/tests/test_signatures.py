@@ -401,3 +401,27 @@ def test_a_key_without_an_equality_counts_by_its_fields_too():
     for layer.rate in 1, 2, 2:
         assert f({layer: 0}) == [layer.rate]
     assert f.stats()["traces"] == 2
+
+
+@dataclasses.dataclass
+class Vertex:
+    colour: str = "red"
+
+    def __hash__(self):
+        return id(self)
+
+
+class Part:
+    pass
+
+
+canon.register_type(Part, flatten=lambda part: ())
+
+
+@pytest.mark.parametrize("make", [lambda: float("nan"), lambda: complex("nanj"), lambda: (float("nan"),), Vertex, Part])
+@pytest.mark.parametrize("collect", [frozenset, dict.fromkeys])
+def test_keys_that_look_alike_and_are_found_by_their_addresses(make, collect):
+    first, second = make(), make()
+    tables = [collect(keys) for keys in ([first], [second], [first, second])]
+    assert traces_for(lambda table: first in table, *tables) == 3
+    assert traces_for(lambda holder: first in holder.value, *map(Colliding, tables)) == 3

@@ -163,9 +163,9 @@ def test_a_wrappers_defaults_a_closures_order_and_a_callable_objects_code_count(
 
 
 def test_a_closure_that_has_no_signature_stays_in_memory(stored):
-    keys = {float("nan"), float("nan")}
-    f = stored(lambda x: len(keys))
-    assert f(0) == 2 and counts_of(f) == [1, 0, 0, 0] and "stay in memory" in f.explain(0)
+    nest = functools.reduce(lambda inner, _: [inner], range(200), [])
+    f = stored(lambda x: len(nest))
+    assert f(0) == 1 and counts_of(f) == [1, 0, 0, 0] and "stay in memory" in f.explain(0)
 
 
 class Symbol:

@@ -310,6 +310,14 @@ static bool write_set(struct walk *walk, PyObject *set)
     return written && walk_check(walk, canon_args_close(walk->writer));
 }
 
+/* One in an attribute that cannot be made again stays as it is, so the trace has its tensors as constants. */
+static bool write_composite(struct walk *walk, PyObject *value, const struct class *class)
+{
+    bool stays = walk->region == REGION_EXTRA && field_of(class, CLASS_UNFLATTEN) == Py_None;
+    return write_parts(walk, stays ? REGION_STATE : REGION_ARGUMENT, value,
+                       PyObject_CallOneArg(field_of(class, CLASS_DETAIL), value));
+}
+
 static bool write_content(struct walk *walk, PyObject *value, enum kind kind, const struct class *class)
 {
     switch (kind) {
@@ -324,8 +332,7 @@ static bool write_content(struct walk *walk, PyObject *value, enum kind kind, co
     case KIND_SET:
         return write_set(walk, value);
     case KIND_COMPOSITE:
-        return write_parts(walk, REGION_ARGUMENT, value,
-                           PyObject_CallOneArg(field_of(class, CLASS_DETAIL), value));
+        return write_composite(walk, value, class);
     default:
         return write_items(walk, value) && write_attributes(walk, value, class) &&
                (walk->region != REGION_ARGUMENT || walk_links(walk, REGION_EXTRA, value));

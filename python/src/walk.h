@@ -36,7 +36,8 @@ enum description_field {
     CLASS_STATE,
     CLASS_FIELDS,
     CLASS_FIELD_SET,
-    CLASS_IS_PLAIN
+    CLASS_IS_PLAIN,
+    CLASS_UNFLATTEN
 };
 
 enum kind {

@@ -212,3 +212,17 @@ def test_a_tensor_that_state_leads_back_to_counts_by_its_content(helper):
         node.helper = copy.copy(helper)
         node.helper.owner = node
     assert traces_for(lambda node: node.helper.owner.x, *nodes) == 2
+
+
+def test_a_composite_without_unflatten_in_an_attribute_is_state():
+    class Sealed(types.SimpleNamespace):
+        pass
+
+    def holding(x, constant):
+        node = Fields(vector(x))
+        node.sealed, node.later = Sealed(parts=[[vector(constant)]]), [[vector(-x)]]
+        return node
+
+    canon.register_type(Sealed, flatten=lambda sealed: sealed.parts)
+    nodes = holding(1, 7), holding(2, 7), holding(3, 8)
+    assert traces_for(lambda node: (node.x, node.sealed.parts, node.later), *nodes) == 2

@@ -122,6 +122,8 @@ class _Reader:
             places = {(False, key): place for place, key in enumerate(list(dict.keys(value)))}
             steps.sort(key=lambda step: places.get(step, len(places)))
         description = classes.describe(type(value))
+        if is_link and description.kind == Kind.COMPOSITE and not description.unflatten:  # it is walked as state
+            return
         declared = description.fields[: description.detail] if description.kind == Kind.RECORD else ()
         own = {_INTO, *((True, name) for name in declared)}
         nodes = {step: self.take(parts[step], is_link or (step[0] and step not in own)) for step in steps}

@@ -229,8 +229,19 @@ static void describe_tensor(const struct walk *walk, PyObject *tensor, PyObject 
     Py_XDECREF(pair);
 }
 
+/* After an error. A tensor in an attribute may have no shape yet, and then stays as it is. */
+static OUT_OF_LINE bool write_undescribed(struct walk *walk, PyObject *tensor)
+{
+    if (walk->region != REGION_EXTRA || !PyErr_ExceptionMatches(PyExc_Exception) ||
+        PyErr_ExceptionMatches(PyExc_MemoryError))
+        return false;
+    PyErr_Clear();
+    return walk_identity(walk, tensor);
+}
+
 OUT_OF_LINE bool walk_tensor(struct walk *walk, PyObject *tensor, const struct class *class)
 {
+    size_t count = walk->tensors->count;
     PyObject *dtype = NULL, *shape = NULL;
     describe_tensor(walk, tensor, PyTuple_GET_ITEM(class->description, CLASS_DETAIL), &dtype, &shape);
     struct stand_in stand_in = {0};
@@ -239,5 +250,5 @@ OUT_OF_LINE bool walk_tensor(struct walk *walk, PyObject *tensor, const struct c
     Py_XDECREF(stand_in.constant);
     Py_XDECREF(shape);
     Py_XDECREF(dtype);
-    return written;
+    return written || (walk->tensors->count == count && write_undescribed(walk, tensor));
 }

@@ -226,3 +226,20 @@ def test_a_composite_without_unflatten_in_an_attribute_is_state():
     canon.register_type(Sealed, flatten=lambda sealed: sealed.parts)
     nodes = holding(1, 7), holding(2, 7), holding(3, 8)
     assert traces_for(lambda node: (node.x, node.sealed.parts, node.later), *nodes) == 2
+
+
+@pytest.mark.parametrize("unknown", [{}, {"shape": ("batch", 2)}])
+def test_a_tensor_without_a_shape_in_an_attribute_counts_by_identity(unknown):
+    class Lazy(types.SimpleNamespace):
+        dtype = "float32"
+
+    canon.register_type(Lazy)
+    nodes = Fields(vector(1)), Fields(vector(2))
+    for number, node in enumerate(nodes):
+        node.weights = [Lazy(number=number, **unknown)]
+    assert traces_for(lambda node: (node.x, node.weights), *nodes) == 2
+    for node in nodes:
+        node.weights[0].shape = (2,)
+    assert traces_for(lambda node: (node.x, node.weights), *nodes) == 1
+    with pytest.raises((AttributeError, TypeError)):
+        canon.traced(stub)(lambda node: None)(Fields(Lazy(**unknown)))

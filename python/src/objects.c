@@ -132,7 +132,7 @@ static bool is_only_code(PyObject *value)
         return false;
     const PyFunctionObject *function = (PyFunctionObject *)value;
     return !function->func_closure && !function->func_defaults && !function->func_kwdefaults &&
-           !function->func_dict;
+           !function->func_dict && function->func_name == ((PyCodeObject *)function->func_code)->co_name;
 }
 
 static bool write_identity(struct walk *walk, PyObject *value, const struct class *class)

@@ -243,3 +243,11 @@ def test_a_tensor_without_a_shape_in_an_attribute_counts_by_identity(unknown):
     assert traces_for(lambda node: (node.x, node.weights), *nodes) == 1
     with pytest.raises((AttributeError, TypeError)):
         canon.traced(stub)(lambda node: None)(Fields(Lazy(**unknown)))
+
+
+def test_a_function_in_an_attribute_that_was_given_a_name():
+    nodes = Fields(0), Fields(0)
+    for node, name in zip(nodes, ["loss", "accuracy"]):
+        node.metric = lambda: 0
+        node.metric.__name__ = name
+    assert traces_for(lambda node: node.metric.__name__, *nodes) == 2

@@ -251,3 +251,16 @@ def test_a_function_in_an_attribute_that_was_given_a_name():
         node.metric = lambda: 0
         node.metric.__name__ = name
     assert traces_for(lambda node: node.metric.__name__, *nodes) == 2
+
+
+@pytest.mark.parametrize("make", MAKERS)
+def test_a_composite_that_leads_back_to_its_owner_is_made_after_the_owners_fields(make):
+    class View:
+        def __init__(self, owner):
+            self.owner, self.first = owner, getattr(owner, "x", Box(None)).value[0]
+
+    canon.register_type(View, flatten=lambda view: (view.owner,), unflatten=lambda parts: View(*parts))
+    nodes = [make(Box([vector(number)])) for number in range(2)]
+    for node in nodes:
+        node.view = View(node)
+    assert traces_for(lambda node: (node.view.first, node.view.owner is node), *nodes) == 1

@@ -148,13 +148,19 @@ def _innermost_first(roots: Iterable[Node]) -> dict[Node, list[Node]]:
     return ordered
 
 
-def _fill(copy: Any, node: Node, parts: dict[Step, Any]) -> None:
-    """Runs none of the class's own code, which may expect other arguments or refuse a placeholder."""
+def _fill(node: Node, made: dict[Node, Any], missing: collections.deque[tuple[Step, Node]]) -> None:
+    """Adds parts in order, as far as they are made: an `unflatten` that leads back to the copy may read them.
+
+    Runs none of the class's own code, which may expect other arguments or refuse a placeholder.
+    """
+    copy = made[node]
     base = container_of(type(copy))
     description = None if type(copy) is base and base in (list, tuple, dict) else classes.describe(type(copy))
     if description and description.field_set is not None and _own_dict(node.value) is node.value:
         object.__setattr__(copy, "__dict__", copy)
-    for (is_attribute, key), part in parts.items():
+    while missing and missing[0][1] in made:
+        (is_attribute, key), inner = missing.popleft()
+        part = made[inner]
         if description and is_attribute and key in description.fields:
             object.__setattr__(copy, key, part)
         elif is_attribute:
@@ -166,7 +172,7 @@ def _fill(copy: Any, node: Node, parts: dict[Step, Any]) -> None:
 
 
 def _make(node: Node, made: dict[Node, Any], unfinished: set[Node]) -> bool:
-    """Makes the node's copy, or fills it. False if that must wait for a part."""
+    """Makes the node's copy, without filling it. False if that must wait for a part."""
     cls, nodes = type(node.value), node.parts or {}
     if _is_method(node.value):
         if nodes[_OWNER] in made:
@@ -183,9 +189,6 @@ def _make(node: Node, made: dict[Node, Any], unfinished: set[Node]) -> bool:
             return False
         values = [made[item] for item in items]
         made[node] = cls(values) if hasattr(cls, "n_sequence_fields") else tuple.__new__(cls, values)
-    if not all(part in made for part in nodes.values()):
-        return False
-    _fill(made[node], node, {step: made[part] for step, part in nodes.items()})
     return True
 
 
@@ -220,12 +223,16 @@ class Snapshot:
         with_tensor = self._with_holders(made)
         others = (node for node in self._holders if node.parts is not None and node not in with_tensor)
         copied = (with_tensor | self._with_holders(filter(Node.has_changed, others))) - made.keys()
+        missing = {}
         for node in self._holders:
             cls = type(node.value)
             if node not in copied:
                 made.setdefault(node, node.value)
-            elif _INTO not in (node.parts or ()):
-                if not issubclass(cls, (tuple, types.MethodType)):  # empty at first, so that parts can lead back to it
+            elif _is_method(node.value):
+                continue
+            elif node.parts is not None and _INTO not in node.parts:
+                missing[node] = collections.deque(node.parts.items())
+                if not issubclass(cls, tuple):  # empty at first, so that parts can lead back to it
                     made[node] = container_of(cls).__new__(cls)
             elif not classes.describe(cls).unflatten:
                 if node in with_tensor:
@@ -233,9 +240,13 @@ class Snapshot:
                 made[node] = node.value
         while copied:
             progress = len(copied), len(made)
-            for node in self._holders:
-                if node in copied and _make(node, made, copied):
-                    copied.remove(node)
+            for node, holders in self._holders.items():
+                is_made = node not in copied or _make(node, made, copied)
+                for each in node, *holders:
+                    if each in made and each in missing:
+                        _fill(each, made, missing[each])
+                if is_made and not missing.get(node):
+                    copied.discard(node)
             if (len(copied), len(made)) == progress:
                 raise TypeError("a composite contains itself, so `unflatten` cannot make it")
         return {name: made[node] for name, node in self._arguments.items()}

@@ -127,20 +127,25 @@ static void update_attention(canon_cache *cache, struct shard *shard)
     shard->attention = bits;
 }
 
-static void share_out_room(canon_cache *cache, size_t count, struct amount room)
+/* While exempt entries take the cache past its bounds, the room that one of them leaves is not its shard's to
+ * fill. So no shard has a share then. */
+static void share_out_room(canon_cache *cache, size_t count, struct amount size, struct amount bound)
 {
+    bool fits = amount_fits(size, bound);
+    struct amount none = {0, 0}, room = fits ? amount_subtract(bound, size) : none;
+    if (count > 1)
+        room = (struct amount){room.entries / SHARDS, room.bytes / SHARDS};
     for (struct shard *shard = cache->shards; shard < cache->shards + count; shard++)
-        shard->policy.bound =
-            amount_add(shard->policy.size,
-                       count == 1 ? room : (struct amount){room.entries / SHARDS, room.bytes / SHARDS});
+        shard->policy.bound = fits ? amount_add(shard->policy.size, room) : none;
 }
 
-static NO_INLINE void change_shard_count(const struct locked *whole, size_t count, struct amount room)
+static NO_INLINE void change_shard_count(const struct locked *whole, size_t count, struct amount size,
+                                         struct amount bound)
 {
     canon_cache *cache = whole->cache;
     for (struct shard *shard = whole->first; shard < whole->end; shard++)
         move_to_shards(cache, shard, count);
-    share_out_room(cache, count, room);
+    share_out_room(cache, count, size, bound);
     for (struct shard *shard = whole->end; shard < cache->shards + count; shard++) {
         shard->policy.costs_seen = whole->first->policy.costs_seen;
         shard->policy.mean_log_cost = whole->first->policy.mean_log_cost;
@@ -152,14 +157,12 @@ static NO_INLINE void change_shard_count(const struct locked *whole, size_t coun
 static void rebalance(const struct locked *whole)
 {
     struct amount size = locked_size(whole), bound = locked_bound(whole);
-    struct amount room = {bound.entries - least_of(bound.entries, size.entries),
-                          bound.bytes - least_of(bound.bytes, size.bytes)};
     size_t count = (size_t)(whole->end - whole->first);
     if (count == 1 ? size.entries >= (TESTING(smallest_table) ? 8 : ENTRIES_TO_SPLIT)
                    : size.entries < (TESTING(smallest_table) ? 2 : ENTRIES_TO_JOIN))
-        change_shard_count(whole, count == 1 ? SHARDS : 1, room);
+        change_shard_count(whole, count == 1 ? SHARDS : 1, size, bound);
     else
-        share_out_room(whole->cache, count, room);
+        share_out_room(whole->cache, count, size, bound);
     hint_set(&whole->cache->is_full, count > 1 && whole->evicted);
 }
 

@@ -78,6 +78,28 @@ static void test_an_exempt_value_is_never_evicted(void **state)
     assert_int_equal(get(rig, named("stateful")), 0);
 }
 
+/* With enough of them for several shards, where each shard sees only the room that its own have left. */
+static void test_exempt_values_past_the_bound_leave_no_room_until_they_are_within_it(void **state)
+{
+    struct rig *rig = *state;
+    assert_ok(canon_cache_set_bounds(rig->cache, 8000, 0));
+    for (long n = 0; n < 9000; n++)
+        assert_ok(put(numbered(&n), (struct recipe){.rig = rig, .keep = CANON_KEEP_ALWAYS}));
+    for (long n = 0; n < 500; n++) {
+        canon_key key = numbered(&n);
+        assert_ok(canon_cache_invalidate(rig->cache, &key));
+    }
+    fill(rig, 0, 100);
+    assert_int_equal(stats_of(rig).entries, 8500);
+
+    for (long n = 500; n < 1100; n++) {
+        canon_key key = numbered(&n);
+        assert_ok(canon_cache_invalidate(rig->cache, &key));
+    }
+    fill(rig, 0, 200);
+    assert_int_equal(stats_of(rig).entries, 8000);
+}
+
 static void test_a_scan_does_not_flush_what_is_in_use(void **state)
 {
     struct rig *rig = *state;
@@ -155,9 +177,13 @@ static void test_endless_fresh_names_give_flat_memory(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        rig_test(test_resident_bytes_stay_within_the_bound), rig_test(test_keys_count_towards_the_bytes),
-        rig_test(test_bounds_change_while_running),          rig_test(test_an_exempt_value_is_never_evicted),
-        rig_test(test_a_scan_does_not_flush_what_is_in_use), rig_test(test_dear_values_outlast_cheap_ones),
+        rig_test(test_resident_bytes_stay_within_the_bound),
+        rig_test(test_keys_count_towards_the_bytes),
+        rig_test(test_bounds_change_while_running),
+        rig_test(test_an_exempt_value_is_never_evicted),
+        rig_test(test_a_scan_does_not_flush_what_is_in_use),
+        rig_test(test_dear_values_outlast_cheap_ones),
+        rig_test(test_exempt_values_past_the_bound_leave_no_room_until_they_are_within_it),
         rig_test(test_endless_fresh_names_give_flat_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -55,7 +55,6 @@ static void turn_away(struct locked *locked, struct entry *entry, const struct e
 {
     struct shard *shard = shard_of(locked, entry->link.hash);
     bool has_value = ending->status == CANON_OK;
-    shard->totals.drops[CANON_CAUSE_NOT_KEPT] += has_value;
     shard->totals.too_large += departure == DEPARTURE_TOO_LARGE;
     if (departure != DEPARTURE_NONE)
         ghosts_add(&shard->policy.ghosts, entry->link.hash, departure);
@@ -132,8 +131,10 @@ static enum departure settle(struct locked *locked, struct thread *thread, canon
     if (entry_state(entry) == ENTRY_BUILDING)
         turn_away(locked, entry, ending, departure);
     bool is_kept = state_is_queued(entry_state(entry));
-    if (!is_kept)
+    if (!is_kept) {
+        shard_of(locked, entry->link.hash)->totals.drops[CANON_CAUSE_NOT_KEPT] += ending->status == CANON_OK;
         cache_discard(locked, entry);
+    }
     /* A hazard is cheaper, but a count lets a value that is not kept be parked. */
     if (ending->out_ref && is_kept && thread)
         hazard_fill(thread, &entry->object);

@@ -74,6 +74,7 @@ static void test_a_stale_build_that_ends_first_is_not_kept(void **state)
 
         finish(stale);
         assert_int_equal(get(rig, matmul), ABSENT);
+        assert_int_equal(stats_of(rig).not_kept, reach + 1);
         finish(fresh);
         assert_int_equal(finish(waiter).number, 2);
         invalidate(rig, reach);

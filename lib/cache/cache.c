@@ -199,7 +199,7 @@ canon_status canon_cache_get_stats(canon_cache *cache, canon_cache_stats *out_st
     struct totals totals = locked_totals(&whole);
     struct amount size = locked_size(&whole);
     stats.awaiting_bytes = cache_awaiting(&whole).bytes;
-    stats.reserved_bytes = cache->bound.bytes - locked_bound(&whole).bytes;
+    stats.reserved_bytes = cache->generation == fork_generation() ? cache->reserved_bytes : 0;
     stats.max_entries = bound_as_given(cache->bound.entries);
     stats.max_bytes = bound_as_given(cache->bound.bytes);
     unlock_only(&whole);

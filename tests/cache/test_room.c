@@ -353,6 +353,18 @@ static void test_the_bounds_are_read_back_as_they_are_set(void **state)
     }
 }
 
+static void test_a_reservation_is_counted_in_full_under_a_lowered_bound(void **state)
+{
+    struct rig *rig = *state;
+    canon_claim *claim = claim_key(rig, named("K"), NULL);
+    assert_ok(canon_claim_reserve(claim, 3 * KERNEL));
+    assert_ok(canon_cache_set_bounds(rig->cache, 0, KERNEL));
+    uint64_t reserved_bytes = stats_of(rig).reserved_bytes;
+    canon_claim_abandon(claim);
+    assert_in_range(reserved_bytes, 3 * KERNEL, 3 * KERNEL + 1000);
+    assert_int_equal(stats_of(rig).reserved_bytes, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -371,6 +383,7 @@ int main(void)
         rig_test(test_a_value_can_change_its_size),
         rig_test(test_a_value_that_could_never_fit_is_counted_and_evicts_nothing),
         rig_test(test_the_bounds_are_read_back_as_they_are_set),
+        rig_test(test_a_reservation_is_counted_in_full_under_a_lowered_bound),
     };
     return run_on_each_table(tests, COUNT(tests));
 }

@@ -38,8 +38,8 @@ struct ghost *ghosts_find(struct ghosts *ghosts, uint64_t hash)
     return NULL;
 }
 
-/* A bucket runs from the newest to the oldest. The ghost takes the place of its forerunner, of a free cell,
- * or of the last. */
+/* A bucket runs from the newest to the oldest. The last is forgotten, and an earlier ghost of the same key
+ * stays behind the new one, which hides it. */
 static void place(struct ghosts *ghosts, struct ghost ghost)
 {
     struct ghost *bucket = ghosts_bucket(ghosts, ghost.tag);

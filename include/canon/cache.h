@@ -78,12 +78,11 @@ typedef struct canon_result {
     canon_claim *claim;      /* arrives set, for the calls that do not end a claim */
 } canon_result;
 
-/* Makes the value for `key`, whose fields are spelled out even if the caller's key was interned. Its `bytes`
- * may then be a copy at any alignment, so read a struct from them with memcpy(). `result` arrives with its
- * defaults. To fail, return any other status than CANON_OK, usually CANON_BUILD_FAILED, and optionally fill
- * `error`. To give up, return CANON_CANCELLED: only the caller gets that, and one of the waiters builds. A
- * builder may use any cache, and must return on the thread that called it: no longjmp, exception or migrating
- * fiber. Those who need more take a claim. */
+/* Makes the value for `key`, whose fields are spelled out even if the caller's key was interned. `result`
+ * arrives with its defaults. To fail, return any other status than CANON_OK, usually CANON_BUILD_FAILED,
+ * and optionally fill `error`. To give up, return CANON_CANCELLED: only the caller gets that, and one of the
+ * waiters builds. A builder may use any cache, and must return on the thread that called it: no longjmp,
+ * exception or migrating fiber. Those who need more take a claim. */
 typedef canon_status (*canon_builder)(void *user, const canon_key *key, canon_result *result,
                                       canon_error *error);
 
@@ -163,7 +162,7 @@ CANON_API canon_status canon_cache_wait(canon_cache *cache, const canon_key *key
 CANON_API canon_status canon_cache_claim(canon_cache *cache, const canon_key *key, canon_lookup *lookup,
                                          canon_ref **out_ref, canon_claim **out_claim);
 
-/* The claim's key, spelled out, and valid until the claim ends. Its `bytes` may have any alignment. */
+/* The claim's key, spelled out, and valid until the claim ends. */
 CANON_API const canon_key *canon_claim_key(const canon_claim *claim);
 
 /* Whether any lookup or subscription is waiting for this claim now. The claimer itself does not count. */

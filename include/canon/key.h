@@ -82,7 +82,7 @@ CANON_API canon_status canon_key_intern(canon_context *context, const canon_key 
                                         canon_string **out_string, canon_error *error);
 
 /* A copy of `key` with every field spelled out, which is how an interned key is read: attrs in name order,
- * devices as text, `interned` NULL.
+ * devices as text, `interned` NULL, and `bytes` aligned as malloc() would.
  *
  * Ownership: the caller frees `*out_key` with canon_key_free(), before the context. */
 CANON_API canon_status canon_key_copy(canon_context *context, const canon_key *key, canon_key **out_key,

@@ -338,7 +338,8 @@ static canon_status decode(canon_context *context, canon_bytes bytes, take_whole
     if (decoder.failed)
         return CANON_INVALID_ARGUMENT;
     measured.heap = &context->heap;
-    measured.size = sizeof measured + decoder.used + (storage == COPY ? bytes.size : 0);
+    const size_t alignment = _Alignof(max_align_t);
+    measured.size = sizeof measured + decoder.used + (storage == COPY ? bytes.size + alignment : 0);
     struct decoded *decoded = heap_alloc(measured.heap, measured.size);
     if (!decoded)
         return CANON_NO_MEMORY;
@@ -346,8 +347,12 @@ static canon_status decode(canon_context *context, canon_bytes bytes, take_whole
 
     char *memory = (char *)(decoded + 1);
     if (bytes.size) {
-        if (storage == COPY)
-            bytes.data = memcpy(memory + decoder.used, bytes.data, bytes.size);
+        if (storage == COPY) {
+            /* A host reads its struct from the key's `bytes`, so the copy is placed to align those. */
+            char *copy = memory + decoder.used;
+            size_t offset = measured.key.bytes.size ? (size_t)(measured.key.bytes.data - bytes.data) : 0;
+            bytes.data = memcpy(copy + -((uintptr_t)copy + offset) % alignment, bytes.data, bytes.size);
+        }
         whole(&(struct decoder){.at = bytes.data, .end = bytes.data + bytes.size, .memory = memory}, decoded);
     }
     *out = decoded;

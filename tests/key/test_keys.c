@@ -236,6 +236,18 @@ static void test_any_number_of_attrs_may_come_in_any_order(void **state)
     }
 }
 
+static void test_a_copy_aligns_the_hosts_bytes(void **state)
+{
+    static const char text[] = "a name of more than sixteen bytes";
+    for (size_t size = 0; size < sizeof text; size++) {
+        canon_key key = {.name = {text, size}, .bytes = {text, 5}}, *copy = NULL;
+        assert_ok(canon_key_copy(context_of(state), &key, &copy, NULL));
+        assert_int_equal((uintptr_t)copy->bytes.data % _Alignof(max_align_t), 0);
+        assert_true(keys_are_one(context_of(state), &key, copy));
+        canon_key_free(copy);
+    }
+}
+
 static void test_the_constructor_sets_every_field(void **state)
 {
     (void)state;
@@ -336,6 +348,7 @@ int main(void)
         fixture_test(test_an_empty_interned_key_extended_by_bytes_is_those_bytes),
         fixture_test(test_every_byte_of_every_field_counts_at_every_size),
         fixture_test(test_any_number_of_attrs_may_come_in_any_order),
+        fixture_test(test_a_copy_aligns_the_hosts_bytes),
         fixture_test(test_the_constructor_sets_every_field),
         fixture_test(test_a_hit_in_any_order_of_attrs_allocates_nothing),
         fixture_test(test_a_stored_encoding_is_the_same_key_in_another_context),

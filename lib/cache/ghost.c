@@ -1,5 +1,7 @@
 #include "cache/ghost.h"
 
+#include <string.h>
+
 enum {
     FEWEST_BUCKETS = 32,
     MOST_BUCKETS = 1 << 26,
@@ -38,14 +40,16 @@ struct ghost *ghosts_find(struct ghosts *ghosts, uint64_t hash)
     return NULL;
 }
 
-/* A bucket runs from the newest to the oldest. The last is forgotten, and an earlier ghost of the same key
- * stays behind the new one, which hides it. */
+/* A bucket runs from the newest to the oldest, so a ghost hides any earlier one of its key. Looking for that
+ * one would be mispredicted, and so only the newest is replaced. Otherwise the oldest is forgotten. */
 static void place(struct ghosts *ghosts, struct ghost ghost)
 {
     struct ghost *bucket = ghosts_bucket(ghosts, ghost.tag);
-    struct ghost newer[GHOST_WAYS - 1];
-    __builtin_memcpy(newer, bucket, sizeof newer);
-    __builtin_memcpy(bucket + 1, newer, sizeof newer);
+    if (bucket[0].tag != ghost.tag) {
+        struct ghost kept[GHOST_WAYS - 1]; /* memmove() would be a call */
+        memcpy(kept, bucket, sizeof kept);
+        memcpy(bucket + 1, kept, sizeof kept);
+    }
     bucket[0] = ghost;
 }
 

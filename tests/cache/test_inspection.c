@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "cache/ghost.h"
 #include "cache/rig.h"
 #include "cache/state.h"
 
@@ -99,6 +100,19 @@ static void test_a_miss_is_explained_by_what_happened_to_the_key(void **state)
     assert_int_equal(reason(rig, key), CANON_MISS_EVICTED);
 }
 
+static void test_a_key_that_keeps_leaving_does_not_push_out_its_neighbours(void **state)
+{
+    (void)state;
+    const uint64_t neighbour = UINT64_C(1) << 32, restless = UINT64_C(2) << 32;
+    struct ghosts ghosts = {0}; /* of one bucket */
+    ghosts_add(&ghosts, restless, DEPARTURE_EVICTED);
+    ghosts_add(&ghosts, neighbour, DEPARTURE_EVICTED);
+    for (int i = 0; i < 2 * GHOST_WAYS; i++)
+        ghosts_add(&ghosts, restless, DEPARTURE_EXPIRED);
+    assert_non_null(ghosts_find(&ghosts, neighbour));
+    assert_int_equal(ghosts_find(&ghosts, restless)->departure, DEPARTURE_EXPIRED);
+}
+
 static void test_a_value_that_only_its_holder_keeps_is_not_called_cached(void **state)
 {
     struct rig *rig = *state;
@@ -141,6 +155,7 @@ int main(void)
         rig_test(test_a_retracing_storm_tops_the_names),
         rig_test(test_a_slow_build_among_trivial_ones_is_timed_and_brings_the_exact_clock_back),
         rig_test(test_a_miss_is_explained_by_what_happened_to_the_key),
+        cmocka_unit_test(test_a_key_that_keeps_leaving_does_not_push_out_its_neighbours),
         rig_test(test_a_value_that_only_its_holder_keeps_is_not_called_cached),
         rig_test(test_a_new_shape_is_explained_by_the_closest_key),
     };

@@ -113,7 +113,7 @@ static canon_ref *trace_or_wait(struct attempt *attempt, const canon_key *key)
 static OUT_OF_LINE canon_ref *miss(struct function *self, const struct call *call,
                                    struct tensors *out_tensors)
 {
-    canon_key key = {0};
+    canon_key key = canon_key_named(NULL);
     struct walk *walk = encode_in_detail(self, call, out_tensors, &key);
     if (!walk)
         return NULL;
@@ -128,7 +128,7 @@ static OUT_OF_LINE canon_ref *miss(struct function *self, const struct call *cal
 static HOT_INLINE canon_ref *look_up(struct function *self, const struct call *call, enum effort effort,
                                      struct tensors *out_tensors)
 {
-    canon_key key = {0};
+    canon_key key = canon_key_named(NULL);
     struct walk *walk = encode(self, call, effort, out_tensors, &key);
     if (!walk)
         return NULL;
@@ -203,7 +203,7 @@ PyObject *function_find(struct function *self, const struct call *call)
 PyObject *function_inspect(struct function *self, const struct call *call)
 {
     struct tensors tensors;
-    canon_key key = {0};
+    canon_key key = canon_key_named(NULL);
     struct walk *walk = encode_in_detail(self, call, &tensors, &key);
     if (!walk)
         return NULL;
@@ -217,7 +217,7 @@ PyObject *function_inspect(struct function *self, const struct call *call)
 PyObject *function_explain(struct function *self, const struct call *call)
 {
     struct tensors tensors;
-    canon_key key = {0};
+    canon_key key = canon_key_named(NULL);
     struct walk *walk = encode_in_detail(self, call, &tensors, &key);
     if (!walk)
         return NULL;

@@ -14,9 +14,11 @@
 #undef NDEBUG
 #include <assert.h>
 #define ASSERT(condition) assert(condition)
+#define ASSUME(condition) assert(condition) /* the same, but other builds may rely on it */
 #define IF_CHECKING(...) __VA_ARGS__
 #else
 #define ASSERT(condition) ((void)0)
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define IF_CHECKING(...)
 #endif
 

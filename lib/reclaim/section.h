@@ -26,7 +26,8 @@ static inline bool section_is_open(const struct thread *thread)
  * a build, and none of the host's code but its allocator. */
 static ALWAYS_INLINE void section_begin(struct thread *thread)
 {
-    ASSERT(thread == this_thread && !section_is_open(thread));
+    ASSERT(thread == this_thread);
+    ASSUME(!section_is_open(thread)); /* spares ck_epoch_begin() its test for a nested section */
     ck_epoch_begin(&thread->epoch, NULL);
     /* Pairs with the fence in grace_has_passed(): either the poll sees this section, or the section sees the
      * unlink. On x86, the exchange in ck_epoch_begin() is this fence. */

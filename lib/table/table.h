@@ -99,12 +99,15 @@ static ALWAYS_INLINE uint64_t table_peek_bookmarked(const struct table *table, s
 {
     struct array *array = atomic_load(&table->current);
     PAUSE(table_checking_bookmark);
+    size_t place = table->bookmark;
     /* After `current`: an erase precedes any reuse of the address, so this load sees it. */
-    if (bookmark_is(thread, table->bookmark, &array->object))
+    if (bookmark_is(thread, place, &array->object))
         return array_peek(array, key, hash_of_address(table, key));
+    bookmark_set(thread, place, NULL); /* here, since a store after the fence slows reads of a large array */
     section_begin(thread);
     array = atomic_load(&table->current);
-    bookmark_set(thread, table->bookmark, array->capacity <= LARGEST_BOOKMARKED ? &array->object : NULL);
+    if (UNLIKELY(array->capacity <= LARGEST_BOOKMARKED))
+        bookmark_set(thread, place, &array->object);
     uint64_t word = array_peek_evenly(array, key, hash_of_address(table, key));
     section_end(thread);
     return word;

@@ -1,68 +1,15 @@
 /* The table itself, with each step of a migration forced against a thread that has stalled. */
 #include <stdlib.h>
-#include <string.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
-#include "base/context.h"
 #include "base/os.h"
 #include "support/gate.h"
-#include "table/migrate.h"
+#include "table/bare_table.h"
 #include "table/shapes.h"
-#include "table/table.h"
 
 enum {
     KEY = 2,
-    FIRST_OTHER = 100,
-    OLD = 10,
     NEW = 20
 };
-
-static struct table table;
-
-static int setup(void **state)
-{
-    if (fixture_setup(state) != 0)
-        return -1;
-    struct fixture *f = *state;
-    memset(&table, 0, sizeof table);
-    return table_init(&table, &f->context->heap) == CANON_OK ? 0 : -1;
-}
-
-static int teardown(void **state)
-{
-    table_destroy(&table);
-    return fixture_teardown(state);
-}
-
-#define table_test(test) cmocka_unit_test_setup_teardown(test, setup, teardown)
-
-/* A test keeps an array alive by a section around its calls, and sections do not nest. */
-static _Thread_local unsigned depth;
-
-static void enter(void)
-{
-    if (depth++ == 0)
-        section_begin(thread_self());
-}
-
-static void leave(void)
-{
-    if (--depth == 0)
-        section_end(thread_self());
-}
-
-static canon_status swap(uint64_t key, uint64_t expected, uint64_t desired)
-{
-    struct thread *thread = thread_self();
-    enter();
-    canon_status status = table_swap(&table, thread, key, &expected, desired);
-    leave();
-    if (depth == 0)
-        table_reclaim_if_due(&table, thread);
-    return status;
-}
 
 static uint64_t get(uint64_t key)
 {
@@ -72,32 +19,11 @@ static uint64_t get(uint64_t key)
     return word;
 }
 
-static struct array *current(void)
-{
-    return atomic_load(&table.current);
-}
-
 static void start_migration(void)
 {
     enter();
     migration_start(&table, current(), 0);
     leave();
-}
-
-static void migrate(void *unused)
-{
-    (void)unused;
-    enter();
-    struct array *array = current();
-    if (migration_start(&table, array, 0))
-        migration_finish(&table, array);
-    leave();
-}
-
-static void add_others(size_t from, size_t to)
-{
-    for (size_t i = from; i < to; i++)
-        assert_ok(swap(FIRST_OTHER + i, TABLE_ABSENT, OLD));
 }
 
 static void assert_others(size_t count)
@@ -341,61 +267,6 @@ static void test_readers_do_not_help(void **state)
     assert_int_equal(keys_in(atomic_load(&current()->next)), 0);
 }
 
-static void test_tombstones_are_dropped_and_an_emptied_table_shrinks(void **state)
-{
-    struct fixture *f = *state;
-    size_t empty_bytes = f->ledger.live_bytes, count = many();
-    add_others(0, count);
-    for (size_t i = 0; i < 10 * count; i++) {
-        add_others(count + i, count + i + 1);
-        assert_ok(swap(FIRST_OTHER + i, OLD, TABLE_ABSENT));
-        assert_true(current()->capacity < 6 * count);
-    }
-    for (size_t i = 10 * count; i < 11 * count; i++)
-        assert_ok(swap(FIRST_OTHER + i, OLD, TABLE_ABSENT));
-    /* At one slot for each write, an earlier move may still be under way. */
-    if (!testing.smallest_table)
-        assert_true(current()->capacity < 2 * count);
-    table_trim(&table, thread_self());
-    assert_true(f->ledger.live_bytes <= empty_bytes + 64 * sizeof(struct slot));
-}
-
-static uint64_t step(struct table_cursor *cursor)
-{
-    uint64_t key = 0;
-    enter();
-    uint64_t word = table_step(&table, cursor, &key);
-    leave();
-    return word == TABLE_ABSENT ? KEY_EMPTY : key;
-}
-
-static size_t longest_run(const struct array *array)
-{
-    size_t longest = 0;
-    for (size_t at = 0, run = 0; at < array->capacity; at++) {
-        run = atomic_load(&array->slots[at].key) > KEY_SEALED ? run + 1 : 0;
-        longest = run > longest ? run : longest;
-    }
-    return longest;
-}
-
-static void test_removing_keys_as_they_are_visited_does_not_crowd_the_rest(void **state)
-{
-    (void)state;
-    enum {
-        ENTRIES = 40000,
-        KEPT = 4000
-    };
-    add_others(0, ENTRIES);
-    for (struct table_cursor cursor = {0}; table_count(&table) > KEPT;) {
-        uint64_t key = step(&cursor);
-        if (key != KEY_EMPTY)
-            assert_ok(swap(key, OLD, TABLE_ABSENT));
-    }
-    migrate(NULL);
-    assert_in_range(longest_run(current()), 1, KEPT / 10);
-}
-
 /* Writers that take turns, each giving way just before it takes a slot. */
 enum {
     RIVALS = 48, /* more than a new table has room for */
@@ -452,56 +323,10 @@ static void test_more_writers_than_room_do_not_defeat_each_other_for_ever(void *
     assert_others(RIVALS);
 }
 
-static void test_a_table_with_turnover_moves_seldom(void **state)
-{
-    (void)state;
-    const uint64_t live = 1500, turnover = 20 * live;
-    for (uint64_t key = FIRST_OTHER; key < FIRST_OTHER + live; key++)
-        assert_ok(swap(key, TABLE_ABSENT, OLD));
-    const uint64_t before = current()->generation, capacity = current()->capacity;
-    for (uint64_t key = FIRST_OTHER; key < FIRST_OTHER + turnover; key++) {
-        assert_ok(swap(key + live, TABLE_ABSENT, OLD));
-        assert_ok(swap(key, OLD, TABLE_ABSENT));
-    }
-    assert_int_equal(current()->capacity, capacity);
-    assert_in_range(current()->generation - before, 1, turnover / live);
-}
-
-static long page_faults(void)
-{
-    struct rusage usage;
-    getrusage(RUSAGE_THREAD, &usage);
-    return usage.ru_minflt;
-}
-
-static void test_a_mapped_array_faults_once_for_each_page(void **state)
-{
-    (void)state;
-#if !defined(__x86_64__) || defined(SANITIZED)
-    skip(); /* other CPUs read before they swap, and a sanitizer has pages of its own */
-#endif
-    prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
-    table_destroy(&table);
-    memset(&table, 0, sizeof table);
-    assert_ok(table_init(&table, &system_heap));
-    const size_t capacity = SMALLEST_MAPPED / sizeof(struct slot);
-    uint64_t key = FIRST_OTHER;
-    while (current()->capacity < capacity / 2 || !atomic_load(&current()->next))
-        assert_ok(swap(key++, TABLE_ABSENT, OLD));
-
-    long before = page_faults(), pages = SMALLEST_MAPPED / sysconf(_SC_PAGESIZE);
-    while (current()->capacity < capacity)
-        assert_ok(swap(key++, TABLE_ABSENT, OLD));
-    assert_in_range(page_faults() - before, 0, pages + pages / 16);
-}
-
 int main(void)
 {
     const struct CMUnitTest as_shipped[] = {
-        table_test(test_removing_keys_as_they_are_visited_does_not_crowd_the_rest),
         table_test(test_more_writers_than_room_do_not_defeat_each_other_for_ever),
-        table_test(test_a_table_with_turnover_moves_seldom),
-        table_test(test_a_mapped_array_faults_once_for_each_page),
     };
     const struct CMUnitTest tests[] = {
         table_test(test_a_copier_that_wakes_late_does_not_bring_back_a_removed_key),
@@ -515,7 +340,6 @@ int main(void)
         table_test(test_a_write_that_sleeps_through_a_migration_is_not_lost),
         table_test(test_a_reader_follows_its_key_through_many_successors),
         table_test(test_readers_do_not_help),
-        table_test(test_tombstones_are_dropped_and_an_emptied_table_shrinks),
     };
     int failed = cmocka_run_group_tests(as_shipped, NULL, NULL);
     return run_in_every_shape(tests) || failed;

@@ -1,4 +1,5 @@
-/* Assertions, and pause points and knobs for the tests. In a release build they compile to nothing. */
+/* Assertions, and pause points and knobs for the tests. In a release build they compile to nothing, though
+ * the optimiser relies on an ASSUME(). */
 #ifndef CANON_LIB_TESTING_H
 #define CANON_LIB_TESTING_H
 
@@ -14,7 +15,7 @@
 #undef NDEBUG
 #include <assert.h>
 #define ASSERT(condition) assert(condition)
-#define ASSUME(condition) assert(condition) /* the same, but other builds may rely on it */
+#define ASSUME(condition) assert(condition)
 #define IF_CHECKING(...) __VA_ARGS__
 #else
 #define ASSERT(condition) ((void)0)

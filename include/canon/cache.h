@@ -8,7 +8,8 @@
  * After fork() the child keeps the entries, and treats the builds that were under way as invalidated. What
  * the other threads held or were building stays outstanding there, so destroying the cache may be refused.
  *
- * subscription.h has waiting without blocking, owner.h unloading, and event.h watching. */
+ * subscription.h has waiting without blocking, owner.h unloading, event.h watching, and tier.h what a store
+ * needs. */
 #ifndef CANON_CACHE_H
 #define CANON_CACHE_H
 
@@ -113,7 +114,8 @@ CANON_API canon_status canon_cache_create(canon_context *context, const canon_ca
  * the cache first. It may race with a release, the end of a claim, a cancellation and the destruction of an
  * owner, each of which counts as outstanding until it has let go of the cache.
  *
- * Errors: CANON_BUSY, with nothing harmed, while a reference, claim, subscription or owner is outstanding. */
+ * Errors: CANON_BUSY, with nothing harmed, while a reference, claim, subscription, owner or tier is
+ *   outstanding. */
 CANON_API canon_status canon_cache_destroy(canon_cache *cache);
 
 /* Stops the cache for good, while other threads may still be using it. It drops every value, destroys those

@@ -15,6 +15,7 @@
 #include <canon/owner.h>
 #include <canon/ref.h>
 #include <canon/subscription.h>
+#include <canon/tier.h>
 #include <canon/value.h>
 
 #endif

@@ -39,6 +39,7 @@ static void cache_free(canon_cache *cache)
     counters_destroy(&cache->counters);
     names_free(&cache->names, heap);
     lock_destroy(&cache->names.lock);
+    lock_destroy(&cache->tiers.lock);
     for (struct shard *shard = cache->shards; shard < cache->shards + SHARDS; shard++) {
         ghost_cells_free(heap, shard->policy.ghosts.cells, shard->policy.ghosts.bucket_mask);
         lock_destroy(&shard->lock);
@@ -62,6 +63,7 @@ canon_status canon_cache_create(canon_context *context, const canon_cache_option
     cache->options = chosen;
     atomic_init(&cache->shard_count, 1);
     cache_init_reclaiming(cache);
+    lock_init(&cache->tiers.lock);
     lock_init(&cache->names.lock);
     for (size_t i = SHARDS; i-- > 0;) /* so that they nest from the first */
         lock_init(&cache->shards[i].lock);

@@ -194,6 +194,8 @@ static void end_with_value(canon_claim *claim, const canon_result *result, canon
 static void end_without_value(canon_claim *claim, canon_status status, const canon_error *error,
                               uint64_t ttl_ns, canon_owner *owner)
 {
+    if (claim->has_given_up)
+        status = CANON_CANCELLED;
     struct failure *failure =
         ttl_ns && status != CANON_CANCELLED ? heap_alloc(cache_heap(claim->cache), sizeof *failure) : NULL;
     canon_result result = {.value = failure, .bytes = sizeof *failure, .ttl_ns = ttl_ns, .owner = owner};
@@ -230,6 +232,7 @@ static canon_status begin(const struct claim_request *request, canon_claim *clai
         return CANON_NO_MEMORY;
     claim->cache = cache;
     claim->entry = entry;
+    claim->timeout_ns = request->timeout_ns;
     claim->owner = entry->owner = request->owner;
     claim->generation = entry->generation = fork_generation();
     IF_CHECKING(claim->self = claim;)
@@ -393,6 +396,21 @@ bool canon_claim_is_wanted(const canon_claim *claim)
     return wanted;
 }
 
+uint64_t canon_claim_timeout(const canon_claim *claim)
+{
+    return claim->timeout_ns;
+}
+
+void canon_claim_give_up(canon_claim *claim)
+{
+    claim->has_given_up = true;
+}
+
+bool canon_claim_is_disowned(const canon_claim *claim)
+{
+    return claim->generation != fork_generation() || entry_state(claim->entry) == ENTRY_GONE;
+}
+
 canon_status canon_cache_put(canon_cache *cache, const canon_key *key, const canon_result *result,
                              canon_ref **out_ref)
 {
@@ -402,19 +420,23 @@ canon_status canon_cache_put(canon_cache *cache, const canon_key *key, const can
     if (!cache || !key || !read_result(cache, &given, result))
         return CANON_INVALID_ARGUMENT;
     uint64_t expires_ns = expiry_of(cache, &given);
-    struct thread *thread = thread_now();
-    if (!thread)
+    if (!thread_now())
         return CANON_NO_MEMORY;
 
     struct key_encoding encoding;
     canon_status status = key_encode(cache->context, key, &encoding, NULL);
+    if (status == CANON_OK && !claims_are_refused(cache, given.owner))
+        tiers_tell(&cache->tiers, CANON_FORGET_REPLACED, key);
+    struct thread *thread = thread_now(); /* a tier may have moved a fiber to another */
+    if (!thread)
+        status = CANON_NO_MEMORY;
     if (status == CANON_OK) {
         struct key_request read;
         key_read(key, &read);
         struct stored_key stored =
             stored_key_from_encoding(encoding.bytes, key_request_hint(&read), read.hash);
         canon_claim claim = {.key = key};
-        struct claim_request request = {cache, thread, key, &stored, given.owner};
+        struct claim_request request = {cache, thread, key, &stored, given.owner, CANON_UNLIMITED};
         status = begin(&request, &claim, NULL);
         if (status == CANON_OK)
             end_claim(&claim, &(struct ending){.result = &given, .put = &stored, .out_ref = out_ref},

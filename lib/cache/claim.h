@@ -11,6 +11,7 @@ struct claim_request {
     const canon_key *key;
     const struct stored_key *stored;
     canon_owner *owner;
+    uint64_t timeout_ns; /* what is left of the lookup's */
 };
 
 /* Each fails with CANON_EXISTS if the key has an entry that is not GONE, and with CANON_CLOSED. */

@@ -70,6 +70,8 @@ canon_status canon_cache_invalidate_name(canon_cache *cache, canon_bytes name)
         return CANON_INVALID_ARGUMENT;
     if (name.size > LARGEST_SIZE)
         return CANON_LIMIT;
+    if (cache)
+        tiers_tell(&cache->tiers, CANON_FORGET_NAME, &(canon_key){.name = name});
     return cache_drop_selected(cache, (struct selection){.name = &name}, CANON_CAUSE_INVALIDATED);
 }
 
@@ -82,6 +84,8 @@ canon_status canon_cache_invalidate_token(canon_cache *cache, canon_token token)
 
 canon_status canon_cache_invalidate_all(canon_cache *cache)
 {
+    if (cache)
+        tiers_tell(&cache->tiers, CANON_FORGET_ALL, NULL);
     return cache_drop_selected(cache, (struct selection){0}, CANON_CAUSE_INVALIDATED);
 }
 
@@ -99,11 +103,15 @@ canon_status canon_cache_invalidate(canon_cache *cache, const canon_key *key)
 {
     if (!cache || !key)
         return CANON_INVALID_ARGUMENT;
-    struct thread *thread = thread_self();
-    if (!thread)
+    if (!thread_self())
         return CANON_NO_MEMORY;
     struct key_encoding encoding;
     canon_status status = key_encode(cache->context, key, &encoding, NULL);
+    if (status == CANON_OK)
+        tiers_tell(&cache->tiers, CANON_FORGET_KEY, key);
+    struct thread *thread = thread_now(); /* a tier may have moved a fiber to another */
+    if (!thread)
+        status = CANON_NO_MEMORY;
     if (status == CANON_OK) {
         struct stored_key stored = stored_key_from_encoding(encoding.bytes, (canon_bytes){0}, key_hash(key));
         struct locked locked = lock_key(cache, stored.hash);
@@ -114,14 +122,38 @@ canon_status canon_cache_invalidate(canon_cache *cache, const canon_key *key)
     return status;
 }
 
+/* A value that a clear has dropped may still be in a tier, so only a successor keeps the tiers from hearing.
+ */
+static canon_status tell_tiers_of_value(canon_cache *cache, struct entry *entry)
+{
+    struct thread *thread = thread_self();
+    struct stored_key stored = {.form = entry->key_form, entry_key_bytes(entry), .hash = entry->link.hash};
+    struct locked locked = lock_key(cache, stored.hash);
+    canon_status status = cache_check_own(&locked, thread, entry);
+    const struct entry *current = status == CANON_OK ? cache_find(&locked, thread, &stored) : NULL;
+    unlock(&locked);
+    if (status != CANON_OK || (current && current != entry))
+        return status;
+    canon_key *key;
+    status = entry_copy_key(cache->context, entry, &key);
+    if (status != CANON_OK)
+        return status;
+    tiers_tell(&cache->tiers, CANON_FORGET_KEY, key);
+    canon_key_free(key);
+    return CANON_OK;
+}
+
 canon_status canon_cache_invalidate_value(canon_cache *cache, const canon_ref *ref)
 {
     if (!cache || !ref)
         return CANON_INVALID_ARGUMENT;
     struct entry *entry = entry_of_object(object_of(ref));
-    struct thread *thread = thread_self();
+    canon_status status = tiers_are_attached(&cache->tiers) ? tell_tiers_of_value(cache, entry) : CANON_OK;
+    if (status != CANON_OK)
+        return status;
+    struct thread *thread = thread_now();
     struct locked locked = lock_key(cache, entry->link.hash);
-    canon_status status = cache_check_own(&locked, thread, entry);
+    status = cache_check_own(&locked, thread, entry);
     if (status == CANON_OK)
         cache_drop(&locked, entry, CANON_CAUSE_INVALIDATED);
     unlock_and_reclaim(&locked);

@@ -137,6 +137,15 @@ static canon_status sleep_for_build(struct miss *miss, struct progress *progress
                                                                                          : CANON_OK;
 }
 
+static uint64_t timeout_left(const struct miss *miss, const struct progress *progress)
+{
+    uint64_t timeout_ns = miss->options.timeout_ns ? miss->options.timeout_ns : CANON_UNLIMITED;
+    if (timeout_ns >= CANON_NO_WAIT || !progress->waiting_since_ns)
+        return timeout_ns;
+    uint64_t waited_ns = os_now_ns() - progress->waiting_since_ns;
+    return waited_ns < timeout_ns ? timeout_ns - waited_ns : 1;
+}
+
 /* CANON_EXISTS means that another thread was first. */
 static canon_status claim_if_wanted(struct miss *miss, struct progress *progress)
 {
@@ -145,8 +154,8 @@ static canon_status claim_if_wanted(struct miss *miss, struct progress *progress
         miss->options.outcome = CANON_OUTCOME_WAITED; /* whatever it finds now, it was no hit */
     if (!miss->build && !miss->wants_claim)
         return CANON_NOT_FOUND;
-    struct claim_request request = {miss->cache, thread_now(), miss->key, progress->stored,
-                                    miss->options.owner};
+    struct claim_request request = {miss->cache,      thread_now(),        miss->key,
+                                    progress->stored, miss->options.owner, timeout_left(miss, progress)};
     if (!request.thread)
         return CANON_NO_MEMORY;
     canon_status status =

@@ -8,6 +8,7 @@
 
 #include "cache/names.h"
 #include "cache/policy.h"
+#include "cache/tier.h"
 #include "reclaim/counter.h"
 #include "reclaim/values.h"
 
@@ -79,7 +80,8 @@ struct canon_cache {
     struct limbo limbo;
 
     _Alignas(CACHE_LINE) _Atomic uint64_t waits, wait_ns;
-    _Atomic uint64_t dependents; /* owners and subscriptions */
+    _Atomic uint64_t dependents; /* owners, subscriptions and tiers */
+    struct tiers tiers;
 
     _Alignas(CACHE_LINE) struct names names;
     struct shard shards[SHARDS];
@@ -103,7 +105,8 @@ struct canon_claim {
     canon_key *key_copy;    /* or NULL */
     struct thread *builder; /* whose stack it is on, unless the host holds it or it is a put */
     uint64_t began_ns;      /* 0 for a put, which is no build */
-    bool is_timed_by_ticks;
+    uint64_t timeout_ns;    /* as canon_claim_timeout() gives it */
+    bool is_timed_by_ticks, has_given_up;
     unsigned generation;
     IF_CHECKING(const canon_claim *self;) /* until it ends */
 

@@ -24,7 +24,21 @@ endfunction()
 
 set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
-canon_find(ck ck_epoch.h libck-dev ck)
+
+# Without Concurrency Kit, the library uses an epoch of its own.
+find_path(CANON_ck_INCLUDE_DIR ck_epoch.h)
+set(canon_has_ck OFF)
+if(CANON_ck_INCLUDE_DIR)
+    set(canon_has_ck ON)
+endif()
+option(CANON_USE_CK "Use Concurrency Kit's epochs" ${canon_has_ck})
+if(CANON_USE_CK)
+    canon_find(ck ck_epoch.h libck-dev ck)
+    target_compile_definitions(canon_dep::ck INTERFACE CANON_USE_CK)
+    set(canon_ck canon_dep::ck)
+    set(canon_ck_flag -lck)
+endif()
+
 canon_find(xxhash xxhash.h libxxhash-dev)
 
 # With an older header the build would only warn of an undeclared function.

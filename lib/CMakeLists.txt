@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS base/*.c reclaim/*.c table/*.c device/*.c key/*.c args/*.c text/*.c cache/*.c
      context.c)
-set(dependencies canon_dep::ck Threads::Threads ${CMAKE_DL_LIBS})
+set(dependencies ${canon_ck} Threads::Threads ${CMAKE_DL_LIBS})
 
 function(canon_core_library name type)
     add_library(${name} ${type} ${sources})
@@ -51,7 +51,7 @@ endif()
 if(CANON_BUILD_TESTS)
     canon_core_library(canon_testing STATIC)
     target_include_directories(canon_testing PUBLIC .)
-    target_link_libraries(canon_testing PUBLIC canon_dep::ck canon_dep::xxhash)
+    target_link_libraries(canon_testing PUBLIC ${canon_ck} canon_dep::xxhash)
     target_compile_definitions(canon_testing PUBLIC CANON_TESTING)
     target_compile_options(canon_testing PRIVATE -UNDEBUG)
 endif()

@@ -6,6 +6,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/system.h"
+
 /* A host may build this library under its own sanitizer flags. */
 #ifdef __has_feature
 #define HAS_FEATURE(name) __has_feature(name)
@@ -22,13 +24,6 @@
 #pragma GCC diagnostic ignored "-Wtsan" /* it ignores fences, and none of ours is what orders plain data */
 #endif
 
-/* musl cannot dlopen() a library with the faster initial-exec storage. */
-#ifdef CANON_DYNAMIC_TLS
-#define THREAD_LOCAL _Thread_local
-#else
-#define THREAD_LOCAL _Thread_local __attribute__((tls_model("initial-exec")))
-#endif
-
 #define CACHE_LINE 64
 
 #define LIKELY(condition) __builtin_expect(!!(condition), 1)
@@ -36,13 +31,28 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NO_INLINE __attribute__((noinline))
 #define FLATTEN __attribute__((flatten))
-#define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
-
-/* For shared variables: lets other files reach them without the indirection of an exported symbol. */
-#define HIDDEN __attribute__((visibility("hidden")))
+#define PRINTF_LIKE(format_at, first_at) __attribute__((format(PRINTF_FORMAT, format_at, first_at)))
 
 #define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* A sequentially consistent fence. On x86 any locked instruction is one, and the compilers' own choices are
+ * slower. A macro, so that the model of the orderings can tell its uses apart. */
+#if defined(__x86_64__) && !defined(SANITIZED)
+#define FULL_FENCE() __asm__ volatile("lock orl $0, -128(%%rsp)" : : : "cc", "memory")
+#else
+#define FULL_FENCE() atomic_thread_fence(memory_order_seq_cst)
+#endif
+
+/* For each turn of a loop that waits for another thread. */
+static inline void spin_pause(void)
+{
+#if defined(__x86_64__)
+    __asm__ volatile("pause");
+#elif defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
 
 static inline uint64_t least_of(uint64_t a, uint64_t b)
 {

@@ -7,23 +7,18 @@
 #include "base/lock.h"
 #include "base/testing.h"
 
-/* Weak, because jemalloc's static thread-local storage makes dlopen() fail for a library that links it.
- * Declared here, with the flags of its stable interface, so that building needs no jemalloc headers. */
-extern void *mallocx(size_t size, int flags) __attribute__((weak, visibility("default")));
-extern void sdallocx(void *memory, size_t size, int flags) __attribute__((weak, visibility("default")));
 enum {
-    JEMALLOC_ALIGN_LINE = 6
+    JEMALLOC_ALIGN_LINE = 6 /* a flag of its stable interface */
 };
 
 const struct heap system_heap = {{NULL, NULL, NULL}};
 
-static bool use_jemalloc;
+static struct jemalloc jemalloc;
 
-/* TCMalloc exports sdallocx() too, and the sanitizers do not see jemalloc's memory. */
 void heap_choose_allocator(void)
 {
-#ifndef SANITIZED
-    use_jemalloc = mallocx && sdallocx && os_is_same_object((uintptr_t)mallocx, (uintptr_t)sdallocx);
+#ifndef SANITIZED /* the sanitizers do not see jemalloc's memory */
+    jemalloc = os_find_jemalloc();
 #endif
 }
 
@@ -34,7 +29,7 @@ void *heap_alloc(const struct heap *heap, size_t size)
         return heap->host.allocate(heap->host.user, size, alignof(max_align_t));
     if (size > LARGEST_SIZE || SYSTEM_ALLOCATION_FAILS())
         return NULL;
-    return use_jemalloc ? mallocx(size, 0) : malloc(size);
+    return jemalloc.allocate ? jemalloc.allocate(size, 0) : malloc(size);
 }
 
 void heap_free(const struct heap *heap, void *memory, size_t size)
@@ -43,8 +38,8 @@ void heap_free(const struct heap *heap, void *memory, size_t size)
         return;
     if (heap->host.free)
         heap->host.free(heap->host.user, memory, size, alignof(max_align_t));
-    else if (use_jemalloc)
-        sdallocx(memory, size, 0);
+    else if (jemalloc.free)
+        jemalloc.free(memory, size, 0);
     else
         free(memory);
 }
@@ -59,10 +54,10 @@ void *heap_alloc_lines(const struct heap *heap, size_t size)
         return NULL;
     else if (size >= SMALLEST_MAPPED)
         return os_map(size);
-    else if (use_jemalloc)
-        memory = mallocx(size, JEMALLOC_ALIGN_LINE);
+    else if (jemalloc.allocate)
+        memory = jemalloc.allocate(size, JEMALLOC_ALIGN_LINE);
     else
-        memory = aligned_alloc(CACHE_LINE, size + -size % CACHE_LINE);
+        memory = os_alloc_aligned(size + -size % CACHE_LINE, CACHE_LINE);
     return memory ? memset(memory, 0, size) : NULL;
 }
 
@@ -74,10 +69,10 @@ void heap_free_lines(const struct heap *heap, void *memory, size_t size)
         heap->host.free(heap->host.user, memory, size, CACHE_LINE);
     else if (size >= SMALLEST_MAPPED)
         os_unmap(memory, size);
-    else if (use_jemalloc)
-        sdallocx(memory, size, JEMALLOC_ALIGN_LINE);
+    else if (jemalloc.free)
+        jemalloc.free(memory, size, JEMALLOC_ALIGN_LINE);
     else
-        free(memory);
+        os_free_aligned(memory);
 }
 
 /* An allocator may align a small block only to its size, so none is smaller than its alignment. */
@@ -104,5 +99,5 @@ const char *heap_name(const struct heap *heap)
 {
     if (heap->host.allocate)
         return "host";
-    return use_jemalloc ? "jemalloc" : "malloc";
+    return jemalloc.allocate ? "jemalloc" : "malloc";
 }

@@ -1,7 +1,5 @@
 #include "base/lock.h"
 
-#include <ck_pr.h>
-
 enum {
     UNLOCKED,
     LOCKED,
@@ -56,7 +54,7 @@ static void take(struct lock *lock)
     for (int spin = 0; spin < SPINS; spin++) {
         if (atomic_load_explicit(&lock->state, memory_order_relaxed) == UNLOCKED && try_take(lock))
             return;
-        ck_pr_stall();
+        spin_pause();
     }
     while (atomic_exchange_explicit(&lock->state, LOCKED_WITH_SLEEPERS, memory_order_acquire) != UNLOCKED)
         os_wait(&lock->state, LOCKED_WITH_SLEEPERS, OS_NEVER);
@@ -92,6 +90,7 @@ static void restart_once(void)
     int parent = atomic_load(&forking_process);
     if (parent > 0 && atomic_compare_exchange_strong(&forking_process, &parent, RESTARTING)) {
         generation++;
+        os_forget_sleepers();
         if (restart_child)
             restart_child(atomic_load_explicit(&forking_thread, memory_order_relaxed));
         give_all_back();

@@ -1,31 +1,47 @@
-/* Everything that the library asks of the operating system. A port replaces os.c and these types. */
+/* Everything that the library asks of the operating system. system.h says which file answers. */
 #ifndef CANON_LIB_OS_H
 #define CANON_LIB_OS_H
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
-#define OS_NEVER UINT64_MAX
+#include "base/system.h"
 
-/* Sleeps while `*word` is `expected`, until a wake or `deadline_ns`. It may also return for no reason. */
+#define OS_NEVER UINT64_MAX
+#define OS_SECOND_NS UINT64_C(1000000000)
+
+/* Sleeps while `*word` is `expected`, until a wake or `deadline_ns`. It may also return for no reason. A
+ * thread cannot be cancelled in it. */
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns);
+
+/* Wakes up to so many, and perhaps more. It does not touch `*word`, which may have been freed. */
 void os_wake(_Atomic uint32_t *word, uint32_t most_threads);
+
+/* For the child of a fork(), before it waits or wakes. */
+void os_forget_sleepers(void);
 
 /* Zeroed pages, in huge ones where the system gives them, or NULL. */
 void *os_map(size_t size);
 void os_unmap(void *memory, size_t size);
 
-/* Whether two functions come from the same executable or library. */
-bool os_is_same_object(uintptr_t function, uintptr_t other);
+/* From the C library, or NULL. `size` is a multiple of `alignment`. */
+void *os_alloc_aligned(size_t size, size_t alignment);
+void os_free_aligned(void *memory);
+
+/* jemalloc's mallocx() and sdallocx() if the process has it, and else two NULLs. */
+struct jemalloc {
+    void *(*allocate)(size_t size, int flags);
+    void (*free)(void *memory, size_t size, int flags);
+};
+struct jemalloc os_find_jemalloc(void);
 
 int os_process_id(void);
 uintptr_t os_thread_id(void); /* never 0 */
 
 uint64_t os_now_ns(void);
-uint64_t os_last_tick_ns(void); /* the same clock a few milliseconds ago, and several times cheaper */
+uint64_t os_last_tick_ns(void); /* the same clock up to a few milliseconds ago, where that is cheaper */
 
 /* The time so long after `now_ns`. A duration of 0, or one too long to add, gives OS_NEVER. */
 static inline uint64_t deadline_after(uint64_t now_ns, uint64_t duration_ns)
@@ -36,11 +52,10 @@ static inline uint64_t deadline_after(uint64_t now_ns, uint64_t duration_ns)
 void os_yield(void);
 uint64_t os_random(void);
 
-typedef pthread_once_t os_once_flag;
-#define OS_ONCE_INIT PTHREAD_ONCE_INIT
 void os_once(os_once_flag *flag, void (*function)(void));
 
-/* Each of these returns false when the system is out of resources. */
+/* Each of these returns false when the system is out of resources. The exit handler runs on a thread that
+ * ends, with the argument that it last armed, but not when the whole process ends. */
 bool os_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void));
 bool os_set_thread_exit_handler(void (*handler)(void *));
 bool os_arm_thread_exit(void *argument);

@@ -20,8 +20,7 @@ static struct group *get_group(size_t number)
     struct group *group = winner ? NULL : (struct group *)heap_alloc_lines(&system_heap, sizeof *group);
     if (!group)
         return winner;
-    ck_epoch_init(&group->epoch);
-    ck_epoch_register(&group->epoch, &group->poller, NULL);
+    epoch_init(&group->epoch);
     if (atomic_compare_exchange_strong(&groups[number], &winner, group))
         return group;
     heap_free_lines(&system_heap, group, sizeof *group);
@@ -41,7 +40,7 @@ static struct thread *get_record(size_t index)
     thread->index = index;
     thread->next_hazard = &thread->hazards[BOOKMARKS];
     atomic_init(thread->next_hazard, HAZARD_END);
-    ck_epoch_register(&group->epoch, &thread->epoch, NULL);
+    epoch_join(&group->epoch, &thread->epoch);
     atomic_store(&group->threads[index % GROUP_SIZE], thread);
     return thread;
 }

@@ -7,10 +7,9 @@
 
 #include <stdbool.h>
 
-#include <ck_epoch.h>
-
 #include "base/compiler.h"
 #include "base/testing.h"
+#include "reclaim/epoch.h"
 
 /* A hazard holds one of these, or the address of an object. Only its own thread fills it. */
 typedef _Atomic(uintptr_t) hazard;
@@ -33,7 +32,7 @@ struct destructor_mark {
 };
 
 struct thread {
-    ck_epoch_record_t epoch;
+    struct epoch_reader epoch;
     _Alignas(CACHE_LINE) hazard hazards[HAZARDS];
     size_t index; /* fixed; dense, from 0 */
 
@@ -46,12 +45,7 @@ struct thread {
 
 struct group {
     _Atomic(struct thread *) threads[GROUP_SIZE];
-    ck_epoch_t epoch;
-
-    /* section.c's. */
-    ck_epoch_record_t poller;
-    ck_epoch_entry_t marker;
-    uint64_t marked, passed;
+    struct epoch epoch;
 };
 
 /* NULL until the thread's first call: see thread.h. */

@@ -1,5 +1,4 @@
-/* Sections, which guard the library's own memory, on Concurrency Kit's epochs. Its fences follow the header
- * that it was configured with, which in a cross-build is the wrong one, so those that we need are our own. */
+/* Sections, which guard the library's own memory: an epoch, and the fences around it. */
 #ifndef CANON_LIB_SECTION_H
 #define CANON_LIB_SECTION_H
 
@@ -9,7 +8,7 @@
 /* Guards the two calls at the end. Nobody waits for it: who finds it taken leaves the freeing for later. */
 extern HIDDEN struct lock grace_lock;
 
-/* ThreadSanitizer cannot see Concurrency Kit's assembly, so it is told that sections precede frees. */
+/* ThreadSanitizer cannot see fences or assembly, so it is told that sections precede frees. */
 #ifdef THREAD_SANITIZER
 #include <sanitizer/tsan_interface.h>
 #define ANNOTATE(release_or_acquire) __tsan_##release_or_acquire(&grace_lock.next)
@@ -19,7 +18,7 @@ extern HIDDEN struct lock grace_lock;
 
 static inline bool section_is_open(const struct thread *thread)
 {
-    return thread->epoch.active != 0;
+    return epoch_is_entered(&thread->epoch);
 }
 
 /* Nothing that is reachable after section_begin() is freed before section_end(). A section spans no wait for
@@ -27,13 +26,12 @@ static inline bool section_is_open(const struct thread *thread)
 static ALWAYS_INLINE void section_begin(struct thread *thread)
 {
     ASSERT(thread == this_thread);
-    ASSUME(!section_is_open(thread)); /* spares ck_epoch_begin() its test for a nested section */
-    ck_epoch_begin(&thread->epoch, NULL);
-    /* Pairs with the fence in grace_has_passed(): either the poll sees this section, or the section sees the
-     * unlink. On x86, the exchange in ck_epoch_begin() is this fence. */
-#ifndef __x86_64__
-    atomic_thread_fence(memory_order_seq_cst);
-#endif
+    ASSERT(!section_is_open(thread));
+    epoch_enter(&thread->epoch);
+    /* Pairs with the first fence in grace_has_passed(): either that sees this section, or the section sees
+     * the unlink. */
+    if (!EPOCH_ENTER_FENCES)
+        FULL_FENCE();
     PAUSE(section_begun);
 }
 
@@ -42,9 +40,9 @@ static ALWAYS_INLINE void section_end(struct thread *thread)
     PAUSE(section_ending);
     ASSERT(section_is_open(thread));
     ANNOTATE(release);
-    /* Pairs with the fence in poll(): the section's reads, and its hazards, precede any scan and free. */
+    /* Pairs with the last fence in grace_has_passed(): the section's reads and hazards precede a free. */
     atomic_thread_fence(memory_order_release);
-    ck_epoch_end(&thread->epoch, NULL);
+    epoch_leave(&thread->epoch);
 }
 
 /* Begins a grace period for all that the caller knows to be unlinked, and returns its number. */

@@ -32,7 +32,7 @@ static void on_thread_exit(void *record)
 static void bury(struct thread *thread)
 {
     if (section_is_open(thread))
-        ck_epoch_end(&thread->epoch, NULL);
+        epoch_leave(&thread->epoch);
     clear_bookmarks(thread);
     thread->os_id = 0;
     bool holds_any = false;
@@ -68,7 +68,8 @@ NO_INLINE struct thread *thread_attach(void)
 {
     fork_generation(); /* in a new child, this buries the vanished threads first */
     struct thread *thread = record_take();
-    /* Pairs with poll(), which may see only this thread's sections, and must follow the last owner's. */
+    /* Pairs with grace_has_passed(), which may see only this thread's sections, and must follow those of the
+     * record's last thread. */
     atomic_thread_fence(memory_order_release);
     if (thread && !os_arm_thread_exit(thread)) {
         give_back(thread);

@@ -125,12 +125,12 @@ static void begin_section(struct trial *trial)
 static void poll_epoch(struct trial *trial)
 {
     (void)trial;
-    grace_has_passed(0); /* long past, so that it makes its fence and no poll */
+    grace_has_passed(0); /* long past, so that it makes its fence and little else */
 }
 
 static bool is_in_section(struct trial *trial)
 {
-    return ck_pr_load_uint(&trial->reader.epoch.active);
+    return section_is_open(&trial->reader);
 }
 
 static void end_section(struct trial *trial)
@@ -140,10 +140,11 @@ static void end_section(struct trial *trial)
 
 static void test_a_section_sees_the_unlink_or_the_poll_sees_the_section(void **state)
 {
-    static ck_epoch_t epoch;
+    static struct epoch epoch;
     (void)state;
+    epoch_init(&epoch);
     for (struct trial *trial = trials; trial < trials + BATCH; trial++)
-        ck_epoch_register(&epoch, &trial->reader.epoch, NULL);
+        epoch_join(&epoch, &trial->reader.epoch);
     run_race(&(struct race){begin_section, poll_epoch, is_in_section, end_section});
 }
 

@@ -1,4 +1,4 @@
-/* The model's stand-ins for lib/base/os.c and lib/base/heap.c. No time passes, and nobody forks. */
+/* The model's stand-ins for lib/base/os_*.c and lib/base/heap.c. No time passes, and nobody forks. */
 #include <string.h>
 
 #include "base/hash.h"
@@ -61,6 +61,10 @@ void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns)
 void os_wake(_Atomic uint32_t *word, uint32_t most_threads)
 {
     model_wake((void *)word, most_threads);
+}
+
+void os_forget_sleepers(void)
+{
 }
 
 void os_yield(void)

@@ -1,8 +1,10 @@
+/* Linux: futexes, huge pages, a coarse clock and jemalloc. */
 #include "base/os.h"
+
+#ifdef OS_LINUX
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <sched.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
@@ -15,11 +17,8 @@ enum {
     FUTEX_WAIT_UNTIL_PRIVATE = 9 | 128,
     FUTEX_ANY_WAITER = -1,
 
-    NS_PER_SECOND = 1000000000,
     HUGE_PAGE = 2 << 20
 };
-
-static pthread_key_t thread_exit_key;
 
 static void futex(_Atomic uint32_t *word, int operation, uint32_t value, const struct timespec *deadline)
 {
@@ -30,13 +29,17 @@ static void futex(_Atomic uint32_t *word, int operation, uint32_t value, const s
 
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns)
 {
-    struct timespec deadline = {(time_t)(deadline_ns / NS_PER_SECOND), (long)(deadline_ns % NS_PER_SECOND)};
+    struct timespec deadline = {(time_t)(deadline_ns / OS_SECOND_NS), (long)(deadline_ns % OS_SECOND_NS)};
     futex(word, FUTEX_WAIT_UNTIL_PRIVATE, expected, deadline_ns == OS_NEVER ? NULL : &deadline);
 }
 
 void os_wake(_Atomic uint32_t *word, uint32_t most_threads)
 {
     futex(word, FUTEX_WAKE_PRIVATE, most_threads, NULL);
+}
+
+void os_forget_sleepers(void)
+{
 }
 
 /* Only an aligned range can be a huge page, so this maps more and gives the ends back. */
@@ -56,50 +59,32 @@ void *os_map(size_t size)
     return start == MAP_FAILED ? NULL : start + skipped;
 }
 
-void os_unmap(void *memory, size_t size)
+/* Weak, because jemalloc's static thread-local storage makes dlopen() fail for a library that links it.
+ * Declared here, so that building needs no jemalloc headers. */
+extern void *mallocx(size_t size, int flags) __attribute__((weak, visibility("default")));
+extern void sdallocx(void *memory, size_t size, int flags) __attribute__((weak, visibility("default")));
+
+/* NULL in a static executable. */
+static const void *file_that_has(uintptr_t function)
 {
-    munmap(memory, size);
+    Dl_info found = {0};
+    dladdr((void *)function, &found);
+    return found.dli_fbase;
 }
 
-/* In a static executable neither is found. */
-bool os_is_same_object(uintptr_t function, uintptr_t other)
+/* TCMalloc exports sdallocx() too, so the two names may come from two allocators. */
+struct jemalloc os_find_jemalloc(void)
 {
-    Dl_info first = {0}, second = {0};
-    dladdr((void *)function, &first);
-    dladdr((void *)other, &second);
-    return first.dli_fbase == second.dli_fbase;
-}
-
-int os_process_id(void)
-{
-    return getpid();
-}
-
-uintptr_t os_thread_id(void)
-{
-    return (uintptr_t)pthread_self();
-}
-
-static uint64_t read_clock(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return (uint64_t)now.tv_sec * NS_PER_SECOND + (uint64_t)now.tv_nsec;
-}
-
-uint64_t os_now_ns(void)
-{
-    return read_clock(CLOCK_MONOTONIC);
+    if (mallocx && sdallocx && file_that_has((uintptr_t)mallocx) == file_that_has((uintptr_t)sdallocx))
+        return (struct jemalloc){mallocx, sdallocx};
+    return (struct jemalloc){NULL, NULL};
 }
 
 uint64_t os_last_tick_ns(void)
 {
-    return read_clock(CLOCK_MONOTONIC_COARSE);
-}
-
-void os_yield(void)
-{
-    sched_yield();
+    struct timespec tick;
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &tick);
+    return (uint64_t)tick.tv_sec * OS_SECOND_NS + (uint64_t)tick.tv_nsec;
 }
 
 uint64_t os_random(void)
@@ -111,22 +96,4 @@ uint64_t os_random(void)
     return os_now_ns() ^ ((uint64_t)(uintptr_t)&bits << 16);
 }
 
-void os_once(os_once_flag *flag, void (*function)(void))
-{
-    pthread_once(flag, function);
-}
-
-bool os_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(void))
-{
-    return pthread_atfork(before, in_parent, in_child) == 0;
-}
-
-bool os_set_thread_exit_handler(void (*handler)(void *))
-{
-    return pthread_key_create(&thread_exit_key, handler) == 0;
-}
-
-bool os_arm_thread_exit(void *argument)
-{
-    return pthread_setspecific(thread_exit_key, argument) == 0;
-}
+#endif

@@ -57,14 +57,14 @@ void canon_args_destroy(canon_args *args)
 }
 
 /* Keeps the first error, and returns it. */
-static NO_INLINE canon_status fail(canon_args *args, canon_status status, const char *cause)
+static NO_INLINE canon_status args_fail(canon_args *args, canon_status status, const char *cause)
 {
     if (args->status == CANON_OK)
         args->status = FAIL(&args->error, status, 0, "%s", cause ? cause : canon_status_text(status));
     return args->status;
 }
 
-static NO_INLINE canon_status fail_limit(canon_args *args, size_t limit, const char *what)
+static NO_INLINE canon_status args_fail_limit(canon_args *args, size_t limit, const char *what)
 {
     if (args->status == CANON_OK)
         args->status = FAIL(&args->error, CANON_LIMIT, 0, "the arguments have more than %zu %s", limit, what);
@@ -80,7 +80,7 @@ void canon_args_begin(canon_args *args, canon_args_mode mode)
     args->values = args->tensors = args->depth = 0;
     args->open[0] = (struct container){.kind = CANON_KIND_TUPLE};
     if ((unsigned)mode > CANON_ARGS_RANKS)
-        fail(args, CANON_INVALID_ARGUMENT, "the mode is not a canon_args_mode");
+        args_fail(args, CANON_INVALID_ARGUMENT, "the mode is not a canon_args_mode");
 }
 
 static void push_mark(canon_args *args)
@@ -89,7 +89,7 @@ static void push_mark(canon_args *args)
     if (mark)
         *mark = (struct mark){(uint32_t)args->bytes.size, args->tensors};
     else
-        fail(args, CANON_NO_MEMORY, NULL);
+        args_fail(args, CANON_NO_MEMORY, NULL);
 }
 
 /* Writes a value's head, and returns the room for `extra` bytes after it, or NULL after an error. */
@@ -97,14 +97,14 @@ static ALWAYS_INLINE char *start_value(canon_args *args, canon_kind kind, uint64
 {
     struct container *parent = &args->open[args->depth];
     if (UNLIKELY(extra > CANON_KEY_MAX_BYTES || args->bytes.size + VALUE_HEAD + extra > CANON_KEY_MAX_BYTES))
-        fail_limit(args, CANON_KEY_MAX_BYTES, "bytes");
+        args_fail_limit(args, CANON_KEY_MAX_BYTES, "bytes");
     else if (UNLIKELY(args->values == CANON_KEY_MAX_VALUES))
-        fail_limit(args, CANON_KEY_MAX_VALUES, "values");
+        args_fail_limit(args, CANON_KEY_MAX_VALUES, "values");
     else if (parent->kind == CANON_KIND_DICT && args->status == CANON_OK)
         push_mark(args);
     char *head = LIKELY(args->status == CANON_OK) ? buffer_extend(&args->bytes, VALUE_HEAD + extra) : NULL;
     if (UNLIKELY(!head)) {
-        fail(args, CANON_NO_MEMORY, NULL);
+        args_fail(args, CANON_NO_MEMORY, NULL);
         return NULL;
     }
     args->values++;
@@ -127,8 +127,9 @@ static canon_status check_bytes(canon_args *args, canon_bytes bytes)
     if (!args)
         return CANON_INVALID_ARGUMENT;
     if (!bytes_valid(bytes))
-        return fail(args, CANON_INVALID_ARGUMENT, "a string has a size but no data");
-    return bytes.size > CANON_KEY_MAX_BYTES ? fail_limit(args, CANON_KEY_MAX_BYTES, "bytes") : args->status;
+        return args_fail(args, CANON_INVALID_ARGUMENT, "a string has a size but no data");
+    return bytes.size > CANON_KEY_MAX_BYTES ? args_fail_limit(args, CANON_KEY_MAX_BYTES, "bytes")
+                                            : args->status;
 }
 
 static canon_status write_string(canon_args *args, canon_kind kind, canon_bytes bytes)
@@ -189,7 +190,7 @@ canon_status canon_args_bytes(canon_args *args, canon_bytes value)
 canon_status canon_args_token(canon_args *args, canon_token value)
 {
     if (args && !value)
-        return fail(args, CANON_INVALID_ARGUMENT, "a token is 0");
+        return args_fail(args, CANON_INVALID_ARGUMENT, "a token is 0");
     return write_scalar(args, CANON_KIND_TOKEN, value);
 }
 
@@ -199,7 +200,7 @@ canon_status canon_args_tensor(canon_args *args, canon_dtype dtype, const int64_
     if (!args)
         return CANON_INVALID_ARGUMENT;
     if (!shape_valid(shape))
-        return fail(args, CANON_INVALID_ARGUMENT, "a tensor has no dimensions, or a rank below -1");
+        return args_fail(args, CANON_INVALID_ARGUMENT, "a tensor has no dimensions, or a rank below -1");
     size_t count = shape_dim_count(shape);
     char *to = start_value(args, CANON_KIND_TENSOR_SPEC, (uint64_t)rank,
                            count > CANON_KEY_MAX_BYTES ? count : count * 8 + 4);
@@ -207,7 +208,7 @@ canon_status canon_args_tensor(canon_args *args, canon_dtype dtype, const int64_
         return args->status;
     for (size_t i = 0; i < count; i++, to += 8) {
         if (dims[i] < -1)
-            return fail(args, CANON_INVALID_ARGUMENT, "a tensor has a dimension below -1");
+            return args_fail(args, CANON_INVALID_ARGUMENT, "a tensor has a dimension below -1");
         *(unaligned_u64 *)to = args->mode == CANON_ARGS_RANKS ? UINT64_MAX : (uint64_t)dims[i];
     }
     *(unaligned_u32 *)to = (uint32_t)dtype;
@@ -222,7 +223,7 @@ static canon_status open_container(canon_args *args, canon_kind kind, const cano
     if (status != CANON_OK)
         return status;
     if (args->depth == CANON_KEY_MAX_DEPTH)
-        return fail_limit(args, CANON_KEY_MAX_DEPTH, "levels of nesting, or contain themselves");
+        return args_fail_limit(args, CANON_KEY_MAX_DEPTH, "levels of nesting, or contain themselves");
     size_t start = args->bytes.size;
     char *to = start_value(args, kind, 0, name ? 4 + name->size : 0);
     if (!to)
@@ -298,7 +299,7 @@ static void move_pairs(canon_args *args, const struct mark *marks, const uint32_
         buffer_repeat(&args->tensor_order, pair[0].tensors * sizeof *order, pair[2].tensors * sizeof *order);
     }
     if (args->bytes.failed || args->tensor_order.failed) {
-        fail(args, CANON_NO_MEMORY, NULL);
+        args_fail(args, CANON_NO_MEMORY, NULL);
         return;
     }
     buffer_erase(&args->bytes, marks->offset, end->offset);
@@ -312,7 +313,7 @@ static void sort_dict(canon_args *args, const struct container *dict)
     push_mark(args);
     uint32_t *order = buffer_extend(&args->marks, count * sizeof *order);
     if (!order || args->status != CANON_OK) {
-        fail(args, CANON_NO_MEMORY, NULL);
+        args_fail(args, CANON_NO_MEMORY, NULL);
         return;
     }
     struct pairs pairs = {args->bytes.data, (const struct mark *)(void *)args->marks.data + dict->first_mark};
@@ -320,7 +321,7 @@ static void sort_dict(canon_args *args, const struct container *dict)
     bool moved = false;
     for (size_t i = 1; i < count; i++) {
         if (compare_pairs(&pairs, order[i - 1], order[i]) == 0) {
-            fail(args, CANON_INVALID_ARGUMENT, "a dict has the same key twice");
+            args_fail(args, CANON_INVALID_ARGUMENT, "a dict has the same key twice");
             return;
         }
         moved |= order[i] < order[i - 1];
@@ -336,7 +337,7 @@ static canon_status close_container(canon_args *args)
     if (closed->kind != CANON_KIND_DICT)
         return CANON_OK;
     if (closed->count % 2)
-        return fail(args, CANON_INVALID_ARGUMENT, "a dict has a key without a value");
+        return args_fail(args, CANON_INVALID_ARGUMENT, "a dict has a key without a value");
     if (closed->count > 2)
         sort_dict(args, closed);
     args->marks.size = closed->first_mark * sizeof(struct mark);
@@ -348,7 +349,7 @@ canon_status canon_args_close(canon_args *args)
     if (!args || args->status != CANON_OK)
         return args ? args->status : CANON_INVALID_ARGUMENT;
     if (args->depth == 0 || args->open[args->depth].kind == CANON_KIND_OBJECT)
-        return fail(args, CANON_INVALID_ARGUMENT, "a container is closed that was not opened");
+        return args_fail(args, CANON_INVALID_ARGUMENT, "a container is closed that was not opened");
     return close_container(args);
 }
 
@@ -356,7 +357,7 @@ canon_status args_write_object(canon_args *args, canon_bytes name, canon_type_en
                                const void *object)
 {
     if (args && !encode)
-        return fail(args, CANON_INVALID_ARGUMENT, "a type is NULL");
+        return args_fail(args, CANON_INVALID_ARGUMENT, "a type is NULL");
     canon_status status = open_container(args, CANON_KIND_OBJECT, &name);
     if (status != CANON_OK)
         return status;
@@ -376,11 +377,11 @@ canon_status canon_args_finish(canon_args *args, canon_bytes *out_bytes, canon_e
     if (!args || !out_bytes)
         return error_from_status(error, CANON_INVALID_ARGUMENT);
     if (args->depth != 0)
-        fail(args, CANON_INVALID_ARGUMENT, "a container is left open");
+        args_fail(args, CANON_INVALID_ARGUMENT, "a container is left open");
     if (args->tensor_order.size)
         complete_tensor_order(args);
     if (args->tensor_order.failed)
-        fail(args, CANON_NO_MEMORY, NULL);
+        args_fail(args, CANON_NO_MEMORY, NULL);
     if (args->status == CANON_OK)
         *out_bytes = (canon_bytes){args->bytes.data, args->bytes.size};
     else if (error)

@@ -24,12 +24,12 @@ static bool is_extra(canon_parameter_kind kind)
     return kind == CANON_PARAMETER_EXTRA_POSITIONAL || kind == CANON_PARAMETER_EXTRA_KEYWORD;
 }
 
-static canon_status refuse(canon_error *error, const char *what, canon_bytes name, const char *fault)
+static canon_status refuse_name(canon_error *error, const char *what, canon_bytes name, const char *fault)
 {
     return FAIL(error, CANON_INVALID_ARGUMENT, 0, "%s '%s' %s", what, name_excerpt(name).text, fault);
 }
 
-static canon_status name_too_long(canon_error *error, const char *what, size_t number)
+static canon_status parameter_name_too_long(canon_error *error, const char *what, size_t number)
 {
     return FAIL(error, CANON_LIMIT, 0, "%s %zu has a name of more than %u bytes", what, number,
                 CANON_KEY_MAX_BYTES);
@@ -46,9 +46,9 @@ static canon_status check_parameters(const canon_parameter *parameters, size_t c
         if (!bytes_valid(name) || (unsigned)kind > CANON_PARAMETER_EXTRA_KEYWORD)
             return FAIL(error, CANON_INVALID_ARGUMENT, 0, "parameter %zu has a broken name or kind", i);
         if (name.size > CANON_KEY_MAX_BYTES)
-            return name_too_long(error, "parameter", i);
+            return parameter_name_too_long(error, "parameter", i);
         if (i && (kind < parameters[i - 1].kind || (kind == parameters[i - 1].kind && is_extra(kind))))
-            return refuse(error, "parameter", name, "is out of order");
+            return refuse_name(error, "parameter", name, "is out of order");
         *out_name_bytes += name.size;
     }
     return CANON_OK;
@@ -96,7 +96,7 @@ canon_status canon_signature_create(canon_context *context, const canon_paramete
 
     for (size_t i = 1; i < count; i++) {
         if (compare_names(parameters, signature->by_name[i - 1], signature->by_name[i]) == 0) {
-            status = refuse(error, "parameter", parameters[signature->by_name[i]].name, "is repeated");
+            status = refuse_name(error, "parameter", parameters[signature->by_name[i]].name, "is repeated");
             canon_signature_destroy(signature);
             return status;
         }
@@ -134,22 +134,22 @@ static canon_status bind_keywords(const canon_signature *signature, size_t first
         if (!bytes_valid(keywords[i]))
             return FAIL(error, CANON_INVALID_ARGUMENT, 0, "keyword %zu has a size but no data", i);
         if (keywords[i].size > CANON_KEY_MAX_BYTES)
-            return name_too_long(error, "keyword", i);
+            return parameter_name_too_long(error, "keyword", i);
         size_t at = find_parameter(signature, keywords[i]);
         canon_parameter_kind kind =
             at == NO_PARAMETER ? CANON_PARAMETER_EXTRA_KEYWORD : signature->parameters[at].kind;
         if (!is_extra(kind) && kind != CANON_PARAMETER_POSITIONAL_ONLY) {
             if (sources[at] != CANON_USE_DEFAULT)
-                return refuse(error, "argument", keywords[i], "is given twice");
+                return refuse_name(error, "argument", keywords[i], "is given twice");
             sources[at] = first + i;
             continue;
         }
         if (!signature->extra_keyword)
-            return refuse(error, "argument", keywords[i],
-                          is_extra(kind) ? "is unknown" : "cannot be given by keyword");
+            return refuse_name(error, "argument", keywords[i],
+                               is_extra(kind) ? "is unknown" : "cannot be given by keyword");
         for (size_t j = 0; j < extra_count; j++)
             if (bytes_equal(keywords[extras[j] - first], keywords[i]))
-                return refuse(error, "argument", keywords[i], "is given twice");
+                return refuse_name(error, "argument", keywords[i], "is given twice");
         extras[extra_count++] = first + i;
         sources[signature->count - 1] = extra_count;
     }
@@ -179,6 +179,6 @@ canon_status canon_signature_bind(const canon_signature *signature, size_t posit
                                         : CANON_OK;
     for (size_t i = placed; i < signature->count && status == CANON_OK; i++)
         if (out_sources[i] == CANON_USE_DEFAULT && !signature->parameters[i].has_default)
-            status = refuse(error, "argument", signature->parameters[i].name, "is missing");
+            status = refuse_name(error, "argument", signature->parameters[i].name, "is missing");
     return status;
 }

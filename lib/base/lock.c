@@ -41,18 +41,18 @@ static void note_held(struct lock *lock, bool held)
 }
 #endif
 
-/* Both acquires pair with the release in give_back(). */
-static bool try_take(struct lock *lock)
+/* Both acquires pair with the release in let_go(). */
+static bool try_seize(struct lock *lock)
 {
     uint32_t state = UNLOCKED;
     return atomic_compare_exchange_strong_explicit(&lock->state, &state, LOCKED, memory_order_acquire,
                                                    memory_order_relaxed);
 }
 
-static void take(struct lock *lock)
+static void seize(struct lock *lock)
 {
     for (int spin = 0; spin < SPINS; spin++) {
-        if (atomic_load_explicit(&lock->state, memory_order_relaxed) == UNLOCKED && try_take(lock))
+        if (atomic_load_explicit(&lock->state, memory_order_relaxed) == UNLOCKED && try_seize(lock))
             return;
         spin_pause();
     }
@@ -60,7 +60,7 @@ static void take(struct lock *lock)
         os_wait(&lock->state, LOCKED_WITH_SLEEPERS, OS_NEVER);
 }
 
-static void give_back(struct lock *lock)
+static void let_go(struct lock *lock)
 {
     if (atomic_exchange_explicit(&lock->state, UNLOCKED, memory_order_release) == LOCKED_WITH_SLEEPERS)
         os_wake(&lock->state, 1);
@@ -68,9 +68,9 @@ static void give_back(struct lock *lock)
 
 static void take_all(void)
 {
-    take(&list_lock);
+    seize(&list_lock);
     for (struct lock *lock = all_locks; lock; lock = lock->next)
-        take(lock);
+        seize(lock);
     atomic_store_explicit(&forking_thread, os_thread_id(), memory_order_relaxed);
     atomic_store(&forking_process, os_process_id());
 }
@@ -79,9 +79,9 @@ static void give_all_back(void)
 {
     atomic_store_explicit(&forking_thread, 0, memory_order_relaxed);
     for (struct lock *lock = all_locks; lock; lock = lock->next)
-        give_back(lock);
+        let_go(lock);
     atomic_store(&forking_process, 0); /* pairs with the loads below: publishes the child's restart */
-    give_back(&list_lock);
+    let_go(&list_lock);
 }
 
 /* A handler of the host's may run before ours, and may even start threads. The first to notice does this. */
@@ -136,17 +136,17 @@ bool locks_init(void (*in_child)(uintptr_t surviving_thread))
 void lock_acquire(struct lock *lock)
 {
     ASSERT(!lock_is_held(lock));
-    if (UNLIKELY(!try_take(lock))) {
+    if (UNLIKELY(!try_seize(lock))) {
         fork_generation();
         if (!has_every_lock())
-            take(lock);
+            seize(lock);
     }
     IF_CHECKING(note_held(lock, true);)
 }
 
 bool lock_try(struct lock *lock)
 {
-    bool taken = try_take(lock);
+    bool taken = try_seize(lock);
     IF_CHECKING(if (taken) note_held(lock, true);)
     return taken;
 }
@@ -155,7 +155,7 @@ void lock_release(struct lock *lock)
 {
     IF_CHECKING(note_held(lock, false);)
     if (!has_every_lock())
-        give_back(lock);
+        let_go(lock);
 }
 
 void lock_init(struct lock *lock)

@@ -100,7 +100,7 @@ static canon_status read_name(struct reader *reader, const char *what, canon_byt
     return CANON_OK;
 }
 
-static canon_status read_number(struct reader *reader, const char *what, int32_t *out_number)
+static canon_status read_decimal(struct reader *reader, const char *what, int32_t *out_number)
 {
     reader->last = what;
     *out_number = CANON_DEVICE_UNSET;
@@ -147,7 +147,7 @@ static canon_status read_optional_index(struct reader *reader)
 {
     reader->last = "device type";
     reader->fields.index = CANON_DEVICE_UNSET;
-    return accept(reader, ':') ? read_number(reader, "device index", &reader->fields.index) : CANON_OK;
+    return accept(reader, ':') ? read_decimal(reader, "device index", &reader->fields.index) : CANON_OK;
 }
 
 static canon_status read_device(struct reader *reader)
@@ -185,9 +185,9 @@ static canon_status read_piece(struct reader *reader)
     if (job)
         return read_name(reader, "job name", &reader->fields.job);
     if (replica)
-        return read_number(reader, "replica", &reader->fields.replica);
+        return read_decimal(reader, "replica", &reader->fields.replica);
     if (task)
-        return read_number(reader, "task", &reader->fields.task);
+        return read_decimal(reader, "task", &reader->fields.task);
 
     if (reader->python && reader->has_device)
         return FAIL(reader->error, CANON_MALFORMED, start, "a second device, where a name holds only one");
@@ -228,7 +228,7 @@ static canon_status read_local(struct reader *reader)
         return expected(reader, "\":\" and an index after the ", "device type");
     if (reader->at == reader->text.size || !is_digit(reader->text.data[reader->at]))
         return expected(reader, "digits for the ", "device index");
-    status = read_number(reader, "device index", &reader->fields.index);
+    status = read_decimal(reader, "device index", &reader->fields.index);
     return status == CANON_OK && reader->at < reader->text.size ? unexpected_rest(reader) : status;
 }
 
@@ -304,7 +304,7 @@ static canon_bytes write_name(struct writer *writer, canon_bytes label, canon_by
     return write_bytes(writer, name);
 }
 
-static void write_number(struct writer *writer, canon_bytes label, int32_t number)
+static void write_decimal(struct writer *writer, canon_bytes label, int32_t number)
 {
     char digits[sizeof "2147483647"];
     if (number != CANON_DEVICE_UNSET)
@@ -317,13 +317,13 @@ size_t syntax_print(const canon_device_fields *fields, char *out_text, canon_dev
     struct writer writer = {out_text, 0};
     canon_device_fields copy = *fields;
     copy.job = write_name(&writer, LITERAL("/job:"), fields->job);
-    write_number(&writer, LITERAL("/replica:"), fields->replica);
-    write_number(&writer, LITERAL("/task:"), fields->task);
+    write_decimal(&writer, LITERAL("/replica:"), fields->replica);
+    write_decimal(&writer, LITERAL("/task:"), fields->task);
     copy.type = write_name(&writer, LITERAL("/device:"), fields->type);
     if (fields->type.size && fields->index == CANON_DEVICE_UNSET)
         write_bytes(&writer, LITERAL(":*"));
     else if (fields->type.size)
-        write_number(&writer, LITERAL(":"), fields->index);
+        write_decimal(&writer, LITERAL(":"), fields->index);
     if (out_text) {
         out_text[writer.size] = '\0';
         *out_fields = copy;

@@ -4,7 +4,7 @@
 
 #include <canon/device.h>
 
-extern const canon_device_fields syntax_no_fields;
+extern HIDDEN const canon_device_fields syntax_no_fields;
 
 /* The error for text past CANON_DEVICE_MAX_TEXT, which a public call refuses before it reads a byte. */
 canon_status syntax_too_long(canon_error *error);

@@ -15,7 +15,7 @@ struct torch_type {
     const char *in_spec; /* as TensorFlow has it, or would, so that one device is one spec */
 };
 
-static const struct torch_type types[] = {
+static const struct torch_type torch_types[] = {
     {"cpu", "CPU"},   {"cuda", "GPU"},      {"fpga", "FPGA"},     {"hip", "HIP"},
     {"hpu", "HPU"},   {"ideep", "IDEEP"},   {"ipu", "IPU"},       {"lazy", "LAZY"},
     {"maia", "MAIA"}, {"meta", "META"},     {"mkldnn", "MKLDNN"}, {"mps", "MPS"},
@@ -25,17 +25,17 @@ static const struct torch_type types[] = {
 
 static const struct torch_type *type_by_word(canon_bytes word)
 {
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (bytes_equal(word, canon_text(types[i].word)))
-            return &types[i];
+    for (size_t i = 0; i < COUNT_OF(torch_types); i++)
+        if (bytes_equal(word, canon_text(torch_types[i].word)))
+            return &torch_types[i];
     return NULL;
 }
 
 static const struct torch_type *type_by_spec(canon_bytes type)
 {
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (bytes_equal(type, canon_text(types[i].in_spec)))
-            return &types[i];
+    for (size_t i = 0; i < COUNT_OF(torch_types); i++)
+        if (bytes_equal(type, canon_text(torch_types[i].in_spec)))
+            return &torch_types[i];
     return NULL;
 }
 
@@ -76,7 +76,7 @@ static canon_status read_index(canon_bytes text, size_t start, int32_t *out_inde
     return CANON_OK;
 }
 
-static canon_status read_device(canon_bytes text, canon_device_fields *out_fields, canon_error *error)
+static canon_status read_torch_device(canon_bytes text, canon_device_fields *out_fields, canon_error *error)
 {
     *out_fields = syntax_no_fields;
     if (!text.size || !is_letter(text.data[0]))
@@ -119,9 +119,10 @@ static bool read_loosely(canon_bytes text, canon_device_fields *out_fields)
         return false;
 
     *out_fields = syntax_no_fields;
-    for (size_t i = 0; i < COUNT_OF(types); i++)
-        if (is_word_in_any_case(word, types[i].word) || is_word_in_any_case(word, types[i].in_spec))
-            out_fields->type = canon_text(types[i].in_spec);
+    for (size_t i = 0; i < COUNT_OF(torch_types); i++)
+        if (is_word_in_any_case(word, torch_types[i].word) ||
+            is_word_in_any_case(word, torch_types[i].in_spec))
+            out_fields->type = canon_text(torch_types[i].in_spec);
     while (digits.size > 1 && digits.data[0] == '0')
         digits = (canon_bytes){digits.data + 1, digits.size - 1};
     return out_fields->type.size &&
@@ -143,7 +144,7 @@ static void suggest(canon_bytes text, canon_error *error)
 
 canon_status torch_parse(canon_bytes text, canon_device_fields *out_fields, canon_error *error)
 {
-    canon_status status = read_device(text, out_fields, error);
+    canon_status status = read_torch_device(text, out_fields, error);
     if (status != CANON_OK && error && text.size)
         suggest(text, error);
     return status;

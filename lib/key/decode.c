@@ -44,7 +44,7 @@ static size_t bounded(struct decoder *decoder, uint64_t count, size_t width)
     return require(decoder, count <= left && count * width <= left) ? count : 0;
 }
 
-static canon_bytes take(struct decoder *decoder, uint64_t size)
+static canon_bytes take_bytes(struct decoder *decoder, uint64_t size)
 {
     size = bounded(decoder, size, 1);
     decoder->at += size;
@@ -54,7 +54,7 @@ static canon_bytes take(struct decoder *decoder, uint64_t size)
 static ALWAYS_INLINE uint64_t take_number(struct decoder *decoder, size_t width)
 {
     uint64_t number = 0;
-    canon_bytes bytes = take(decoder, width);
+    canon_bytes bytes = take_bytes(decoder, width);
     if (bytes.size)
         memcpy(&number, bytes.data, width);
     return number;
@@ -62,7 +62,7 @@ static ALWAYS_INLINE uint64_t take_number(struct decoder *decoder, size_t width)
 
 static canon_bytes take_sized(struct decoder *decoder)
 {
-    return take(decoder, take_number(decoder, 4));
+    return take_bytes(decoder, take_number(decoder, 4));
 }
 
 /* Room for structs, or NULL while measuring. Every size is a multiple of their alignment. */
@@ -143,9 +143,9 @@ static canon_list take_items(struct decoder *decoder, canon_kind kind, uint64_t 
 /* Passes over the size and the directory with which attrs and inputs begin, and returns their count. */
 static size_t take_directory(struct decoder *decoder, size_t entry_width)
 {
-    take(decoder, 4);
+    take_bytes(decoder, 4);
     size_t count = bounded(decoder, take_number(decoder, 4), entry_width + VALUE_HEAD);
-    take(decoder, count * entry_width);
+    take_bytes(decoder, count * entry_width);
     return count;
 }
 
@@ -168,7 +168,7 @@ static void take_container(struct decoder *decoder, uint64_t word, canon_value *
         return;
     decoder->depth++;
     if (value->kind == CANON_KIND_FUNC) {
-        canon_func func = take_func(decoder, take(decoder, word));
+        canon_func func = take_func(decoder, take_bytes(decoder, word));
         value->func = keep(decoder, &func, sizeof func);
     } else if (value->kind == CANON_KIND_RECORD || value->kind == CANON_KIND_OBJECT) {
         canon_record record = {.name = take_sized(decoder)};
@@ -209,10 +209,10 @@ static canon_value take_value(struct decoder *decoder)
     case CANON_KIND_STRING:
     case CANON_KIND_PLACEHOLDER:
     case CANON_KIND_TEXT:
-        value.string = take(decoder, word);
+        value.string = take_bytes(decoder, word);
         break;
     case CANON_KIND_BIG_INT:
-        value.string = take(decoder, word);
+        value.string = take_bytes(decoder, word);
         require(decoder, word > 8 && big_int_size(value.string) == word);
         break;
     case CANON_KIND_SHAPE:
@@ -301,14 +301,14 @@ static void take_args(struct decoder *decoder, struct decoded *out)
 
 static void take_key(struct decoder *decoder, struct decoded *out)
 {
-    canon_bytes start = take(decoder, sizeof(struct header));
+    canon_bytes start = take_bytes(decoder, sizeof(struct header));
     if (!require(decoder, start.size && header_of(start)->version == FORMAT_VERSION))
         return;
     const struct header *header = header_of(start);
     canon_key *key = &out->key;
-    key->name = take(decoder, header->name_size);
-    key->target.text = take(decoder, header->target_size);
-    key->bytes = take(decoder, header->bytes_size);
+    key->name = take_bytes(decoder, header->name_size);
+    key->target.text = take_bytes(decoder, header->target_size);
+    key->bytes = take_bytes(decoder, header->bytes_size);
     key->options = header->options_size ? take_options(decoder) : NULL;
     canon_func func = take_func(decoder, key->name);
     key->attrs = func.attrs;

@@ -3,7 +3,7 @@
 #include "base/compiler.h"
 
 /* By TensorFlow's DataType number. */
-static const struct dtype dtypes[] = {
+static const struct dtype known_dtypes[] = {
     {"INVALID", ELEMENT_OPAQUE, 0, 0, 0},
     {"float", ELEMENT_FLOAT, 4, 0, 0},
     {"double", ELEMENT_FLOAT, 8, 0, 0},
@@ -40,7 +40,7 @@ static const struct dtype dtypes[] = {
 const struct dtype *dtype_info(canon_dtype dtype)
 {
     static const struct dtype unknown = {.form = ELEMENT_OPAQUE};
-    return (uint32_t)dtype < COUNT_OF(dtypes) ? &dtypes[dtype] : &unknown;
+    return (uint32_t)dtype < COUNT_OF(known_dtypes) ? &known_dtypes[dtype] : &unknown;
 }
 
 size_t canon_dtype_width(canon_dtype dtype)

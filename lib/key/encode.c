@@ -154,7 +154,7 @@ static ALWAYS_INLINE void put_value(struct encoder *encoder, const canon_value *
 }
 
 /* As bytes_compare(). Names differ early, and a call would make the sort save its registers. */
-static ALWAYS_INLINE int compare_attrs(const void *items, uint32_t a, uint32_t b)
+static ALWAYS_INLINE int order_attrs(const void *items, uint32_t a, uint32_t b)
 {
     const canon_attr *attrs = items;
     canon_bytes first = attrs[a].name, second = attrs[b].name;
@@ -183,7 +183,7 @@ static NO_INLINE void sort_attrs(struct encoder *encoder, unaligned_u32 *slots, 
 {
     for (size_t i = 0; i < count; i++)
         slots[i] = number_skipping(attrs, i, skipped);
-    uint32_t repeated = sort_order(slots, count, compare_attrs, attrs);
+    uint32_t repeated = sort_order(slots, count, order_attrs, attrs);
     if (repeated != SORT_ALL_DIFFER)
         fail_repeated(encoder, attrs[repeated].name);
 }
@@ -292,7 +292,7 @@ static void put_placements(struct encoder *encoder, const canon_placement *place
             put_sized(encoder, placement_text(&placements[i]));
 }
 
-static int compare_inputs(const void *items, uint32_t a, uint32_t b)
+static int order_inputs(const void *items, uint32_t a, uint32_t b)
 {
     uint32_t first = input_at(*(const struct inputs *)items, a).index;
     uint32_t second = input_at(*(const struct inputs *)items, b).index;
@@ -301,7 +301,7 @@ static int compare_inputs(const void *items, uint32_t a, uint32_t b)
 
 static void sort_inputs(struct encoder *encoder, unaligned_u32 *slots, struct inputs inputs)
 {
-    uint32_t repeated = sort_numbers(slots, inputs.count, compare_inputs, &inputs);
+    uint32_t repeated = sort_numbers(slots, inputs.count, order_inputs, &inputs);
     if (repeated != SORT_ALL_DIFFER) {
         char cause[64];
         (void)snprintf(cause, sizeof cause, "input %s %u is given twice",

@@ -24,7 +24,7 @@ static void free_released(struct limbo *limbo, struct object *object)
     string_free(object->value);
 }
 
-static void free_member(void *user, struct link *link)
+static void free_interned(void *user, struct link *link)
 {
     (void)user;
     string_free(string_of(link));
@@ -47,7 +47,7 @@ void interner_destroy(struct interner *interner)
 {
     if (!interner)
         return;
-    set_destroy(&interner->strings, free_member, NULL);
+    set_destroy(&interner->strings, free_interned, NULL);
     heap_free_lines(interner->strings.table.heap, interner, sizeof *interner);
 }
 

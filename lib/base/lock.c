@@ -21,7 +21,7 @@ static void (*restart_child)(uintptr_t surviving_thread);
 static bool handlers_installed;
 
 #ifdef CANON_CHECKS
-static THREAD_LOCAL unsigned locks_held;
+static THREAD_LOCAL(unsigned, locks_held);
 
 bool lock_is_held(const struct lock *lock)
 {
@@ -30,29 +30,29 @@ bool lock_is_held(const struct lock *lock)
 
 bool lock_any_is_held(void)
 {
-    return locks_held;
+    return PER_THREAD(locks_held);
 }
 
 static void note_held(struct lock *lock, bool held)
 {
     ASSERT(lock_is_held(lock) != held);
     atomic_store_explicit(&lock->holder, held ? os_thread_id() : 0, memory_order_relaxed);
-    locks_held += held ? 1 : -1U;
+    PER_THREAD(locks_held) += held ? 1 : -1U;
 }
 #endif
 
-/* Both acquires pair with the release in let_go(). */
-static bool try_seize(struct lock *lock)
+/* Both acquires pair with the release in lock_word_release(). */
+static bool lock_word_try(struct lock *lock)
 {
     uint32_t state = UNLOCKED;
     return atomic_compare_exchange_strong_explicit(&lock->state, &state, LOCKED, memory_order_acquire,
                                                    memory_order_relaxed);
 }
 
-static void seize(struct lock *lock)
+static void lock_word_take(struct lock *lock)
 {
     for (int spin = 0; spin < SPINS; spin++) {
-        if (atomic_load_explicit(&lock->state, memory_order_relaxed) == UNLOCKED && try_seize(lock))
+        if (atomic_load_explicit(&lock->state, memory_order_relaxed) == UNLOCKED && lock_word_try(lock))
             return;
         spin_pause();
     }
@@ -60,7 +60,7 @@ static void seize(struct lock *lock)
         os_wait(&lock->state, LOCKED_WITH_SLEEPERS, OS_NEVER);
 }
 
-static void let_go(struct lock *lock)
+static void lock_word_release(struct lock *lock)
 {
     if (atomic_exchange_explicit(&lock->state, UNLOCKED, memory_order_release) == LOCKED_WITH_SLEEPERS)
         os_wake(&lock->state, 1);
@@ -68,9 +68,9 @@ static void let_go(struct lock *lock)
 
 static void take_all(void)
 {
-    seize(&list_lock);
+    lock_word_take(&list_lock);
     for (struct lock *lock = all_locks; lock; lock = lock->next)
-        seize(lock);
+        lock_word_take(lock);
     atomic_store_explicit(&forking_thread, os_thread_id(), memory_order_relaxed);
     atomic_store(&forking_process, os_process_id());
 }
@@ -79,9 +79,9 @@ static void give_all_back(void)
 {
     atomic_store_explicit(&forking_thread, 0, memory_order_relaxed);
     for (struct lock *lock = all_locks; lock; lock = lock->next)
-        let_go(lock);
+        lock_word_release(lock);
     atomic_store(&forking_process, 0); /* pairs with the loads below: publishes the child's restart */
-    let_go(&list_lock);
+    lock_word_release(&list_lock);
 }
 
 /* A handler of the host's may run before ours, and may even start threads. The first to notice does this. */
@@ -136,17 +136,17 @@ bool locks_init(void (*in_child)(uintptr_t surviving_thread))
 void lock_acquire(struct lock *lock)
 {
     ASSERT(!lock_is_held(lock));
-    if (UNLIKELY(!try_seize(lock))) {
+    if (UNLIKELY(!lock_word_try(lock))) {
         fork_generation();
         if (!has_every_lock())
-            seize(lock);
+            lock_word_take(lock);
     }
     IF_CHECKING(note_held(lock, true);)
 }
 
 bool lock_try(struct lock *lock)
 {
-    bool taken = try_seize(lock);
+    bool taken = lock_word_try(lock);
     IF_CHECKING(if (taken) note_held(lock, true);)
     return taken;
 }
@@ -155,7 +155,7 @@ void lock_release(struct lock *lock)
 {
     IF_CHECKING(note_held(lock, false);)
     if (!has_every_lock())
-        let_go(lock);
+        lock_word_release(lock);
 }
 
 void lock_init(struct lock *lock)
@@ -181,7 +181,7 @@ void lock_destroy(struct lock *lock)
 
 void wait_unlocked(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns)
 {
-    ASSERT(!locks_held);
+    ASSERT(!lock_any_is_held());
     fork_generation();
     bool forking = has_every_lock();
     if (forking)

@@ -16,7 +16,7 @@ enum {
 };
 
 static void (*thread_exit_handler)(void *);
-static DWORD thread_exit_slot;
+static THREAD_LOCAL(void *, thread_exit_argument);
 
 void os_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns)
 {
@@ -125,14 +125,14 @@ bool os_on_fork(void (*before)(void), void (*in_parent)(void), void (*in_child)(
 
 bool os_set_thread_exit_handler(void (*handler)(void *))
 {
-    thread_exit_slot = TlsAlloc();
     thread_exit_handler = handler;
-    return thread_exit_slot != TLS_OUT_OF_INDEXES;
+    return true;
 }
 
 bool os_arm_thread_exit(void *argument)
 {
-    return TlsSetValue(thread_exit_slot, argument);
+    PER_THREAD(thread_exit_argument) = argument;
+    return true;
 }
 
 /* The loader calls this for each thread. FlsAlloc()'s callback would not do: it runs when a fiber is deleted,
@@ -141,9 +141,12 @@ static void NTAPI on_thread_event(void *module, DWORD event, void *reserved)
 {
     (void)module;
     (void)reserved;
-    void *argument = event == DLL_THREAD_DETACH && thread_exit_handler ? TlsGetValue(thread_exit_slot) : NULL;
-    if (argument)
+    /* The handler may call the library, and so arm itself again. */
+    while (event == DLL_THREAD_DETACH && PER_THREAD(thread_exit_argument)) {
+        void *argument = PER_THREAD(thread_exit_argument);
+        PER_THREAD(thread_exit_argument) = NULL;
         thread_exit_handler(argument);
+    }
 }
 
 __attribute__((section(".CRT$XLY"), used)) static const PIMAGE_TLS_CALLBACK thread_event_entry =

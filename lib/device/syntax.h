@@ -4,6 +4,8 @@
 
 #include <canon/device.h>
 
+#include "base/compiler.h"
+
 extern HIDDEN const canon_device_fields syntax_no_fields;
 
 /* The error for text past CANON_DEVICE_MAX_TEXT, which a public call refuses before it reads a byte. */

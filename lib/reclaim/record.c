@@ -8,7 +8,7 @@ enum {
     MOST_GROUPS = 1 << 14
 };
 
-THREAD_LOCAL struct thread *this_thread;
+THREAD_LOCAL(struct thread *, record);
 
 static _Atomic(uint64_t) in_use[MOST_GROUPS];
 static _Atomic(struct group *) groups[MOST_GROUPS];

@@ -49,7 +49,8 @@ struct group {
 };
 
 /* NULL until the thread's first call: see thread.h. */
-extern HIDDEN THREAD_LOCAL struct thread *this_thread;
+extern HIDDEN THREAD_LOCAL(struct thread *, record);
+#define this_thread PER_THREAD(record)
 
 struct thread *record_take(void); /* NULL when out of memory */
 void record_give_back(struct thread *thread);

@@ -8,7 +8,7 @@
 const struct heap system_heap;
 
 static void (*exit_handler)(void *);
-static THREAD_LOCAL void *exit_argument;
+static _Thread_local void *exit_argument;
 
 void process_begin(void)
 {

@@ -4,10 +4,20 @@
 #include "common.h"
 #include "kernel_loops.h"
 
+enum {
+    DECLARED_BYTES = 65536 /* of a kernel in a cache that is bounded by bytes; an entry adds little to it */
+};
+
+struct held {
+    canon_ref *refs[HELD_KERNELS];
+    size_t next;
+};
+
 static canon_context *context;
 static canon_cache *cache;
 static canon_string *interned_node;      /* what all requests have in common */
 static canon_string **interned_requests; /* by number */
+static uint64_t kernel_bytes;
 static _Thread_local struct lane *own_lane;
 
 static canon_status build(void *number, const canon_key *key, canon_result *result, canon_error *error)
@@ -19,8 +29,16 @@ static canon_status build(void *number, const canon_key *key, canon_result *resu
         return CANON_NO_MEMORY;
     *kernel = (struct kernel){.number = (uintptr_t)number};
     result->value = kernel;
+    result->bytes = kernel_bytes;
     own_lane->builds++;
     return CANON_OK;
+}
+
+static canon_status reserve_and_build(void *number, const canon_key *key, canon_result *result,
+                                      canon_error *error)
+{
+    canon_status status = canon_claim_reserve(result->claim, kernel_bytes);
+    return status == CANON_OK ? build(number, key, result, error) : status;
 }
 
 static void destroy(void *user, void *kernel, canon_cause cause)
@@ -30,18 +48,43 @@ static void destroy(void *user, void *kernel, canon_cause cause)
     free(kernel);
 }
 
-static INLINE uint64_t fetch_by_bytes(struct lane *lane, uint32_t number)
+static INLINE canon_found find_by_bytes(uint32_t number, canon_builder builder)
 {
-    (void)lane;
     struct request request;
     describe_request(&request, number);
-    canon_found found = canon_cache_get_or_build_bytes(cache, &request, sizeof request, build,
-                                                       (void *)(uintptr_t)number, NULL);
+    return canon_cache_get_or_build_bytes(cache, &request, sizeof request, builder, (void *)(uintptr_t)number,
+                                          NULL);
+}
+
+static INLINE uint64_t read_and_release(canon_found found)
+{
     if (!found.ref)
         return 0;
     uint64_t read = ((const struct kernel *)found.value)->number;
     canon_ref_release(found.ref);
     return read;
+}
+
+static INLINE uint64_t fetch_by_bytes(struct lane *lane, uint32_t number)
+{
+    (void)lane;
+    return read_and_release(find_by_bytes(number, build));
+}
+
+static INLINE uint64_t fetch_by_reserving(struct lane *lane, uint32_t number)
+{
+    (void)lane;
+    return read_and_release(find_by_bytes(number, reserve_and_build));
+}
+
+static INLINE uint64_t fetch_and_hold(struct lane *lane, uint32_t number)
+{
+    struct held *held = lane->local;
+    canon_found found = find_by_bytes(number, build);
+    canon_ref **place = &held->refs[held->next++ % HELD_KERNELS];
+    canon_ref_release(*place);
+    *place = found.ref;
+    return found.ref ? ((const struct kernel *)found.value)->number : 0;
 }
 
 static INLINE uint64_t fetch(const canon_key *key, uint32_t number)
@@ -125,7 +168,11 @@ static INLINE uint64_t fetch_by_args(struct lane *lane, uint32_t number)
 static void open_cache(const struct task *task)
 {
     context = task->context;
-    canon_cache_options options = {.size = sizeof options, .max_entries = task->resident, .destroy = destroy};
+    kernel_bytes = task->by_bytes ? DECLARED_BYTES : sizeof(struct kernel);
+    canon_cache_options options = {.size = sizeof options,
+                                   .max_entries = task->by_bytes ? 0 : task->resident,
+                                   .max_bytes = task->by_bytes ? task->resident * kernel_bytes : 0,
+                                   .destroy = destroy};
     require(canon_cache_create(context, &options, &cache));
 }
 
@@ -163,18 +210,53 @@ static void enter_with_writer(struct lane *lane)
     lane->local = args;
 }
 
+static void enter_with_ring(struct lane *lane)
+{
+    enter(lane);
+    lane->local = allocate(1, sizeof(struct held));
+}
+
+static void leave_with_ring(struct lane *lane)
+{
+    struct held *held = lane->local;
+    for (size_t i = 0; i < HELD_KERNELS; i++)
+        canon_ref_release(held->refs[i]);
+    free(held);
+}
+
+static void run_bytes(const struct task *task, struct lane *lane, size_t count)
+{
+    if (task->operation == OP_KERNEL_HELD)
+        loop_kernels(task, lane, count, fetch_and_hold);
+    else
+        loop_kernels(task, lane, count, fetch_by_bytes);
+}
+
+const struct subject canon_bytes_kernels = {.operations = KERNEL_OPERATIONS,
+                                            .open = open_cache,
+                                            .run = run_bytes,
+                                            .enter = enter_with_ring,
+                                            .leave = leave_with_ring};
+
 #define SUBJECT(form, opener, enterer)                                               \
     static void run_##form(const struct task *task, struct lane *lane, size_t count) \
     {                                                                                \
         loop_kernels(task, lane, count, fetch_by_##form);                            \
     }                                                                                \
     const struct subject canon_##form##_kernels = {                                  \
-        .operations = KERNEL_OPERATIONS, .open = (opener), .run = run_##form, .enter = (enterer)}
+        .operations = UNHELD_KERNEL_OPERATIONS, .open = (opener), .run = run_##form, .enter = (enterer)}
 
-SUBJECT(bytes, open_cache, enter);
 SUBJECT(key, open_cache, enter);
 SUBJECT(named, open_cache, enter);
 SUBJECT(attrs, open_cache, enter);
 SUBJECT(interned, open_with_requests, enter);
 SUBJECT(extended, open_with_node, enter);
 SUBJECT(args, open_with_node, enter_with_writer);
+
+static void run_reserving(const struct task *task, struct lane *lane, size_t count)
+{
+    loop_kernels(task, lane, count, fetch_by_reserving);
+}
+
+const struct subject canon_reserving_kernels = {
+    .operations = 1U << OP_KERNEL_EVICT, .open = open_cache, .run = run_reserving, .enter = enter};

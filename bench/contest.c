@@ -41,6 +41,7 @@ static const struct implementation {
     {"canon-interned", NULL, &canon_interned_kernels, 0},
     {"canon-extended", NULL, &canon_extended_kernels, 0},
     {"canon-args", NULL, &canon_args_kernels, 0},
+    {"canon-reserve", NULL, &canon_reserving_kernels, 0},
     {"canon-text", &canon_text_subject, NULL, 0},
     {"mutex", &mutex_subject, &mutex_kernels, 0},
     {"sharded", NULL, &sharded_kernels, 0},
@@ -49,7 +50,8 @@ static const struct implementation {
     {"limit", NULL, NULL, 1U << OP_GET | 1U << OP_INTERN | 1U << OP_KERNEL},
     {"thread-local", NULL, NULL, 1U << OP_KERNEL},
     {"boost", NULL, NULL, TABLE_OPERATIONS | 1U << OP_KERNEL},
-    {"hyperclock", NULL, NULL, KERNEL_OPERATIONS},
+    {"hyperclock", NULL, NULL, UNHELD_KERNEL_OPERATIONS},
+    {"libxsmm", NULL, NULL, 1U << OP_KERNEL},
     {"folly", NULL, NULL, TABLE_OPERATIONS},
     {"tbb", NULL, NULL, TABLE_OPERATIONS},
     {"libcuckoo", NULL, NULL, TABLE_OPERATIONS},
@@ -212,7 +214,7 @@ static struct row summarize(const struct runner *runner, size_t figure)
 /* The other kernel caches promise no such thing. */
 static bool builds_each_key_once(const struct runner *runner, enum operation operation)
 {
-    if (operation == OP_KERNEL)
+    if (keeps_every_kernel(operation))
         return strncmp(runner->implementation->name, "canon", strlen("canon")) == 0;
     return operation == OP_REPLAY || operation == OP_REPLAY_PREPARED || operation == OP_INSTANTIATE;
 }
@@ -233,7 +235,7 @@ static void print_rows(const struct contest *contest, const struct workload *wor
         row.workload = workload->name;
         row.unit = units[contest->measure][i];
         row.remark = remark;
-        if (contest->measure == MEASURE_MEMORY && i > 0 && workload->operation != OP_KERNEL)
+        if (contest->measure == MEASURE_MEMORY && i > 0 && !keeps_every_kernel(workload->operation))
             break;
         if (shows_hits)
             snprintf(remark, sizeof remark, "  %.1f%% hits", summarize(runner, 1).median);
@@ -247,7 +249,9 @@ static void print_rows(const struct contest *contest, const struct workload *wor
      */
     if (shows_hits && workload->operation == OP_KERNEL_EVICT && report_is_tsv()) {
         struct row row = summarize(runner, 1);
-        row.workload = "kernel-evict-hits";
+        char name[40];
+        snprintf(name, sizeof name, "%s-hits", workload->name);
+        row.workload = name;
         row.unit = "hit%";
         report_row(&row);
     }

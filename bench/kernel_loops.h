@@ -24,6 +24,10 @@ struct kernel {
     void *code;
 };
 
+enum {
+    HELD_KERNELS = 256 /* by each thread, in kernel-held */
+};
+
 /* Each number has a request of its own. */
 static INLINE void describe_request(struct request *request, uint32_t number)
 {

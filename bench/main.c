@@ -19,7 +19,7 @@ static const char *const formats[] = {"table", "tsv", NULL};
 struct options {
     struct contest contest;
     const char *model;
-    size_t capacity;
+    size_t capacity, max_bytes;
     bool tsv;
 };
 
@@ -27,10 +27,11 @@ static void print_help(void)
 {
     puts("Usage: canon-bench WORKLOAD... [--threads 1,2] [--impl NAME,...] [--model MODEL] [--seconds S]\n"
          "                   [--measure WHAT] [--format table|tsv]\n"
-         "       canon-bench trace FILE --capacity N [--format table|tsv]\n"
+         "       canon-bench trace FILE --capacity N|--bytes N [--format table|tsv]\n"
          "       canon-bench cost [--format table|tsv]\n\n"
          "Times canon beside other implementations, in alternating rounds, and checks every answer.\n"
-         "`trace` gives the hit ratios of canon and LRU on a file with one decimal key to a line.\n"
+         "`trace` gives the hit ratios of canon, LRU and Belady's optimum on a file with one decimal key\n"
+         "to a line. With --bytes, values take from 1 KiB to 1 MiB, and the optimum is not known.\n"
          "`cost` gives what their builds cost when every tenth key is a hundred times dearer.\n\n"
          "Workloads, or `all`:");
     for (const struct workload *workload = workloads; workload->name; workload++)
@@ -125,6 +126,9 @@ static void read_option(struct options *options, int letter, const char *word)
     case 'c':
         options->capacity = read_count(optarg, SIZE_MAX / 2, "--capacity takes a positive whole number, not");
         break;
+    case 'b':
+        options->max_bytes = read_count(optarg, SIZE_MAX / 2, "--bytes takes a positive whole number, not");
+        break;
     case 'h':
         print_help();
         exit(EXIT_SUCCESS);
@@ -196,11 +200,17 @@ static bool run_workloads(const struct options *options, char **names)
 int main(int argc, char **argv)
 {
     static const struct option known[] = {
-        {"threads", required_argument, NULL, 't'},  {"impl", required_argument, NULL, 'i'},
-        {"model", required_argument, NULL, 'm'},    {"seconds", required_argument, NULL, 's'},
-        {"measure", required_argument, NULL, 'w'},  {"format", required_argument, NULL, 'f'},
-        {"capacity", required_argument, NULL, 'c'}, {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'v'},        {NULL, 0, NULL, 0},
+        {"threads", required_argument, NULL, 't'},
+        {"impl", required_argument, NULL, 'i'},
+        {"model", required_argument, NULL, 'm'},
+        {"seconds", required_argument, NULL, 's'},
+        {"measure", required_argument, NULL, 'w'},
+        {"format", required_argument, NULL, 'f'},
+        {"capacity", required_argument, NULL, 'c'},
+        {"bytes", required_argument, NULL, 'b'},
+        {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'v'},
+        {NULL, 0, NULL, 0},
     };
     struct options options = {
         .contest = {.threads = {1, 2}, .thread_counts = 2, .implementations = ~0U, .seconds = 1}};
@@ -215,11 +225,14 @@ int main(int argc, char **argv)
     prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0);
     bool passed = true;
     if (strcmp(names[0], "trace") == 0) {
-        if (!names[1] || names[2] || !options.capacity)
-            bad_usage("expected", "trace FILE --capacity N");
+        if (!names[1] || names[2] || !options.capacity == !options.max_bytes)
+            bad_usage("expected", "trace FILE --capacity N|--bytes N");
         struct trace trace = trace_read(names[1]);
         report_begin(options.tsv);
-        report_hit_ratios(trace, options.capacity);
+        if (options.capacity)
+            report_hit_ratios(trace, options.capacity);
+        else
+            report_hit_ratios_by_bytes(trace, options.max_bytes);
     } else if (strcmp(names[0], "cost") == 0 && !names[1]) {
         report_begin(options.tsv);
         report_build_costs();

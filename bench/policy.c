@@ -1,6 +1,7 @@
 #include "policy.h"
 
 #include <errno.h>
+#include <math.h>
 #include <spawn.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,9 +9,10 @@
 #include <unistd.h>
 
 #include "../tools/lines.h"
-#include "baselines/locked.h"
+#include "baselines/flat.h"
 #include "common.h"
 #include "node_loops.h"
+#include "references.h"
 #include "report.h"
 #include "workloads.h"
 
@@ -74,76 +76,120 @@ struct trace trace_read(const char *path)
     return trace;
 }
 
-struct request {
-    uint64_t key, cost; /* a cost of 0 is not declared */
-    uint64_t spent;     /* by canon so far, with 1 for such a build */
+/* Takes the trace's keys. Each has a size and a cost of 1. */
+static struct numbered_trace renumber(struct trace trace)
+{
+    struct numbered_trace numbered = {.keys = allocate(trace.count, sizeof(size_t)), .count = trace.count};
+    struct flat seen = flat_make(64);
+    for (size_t i = 0; i < trace.count; i++)
+        numbered.keys[i] = flat_number_of(&seen, trace.keys[i]) - 1;
+    numbered.distinct = seen.count;
+    free(seen.cells);
+    free(trace.keys);
+    numbered.sizes = allocate(numbered.distinct, sizeof *numbered.sizes);
+    numbered.costs = allocate(numbered.distinct, sizeof *numbered.costs);
+    for (size_t key = 0; key < numbered.distinct; key++)
+        numbered.sizes[key] = numbered.costs[key] = 1;
+    return numbered;
+}
+
+static void free_trace(struct numbered_trace *trace)
+{
+    free(trace->keys);
+    free(trace->sizes);
+    free(trace->costs);
+}
+
+struct replay {
+    const struct numbered_trace *trace;
+    bool declares_costs;
+    uint64_t key, spent;
 };
 
 static canon_status build(void *user, const canon_key *key, canon_result *result, canon_error *error)
 {
-    struct request *request = user;
+    struct replay *replay = user;
     (void)key;
     (void)error;
-    request->spent += request->cost ? request->cost : 1;
-    *result = (canon_result){
-        .size = sizeof *result, .value = (void *)(uintptr_t)request->key, .cost = request->cost};
+    uint64_t cost = replay->trace->costs[replay->key];
+    replay->spent += cost;
+    result->value = (void *)(uintptr_t)replay->key;
+    result->bytes = replay->trace->sizes[replay->key];
+    result->cost = replay->declares_costs ? cost : 0;
     return CANON_OK;
 }
 
-/* What the builds cost for each request: canon's, and then LRU's. With `dear`, every tenth key costs so much.
- */
-static void compare(struct trace trace, size_t capacity, uint64_t dear, double out_costs[2])
+/* The sum of the costs of canon's builds. */
+static uint64_t canon_cost(struct replay replay, uint64_t max_entries, uint64_t max_bytes)
 {
-    static canon_context *context;
+    canon_context *context = NULL;
     canon_cache *cache = NULL;
     canon_cache_options options = {
-        .size = sizeof options, .max_entries = capacity, .max_bytes = CANON_UNLIMITED};
+        .size = sizeof options, .max_entries = max_entries, .max_bytes = max_bytes};
     require(canon_context_create(NULL, &context));
     require(canon_cache_create(context, &options, &cache));
-    locked_open(context, capacity);
-
-    struct request request = {0};
-    uint64_t lru_spent = 0;
-    for (size_t i = 0; i < trace.count; i++) {
-        request.key = trace.keys[i];
-        request.cost = request.key % 10 == 0 ? dear : dear != 0;
-        canon_key key = numbered_key(&request.key);
+    for (size_t i = 0; i < replay.trace->count; i++) {
+        replay.key = replay.trace->keys[i];
+        canon_key key = numbered_key(&replay.key);
         canon_ref *ref = NULL;
-        struct lane lru = {0};
-        require(canon_cache_get_or_build(cache, &key, build, &request, NULL, &ref));
-        if ((uintptr_t)canon_ref_value(ref) != request.key ||
-            locked_fetch(&lru, &key, hash_word(request.key), request.key) != request.key)
+        require(canon_cache_get_or_build(cache, &key, build, &replay, NULL, &ref));
+        if ((uintptr_t)canon_ref_value(ref) != replay.key)
             die("request %zu got another key's value", i + 1);
         canon_ref_release(ref);
-        lru_spent += lru.builds * (request.cost ? request.cost : 1);
     }
     require(canon_cache_destroy(cache));
-    free(trace.keys);
-    out_costs[0] = (double)request.spent / (double)trace.count;
-    out_costs[1] = (double)lru_spent / (double)trace.count;
+    require(canon_context_destroy(context));
+    return replay.spent;
 }
 
-static void report_pair(const char *workload, const char *unit, double ours, double lru)
+static void report_one(const char *workload, const char *policy, const char *unit, double value)
 {
-    report_row(&(struct row){workload, "canon", unit, 1, ours, ours, ours, NULL});
-    report_row(&(struct row){workload, "lru", unit, 1, lru, lru, lru, NULL});
+    report_row(&(struct row){workload, policy, unit, 1, value, value, value, NULL});
 }
 
-void report_hit_ratios(struct trace trace, size_t capacity)
+static void report_hits(const struct numbered_trace *trace, const char *policy, uint64_t misses)
 {
-    double misses[2];
-    compare(trace, capacity, 0, misses);
-    report_pair("trace", "hit%", 100 * (1 - misses[0]), 100 * (1 - misses[1]));
+    report_one("trace", policy, "hit%", 100 - 100 * (double)misses / (double)trace->count);
+}
+
+void report_hit_ratios(struct trace given, size_t capacity)
+{
+    struct numbered_trace trace = renumber(given);
+    report_hits(&trace, "canon", canon_cost((struct replay){.trace = &trace}, capacity, CANON_UNLIMITED));
+    report_hits(&trace, "lru", lru_cost(&trace, capacity));
+    report_hits(&trace, "optimum", optimal_misses(&trace, capacity));
+    free_trace(&trace);
+}
+
+void report_hit_ratios_by_bytes(struct trace given, uint64_t max_bytes)
+{
+    struct numbered_trace trace = renumber(given);
+    uint64_t random = 6;
+    for (size_t key = 0; key < trace.distinct; key++)
+        trace.sizes[key] = (uint64_t)exp2(10 + 10 * (double)random_next(&random) / 0x1p32);
+    report_hits(&trace, "canon", canon_cost((struct replay){.trace = &trace}, CANON_UNLIMITED, max_bytes));
+    report_hits(&trace, "lru", lru_cost(&trace, max_bytes));
+    free_trace(&trace);
 }
 
 void report_build_costs(void)
 {
-    struct trace trace = {allocate(1000000, sizeof(uint64_t)), 1000000};
-    uint32_t *ranks = draw_zipf(trace.count, 10000, 0.9);
-    for (size_t i = 0; i < trace.count; i++)
-        trace.keys[i] = ranks[i];
+    enum {
+        REQUESTS = 1000000,
+        KEYS = 10000,
+        CAPACITY = 1000
+    };
+    struct trace drawn = {allocate(REQUESTS, sizeof(uint64_t)), REQUESTS};
+    uint32_t *ranks = draw_zipf(REQUESTS, KEYS, 0.9);
+    for (size_t i = 0; i < REQUESTS; i++)
+        drawn.keys[i] = ranks[i];
+    struct numbered_trace trace = renumber(drawn);
+    for (size_t i = 0; i < REQUESTS; i++)
+        trace.costs[trace.keys[i]] = ranks[i] % 10 == 0 ? 100 : 1;
     free(ranks);
-    double costs[2];
-    compare(trace, 1000, 100, costs);
-    report_pair("cost", "cost/request", costs[0], costs[1]);
+    uint64_t ours =
+        canon_cost((struct replay){.trace = &trace, .declares_costs = true}, CAPACITY, CANON_UNLIMITED);
+    report_one("cost", "canon", "cost/request", (double)ours / REQUESTS);
+    report_one("cost", "lru", "cost/request", (double)lru_cost(&trace, CAPACITY) / REQUESTS);
+    free_trace(&trace);
 }

@@ -1,4 +1,5 @@
-/* How well canon's eviction chooses, beside LRU. One thread runs these, and nothing is timed. */
+/* How well canon's eviction chooses, beside LRU and the optimum. One thread runs these, and nothing is timed.
+ */
 #ifndef CANON_BENCH_POLICY_H
 #define CANON_BENCH_POLICY_H
 
@@ -14,7 +15,10 @@ struct trace {
  * input. */
 struct trace trace_read(const char *path);
 
-void report_hit_ratios(struct trace trace, size_t capacity);
+/* These two free the trace. By bytes, each key gets a size from 1 KiB to 1 MiB, as many in each doubling. */
+void report_hit_ratios(struct trace given, size_t capacity);
+void report_hit_ratios_by_bytes(struct trace given, uint64_t max_bytes);
+
 void report_build_costs(void);
 
 #endif

@@ -204,7 +204,7 @@ static size_t warming_operations(void)
         return task->key_count;
     if (evicts(task->operation))
         return 10 * task->resident;
-    if (task->operation == OP_KERNEL)
+    if (keeps_every_kernel(task->operation))
         return (WARM_PASSES + 1) * task->distinct_keys * thread_count; /* a thread may start within a pass */
     return (task->nodes ? WARM_PASSES * task->length : task->key_count) * thread_count;
 }
@@ -277,7 +277,7 @@ static struct figures measure_memory(void)
 {
     if (task->operation == OP_GROW)
         return (struct figures){{bytes_per_entry()}};
-    if (task->operation == OP_KERNEL)
+    if (keeps_every_kernel(task->operation))
         return bytes_while_filling();
     run_alone(task->length);
     return (struct figures){{bytes_per_kernel(task->resident)}};

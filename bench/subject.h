@@ -23,11 +23,13 @@ enum operation {
     OP_REPLAY_PREPARED,
     OP_EVICT,
     OP_KERNEL,
-    OP_KERNEL_EVICT
+    OP_KERNEL_EVICT,
+    OP_KERNEL_HELD
 };
 
 #define MAP_OPERATIONS (1U << OP_GET | 1U << OP_MIX | 1U << OP_CHURN | 1U << OP_GROW)
-#define KERNEL_OPERATIONS (1U << OP_KERNEL | 1U << OP_KERNEL_EVICT)
+#define UNHELD_KERNEL_OPERATIONS (1U << OP_KERNEL | 1U << OP_KERNEL_EVICT)
+#define KERNEL_OPERATIONS (UNHELD_KERNEL_OPERATIONS | 1U << OP_KERNEL_HELD)
 
 /* A copy of an interned string's bytes. */
 struct probe {
@@ -55,6 +57,7 @@ struct task {
     canon_string **keys;
     size_t key_count;
     size_t resident; /* how many keys a map starts with, or a cache may keep; 0 for no bound */
+    bool by_bytes;   /* canon is told that bound in bytes, and not in entries */
     unsigned lookup_percent;
 
     /* What the operations go through, round and round: one of these, of `length`. */
@@ -118,6 +121,11 @@ static INLINE uint64_t hash_text(canon_bytes text)
 static INLINE bool evicts(enum operation operation)
 {
     return operation == OP_EVICT || operation == OP_KERNEL_EVICT;
+}
+
+static INLINE bool keeps_every_kernel(enum operation operation)
+{
+    return operation == OP_KERNEL || operation == OP_KERNEL_HELD;
 }
 
 /* The place of the next operation in the task's sequence. */

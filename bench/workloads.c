@@ -11,31 +11,43 @@
 #include "node_loops.h"
 
 const struct workload workloads[] = {
-    {"replay", "for a model's node: find its device, merge it, describe its key, get or build", 0, 0,
-     OP_REPLAY, 0},
-    {"replay-prepared", "the same node, by a key that was interned beforehand", 0, 0, OP_REPLAY_PREPARED, 0},
-    {"kernel-hot", "get or build by a 48-byte request, read the kernel, let go; one request", 1, 0, OP_KERNEL,
-     0},
-    {"kernel-1k", "the same over a thousand requests", 1000, 0, OP_KERNEL, 0},
-    {"kernel-30k", "the same over thirty thousand", 30000, 0, OP_KERNEL, 0},
-    {"kernel-evict", "the same over a Zipf(0.9) 200,000, keeping a tenth", 200000, 20000, OP_KERNEL_EVICT, 0},
-    {"device", "from a device's spelling to its spec", 0, 0, OP_DEVICE, 0},
-    {"merge", "fetch a scope's merge function, and apply it", 0, 0, OP_MERGE, 0},
-    {"instantiate-3", "describe a key with 3 attrs, hit, release", 3, 0, OP_INSTANTIATE, 0},
-    {"instantiate-8", "the same with 8 attrs", 8, 0, OP_INSTANTIATE, 0},
-    {"get-1k", "map lookup among a thousand keys", 1000, 1000, OP_GET, 0},
-    {"get-30k", "the same among thirty thousand", 30000, 30000, OP_GET, 0},
-    {"get-1m", "the same among a million", 1000000, 1000000, OP_GET, 0},
-    {"get-hot", "the same of one key", 1, 1, OP_GET, 0},
-    {"intern-1k", "find one of a thousand strings by its 40 to 120 bytes, release", 1000, 1000, OP_INTERN, 0},
-    {"intern-30k", "the same among thirty thousand", 30000, 30000, OP_INTERN, 0},
-    {"intern-1m", "the same among a million", 1000000, 1000000, OP_INTERN, 0},
-    {"mix-90", "90% lookups over 100,000 keys; the rest insert or remove", 100000, 50000, OP_MIX, 90},
-    {"mix-50", "the same with 50% lookups", 100000, 50000, OP_MIX, 50},
-    {"churn", "insert a fresh key and remove the oldest, at a steady 100,000", 4000000, 100000, OP_CHURN, 0},
-    {"grow", "insert four million keys into an empty map", 4000000, 0, OP_GROW, 0},
-    {"evict", "get or build over a Zipf(0.9) million keys, keeping a tenth", 1000000, 100000, OP_EVICT, 0},
-    {NULL, NULL, 0, 0, OP_GET, 0},
+    {"replay", "for a model's node: find its device, merge it, describe its key, get or build", OP_REPLAY,
+     .size = 0},
+    {"replay-prepared", "the same node, by a key that was interned beforehand", OP_REPLAY_PREPARED,
+     .size = 0},
+    {"kernel-hot", "get or build by a 48-byte request, read the kernel, let go; one request", OP_KERNEL,
+     .size = 1},
+    {"kernel-16", "the same over sixteen requests", OP_KERNEL, .size = 16},
+    {"kernel-1k", "the same over a thousand", OP_KERNEL, .size = 1000},
+    {"kernel-30k", "the same over thirty thousand", OP_KERNEL, .size = 30000},
+    {"kernel-evict", "the same over a Zipf(0.9) 200,000, keeping a tenth", OP_KERNEL_EVICT, .size = 200000,
+     .skew = 0.9, .resident = 20000},
+    {"kernel-bytes", "kernel-evict, with canon bounded by bytes", OP_KERNEL_EVICT, .size = 200000,
+     .skew = 0.9, .resident = 20000, .by_bytes = true},
+    {"kernel-small", "kernel-evict over a uniform 64, keeping 16", OP_KERNEL_EVICT, .size = 64,
+     .resident = 16},
+    {"kernel-held", "kernel-1k, with each thread holding its last 256 kernels", OP_KERNEL_HELD, .size = 1000},
+    {"device", "from a device's spelling to its spec", OP_DEVICE, .size = 0},
+    {"merge", "fetch a scope's merge function, and apply it", OP_MERGE, .size = 0},
+    {"instantiate-3", "describe a key with 3 attrs, hit, release", OP_INSTANTIATE, .size = 3},
+    {"instantiate-8", "the same with 8 attrs", OP_INSTANTIATE, .size = 8},
+    {"get-1k", "map lookup among a thousand keys", OP_GET, .size = 1000, .resident = 1000},
+    {"get-30k", "the same among thirty thousand", OP_GET, .size = 30000, .resident = 30000},
+    {"get-1m", "the same among a million", OP_GET, .size = 1000000, .resident = 1000000},
+    {"get-hot", "the same of one key", OP_GET, .size = 1, .resident = 1},
+    {"intern-1k", "find one of a thousand strings by its 40 to 120 bytes, release", OP_INTERN, .size = 1000,
+     .resident = 1000},
+    {"intern-30k", "the same among thirty thousand", OP_INTERN, .size = 30000, .resident = 30000},
+    {"intern-1m", "the same among a million", OP_INTERN, .size = 1000000, .resident = 1000000},
+    {"mix-90", "90% lookups over 100,000 keys; the rest insert or remove", OP_MIX, .size = 100000,
+     .resident = 50000, .lookup_percent = 90},
+    {"mix-50", "the same with 50% lookups", OP_MIX, .size = 100000, .resident = 50000, .lookup_percent = 50},
+    {"churn", "insert a fresh key and remove the oldest, at a steady 100,000", OP_CHURN, .size = 4000000,
+     .resident = 100000},
+    {"grow", "insert four million keys into an empty map", OP_GROW, .size = 4000000},
+    {"evict", "get or build over a Zipf(0.9) million keys, keeping a tenth", OP_EVICT, .size = 1000000,
+     .skew = 0.9, .resident = 100000},
+    {0},
 };
 
 __asm__(".pushsection .rodata\n"
@@ -126,17 +138,6 @@ static const canon_device *device_named(const struct task *task, canon_bytes tex
     return device;
 }
 
-/* Numbers addresses from 1, as they are first seen. */
-static uintptr_t number_of(struct flat *seen, const void *address)
-{
-    uint64_t hash = hash_word((uintptr_t)address);
-    struct cell *cell = flat_find(seen, hash, NULL, NULL);
-    if (cell->item)
-        return (uintptr_t)cell->item;
-    flat_fill(seen, cell, hash, (void *)(seen->count + 1));
-    return seen->count;
-}
-
 /* Works out the right answers, and returns how many distinct devices the nodes name. */
 static size_t solve_nodes(struct task *task, const char *source)
 {
@@ -150,8 +151,8 @@ static size_t solve_nodes(struct task *task, const char *source)
         canon_key key = describe(node, node->placed);
         if (canon_key_intern(task->context, &key, &node->prepared, &error) != CANON_OK)
             die("%s: node %td: %s", source, node - task->nodes + 1, error.message);
-        node->number = number_of(&keys, node->prepared);
-        number_of(&devices, node->spec);
+        node->number = flat_number_of(&keys, (uintptr_t)node->prepared);
+        flat_number_of(&devices, (uintptr_t)node->spec);
     }
     task->distinct_keys = keys.count;
     free(keys.cells);
@@ -293,6 +294,7 @@ void prepare(const struct workload *workload, const char *model, bool only_mallo
     struct task *task = &out->task;
     *out = (struct prepared){.task = {.operation = workload->operation,
                                       .resident = workload->resident,
+                                      .by_bytes = workload->by_bytes,
                                       .lookup_percent = workload->lookup_percent}};
     canon_context_options options = {.size = sizeof options,
                                      .allocator = {allocate_for_canon, free_for_canon, NULL}};
@@ -316,13 +318,16 @@ void prepare(const struct workload *workload, const char *model, bool only_mallo
         read_model(out, model);
         break;
     case OP_KERNEL:
+    case OP_KERNEL_HELD:
         make_shuffled_passes(task, workload->size);
         break;
     case OP_EVICT:
     case OP_KERNEL_EVICT:
         task->distinct_keys = workload->size;
         task->length = DRAWS_PER_RANK * workload->size;
-        task->ranks = draw_zipf(task->length, workload->size, 0.9);
+        if (task->length < SHORTEST_SEQUENCE)
+            task->length = SHORTEST_SEQUENCE;
+        task->ranks = draw_zipf(task->length, workload->size, workload->skew);
         break;
     default:
         break;

@@ -7,9 +7,12 @@
 struct workload {
     const char *name;
     const char *summary;
-    size_t size;     /* keys, or attrs */
-    size_t resident; /* as in struct task */
     enum operation operation;
+    size_t size; /* keys, or attrs */
+    double skew; /* Zipf's exponent, for those that evict; 0 is uniform */
+    /* As in struct task. */
+    size_t resident;
+    bool by_bytes;
     unsigned lookup_percent;
 };
 

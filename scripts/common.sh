@@ -16,7 +16,7 @@ build_packages=(gcc g++ make cmake libc6-dev libck-dev libxxhash-dev libjemalloc
 
 # The benchmarks' peers that Debian has.
 # shellcheck disable=SC2034
-peer_packages=(libtbb-dev libcuckoo-dev liburcu-dev librocksdb-dev)
+peer_packages=(libtbb-dev libcuckoo-dev liburcu-dev librocksdb-dev libxsmm-dev)
 
 say() {
     printf '%s: %s\n' "${0##*/}" "$*" >&2

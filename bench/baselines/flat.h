@@ -66,4 +66,15 @@ static inline void flat_erase(struct flat *flat, struct cell *cell)
     flat->count--;
 }
 
+/* Numbers words from 1, as they are first seen. Their hashes tell them apart, since no two have the same. */
+static inline uintptr_t flat_number_of(struct flat *seen, uint64_t word)
+{
+    uint64_t hash = hash_word(word);
+    struct cell *cell = flat_find(seen, hash, NULL, NULL);
+    if (cell->item)
+        return (uintptr_t)cell->item;
+    flat_fill(seen, cell, hash, (void *)(seen->count + 1));
+    return seen->count;
+}
+
 #endif

@@ -113,20 +113,23 @@ class MutexCache
     std::list<const HashedRequest *> order; // the newest first
 };
 
-// 64 shards, each behind a shared_mutex. If it is bounded, each evicts by a clock, so a hit only reads.
+// 64 shards, or as many as get 16 kernels each, behind a shared_mutex apiece. If it is bounded, each evicts
+// by a clock, so a hit only reads.
 class ShardedCache
 {
   public:
     explicit ShardedCache(size_t most)
     {
-        for (size_t i = 0; i < shards.size(); i++)
-            shards[i].capacity = (most + i) / shards.size();
+        while (most && shard_mask && most < 16 * (shard_mask + 1))
+            shard_mask /= 2;
+        for (size_t i = 0; i <= shard_mask; i++)
+            shards[i].capacity = (most + i) / (shard_mask + 1);
     }
 
     INLINE Kernel get_or_build(lane *lane, uint32_t number)
     {
         const HashedRequest wanted(number);
-        Shard &shard = shards[wanted.hash >> 58];
+        Shard &shard = shards[wanted.hash >> 58 & shard_mask];
         {
             const std::shared_lock lock(shard.mutex);
             auto found = shard.map.find(wanted);
@@ -178,6 +181,7 @@ class ShardedCache
     }
 
     std::array<Shard, 64> shards;
+    size_t shard_mask = 63;
 };
 
 // Makes a subject of a class that is made from a capacity, and whose get_or_build() points to a kernel.
@@ -201,7 +205,7 @@ template <class Cache> struct KernelSubject {
 
     static constexpr subject as_subject() noexcept
     {
-        return {KERNEL_OPERATIONS, open, run, nullptr, nullptr, nullptr, nullptr};
+        return {UNHELD_KERNEL_OPERATIONS, open, run, nullptr, nullptr, nullptr, nullptr};
     }
 };
 

@@ -21,6 +21,10 @@ void engine_prepare(const struct plan *plan);
 void engine_enter(void);
 void engine_leave(void);
 
+/* Sleeps while `*word` is `expected`, until a wake. It may return for no reason. */
+void engine_sleep(_Atomic uint32_t *word, uint32_t expected);
+void engine_wake_all(_Atomic uint32_t *word);
+
 void *engine_allocate(size_t size, size_t alignment);
 void engine_free(void *memory, size_t size);
 

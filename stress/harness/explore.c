@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "base/hash.h"
+#include "base/os.h"
 #include "base/testing.h"
 #include "harness/engine.h"
 #include "harness/scheduler.h"
@@ -110,6 +111,17 @@ void engine_leave(void)
 {
     if (scheduled)
         scheduler_leave();
+}
+
+/* The library's own calls, which the scheduler follows. */
+void engine_sleep(_Atomic uint32_t *word, uint32_t expected)
+{
+    os_wait(word, expected, OS_NEVER);
+}
+
+void engine_wake_all(_Atomic uint32_t *word)
+{
+    os_wake(word, INT32_MAX);
 }
 
 void linger(void)

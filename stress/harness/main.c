@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "harness/engine.h"
+#include "harness/system.h"
 #include "scenarios/scenarios.h"
 
 enum {
@@ -200,6 +201,7 @@ static bool explore(const struct options *options, struct plan plan, struct outc
 
 int main(int argc, char **argv)
 {
+    system_run_if_child();
     struct options options = read_options(argc, argv);
     printf("%s %s: %u threads, seed %" PRIu64 "\n", engine.program, canon_version(), options.threads,
            options.seed);

@@ -4,9 +4,7 @@
 #include <string.h>
 
 #include "harness/engine.h"
-
-extern int mallctl(const char *name, void *old, size_t *old_size, void *next, size_t next_size)
-    __attribute__((weak, visibility("default")));
+#include "harness/system.h"
 
 enum {
     POISON = 0xd8, /* as a pointer it faults, and it has no tag bits set */
@@ -63,18 +61,9 @@ static void counting_free(void *user, void *memory, size_t size, size_t alignmen
 
 const canon_allocator counting_allocator = {counting_allocate, counting_free, NULL};
 
-static int64_t process_bytes(void)
-{
-    uint64_t refresh = 1;
-    size_t bytes = 0, size = sizeof bytes;
-    if (mallctl && mallctl("epoch", NULL, NULL, &refresh, sizeof refresh) == 0)
-        mallctl("stats.allocated", &bytes, &size, NULL, 0);
-    return (int64_t)bytes;
-}
-
 struct memory memory_measure(void)
 {
-    struct memory memory = {LOAD(&booked), process_bytes()};
+    struct memory memory = {LOAD(&booked), system_allocated_bytes()};
     for (unsigned i = 0; i <= run.threads; i++)
         memory.live += board->workers[i].unbooked_bytes;
     if (memory.live > LOAD(&peak))

@@ -1,12 +1,9 @@
 #include "harness/run.h"
 
-#include <limits.h>
-#include <linux/futex.h>
 #include <pthread.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -37,7 +34,7 @@ void fail(const char *format, ...)
 {
     static atomic_flag reported = ATOMIC_FLAG_INIT;
     while (atomic_flag_test_and_set(&reported))
-        pause();
+        sleep(1);
     char message[1024];
     va_list arguments;
     va_start(arguments, format);
@@ -47,7 +44,7 @@ void fail(const char *format, ...)
     _exit(EXIT_FAILURE);
 }
 
-/* On a bare futex, which the scheduler can follow. Spinning first lets two threads leave together. Each
+/* Spinning first lets two threads leave together. Each
  * access is sequentially consistent, so all that precedes a meeting precedes all that follows it. */
 void meet(void (*alone)(void))
 {
@@ -58,13 +55,13 @@ void meet(void (*alone)(void))
             alone();
         atomic_store(&arrived, 0);
         atomic_store(&meetings, meeting + 1);
-        syscall(SYS_futex, &meetings, FUTEX_WAKE_PRIVATE, INT_MAX, NULL);
+        engine_wake_all(&meetings);
         return;
     }
     for (unsigned spins = sized(MEETING_SPINS, 0); spins > 0 && LOAD(&meetings) == meeting; spins--) {
     }
     while (atomic_load(&meetings) == meeting)
-        syscall(SYS_futex, &meetings, FUTEX_WAIT_BITSET_PRIVATE, meeting, NULL, NULL, FUTEX_BITSET_MATCH_ANY);
+        engine_sleep(&meetings, meeting);
 }
 
 static bool has_done_enough(void)

@@ -1,4 +1,4 @@
-/* One run of one scenario: made in a child process (run.c), and watched from its parent (supervise.c). */
+/* One run of one scenario: made in a child process (run.c), and watched from its parent (watch.c). */
 #ifndef CANON_STRESS_RUN_H
 #define CANON_STRESS_RUN_H
 
@@ -31,6 +31,11 @@ void run_plan(const struct plan *plan);
 
 /* Calls run_plan() in a child. If that fails, crashes or hangs, says so and returns false. */
 bool supervise(const struct plan *plan, struct outcome *out_outcome);
+
+/* For supervise(). watch() returns when the child has ended, or reports that it hangs and returns false. */
+bool watch(unsigned threads, bool (*ends_within_a_second)(void));
+bool report_failure(const char *what, const char *detail); /* always false */
+struct outcome outcome_so_far(unsigned threads);
 
 double seconds_now(void);
 

@@ -1,10 +1,9 @@
 /* fork() while the other threads build, evict and migrate. */
-#include <signal.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "harness/memory.h"
+#include "harness/system.h"
 #include "scenarios/kernels.h"
 #include "scenarios/scenarios.h"
 
@@ -32,7 +31,7 @@ static void use_key(unsigned number)
 /* The keys include any that a vanished thread was building, and a wait for that would never end. */
 static _Noreturn void live_as_child(void)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    system_die_with_parent();
     struct worker unshared = {.random = LOAD(&self->operations)};
     self = &unshared;
     memory_detach();

@@ -16,7 +16,9 @@ const struct scenario *const scenarios[] = {
     &fresh_names,
     &devices,
     &short_threads,
+#ifdef CANON_HAS_FORK
     &forks,
+#endif
     &linear_interner,
     &linear_map,
     &linear_cache,

@@ -1,5 +1,6 @@
 add_library(canon_cache_rig STATIC rig.c)
 target_link_libraries(canon_cache_rig PUBLIC canon_test_support)
 canon_add_tests(canon_cache_rig)
-add_test(NAME cache_exit COMMAND cache_process return-under-a-reader)
-set_tests_properties(cache_fibers cache_memory PROPERTIES SKIP_RETURN_CODE 77)
+if(TARGET cache_process)
+    add_test(NAME cache_exit COMMAND cache_process return-under-a-reader)
+endif()

@@ -181,7 +181,7 @@ static void test_text_past_the_limits_is_refused(void **state)
     assert_int_equal(
         canon_device_parse(f->context, CANON_DIALECT_PYTHON, (canon_bytes){text, sizeof text}, &device, NULL),
         CANON_LIMIT);
-    memset(stpcpy(text, "/job:"), 'a', CANON_DEVICE_MAX_NAME + 1);
+    memset(strcpy(text, "/job:") + 5, 'a', CANON_DEVICE_MAX_NAME + 1);
     canon_bytes longest = {text, 5 + CANON_DEVICE_MAX_NAME};
     assert_ok(canon_device_parse(f->context, CANON_DIALECT_RUNTIME, longest, &device, NULL));
     longest.size++;

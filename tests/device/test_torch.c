@@ -25,7 +25,7 @@ static void test_answers_are_pytorchs_but_for_an_index_that_it_wraps(void **stat
     char *file = read_whole_file(TEST_DATA "/vectors/device_torch.tsv", NULL);
     size_t accepted = 0, refused = 0, wrapped = 0;
     for (char *rest = file; *rest;) {
-        const char *text = strsep(&rest, "\t"), *answer = strsep(&rest, "\n");
+        const char *text = take_until(&rest, '\t'), *answer = take_until(&rest, '\n');
         bool refuses = strcmp(answer, "error") == 0;
         bool wraps = !refuses && strchr(text, ':') && strtol(strchr(text, ':') + 1, NULL, 10) > INT8_MAX;
         const canon_device *device = parse(state, CANON_DIALECT_TORCH, text);

@@ -51,8 +51,8 @@ static void check_file(void **state, const char *file, size_t results, void (*so
     size_t line = 0, wrong = 0;
     while (rest && *rest) {
         struct row row = {.context = ((struct fixture *)*state)->context}, expected = {0};
-        for (char *columns = strsep(&rest, "\n"); columns && row.count < MOST_COLUMNS;)
-            row.columns[row.count++] = strsep(&columns, "\t");
+        for (char *columns = take_until(&rest, '\n'); columns && row.count < MOST_COLUMNS;)
+            row.columns[row.count++] = take_until(&columns, '\t');
         const char *instead = departure(departures, file, ++line);
         for (size_t i = row.count - results; i < row.count; i++) {
             answer(&expected, instead ? instead : row.columns[i]);

@@ -61,7 +61,7 @@ static void test_widths_fingerprints_and_text_are_the_first_releases(void **stat
     char *file = read_whole_file(TEST_DATA "/vectors/dtypes_format1.tsv", NULL);
     size_t rows = 0;
     for (char *rest = file; *rest; rows++) {
-        canon_tensor tensor = {.dtype = (canon_dtype)strtol(strsep(&rest, "\t"), NULL, 10),
+        canon_tensor tensor = {.dtype = (canon_dtype)strtol(take_until(&rest, '\t'), NULL, 10),
                                .shape = DIMS(1000),
                                .content = TEXT("0123456789abcdef"
                                                "zzzzzzzzzzzzzzzz"
@@ -72,9 +72,9 @@ static void test_widths_fingerprints_and_text_are_the_first_releases(void **stat
         char digits[2 * sizeof fingerprint + 1];
         for (size_t i = 0; i < sizeof fingerprint; i++)
             snprintf(digits + 2 * i, 3, "%02x", fingerprint.bytes[i]);
-        assert_int_equal(canon_dtype_width(tensor.dtype), strtol(strsep(&rest, "\t"), NULL, 10));
-        assert_string_equal(digits, strsep(&rest, "\t"));
-        assert_string_equal(printed(f->context, &key), strsep(&rest, "\n"));
+        assert_int_equal(canon_dtype_width(tensor.dtype), strtol(take_until(&rest, '\t'), NULL, 10));
+        assert_string_equal(digits, take_until(&rest, '\t'));
+        assert_string_equal(printed(f->context, &key), take_until(&rest, '\n'));
     }
     free(file);
     assert_true(rows > 60);

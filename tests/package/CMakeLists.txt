@@ -1,4 +1,7 @@
 # scripts/check-install runs the same host on the installed libraries, and builds consumer/ against them.
+if(WIN32)
+    return() # tests/windows unloads the DLL
+endif()
 add_executable(unloading_host unloading_host.c)
 target_include_directories(unloading_host PRIVATE "${PROJECT_SOURCE_DIR}/include")
 target_link_libraries(unloading_host PRIVATE Threads::Threads ${CMAKE_DL_LIBS})

@@ -1,7 +1,7 @@
 canon_add_tests(canon_stress_history)
 
-# An emulator is too slow for these, and orders memory as its host does.
-if(CMAKE_CROSSCOMPILING_EMULATOR)
+# An emulated processor is too slow for these, and orders memory as its host does.
+if(CMAKE_CROSSCOMPILING AND NOT CMAKE_SYSTEM_PROCESSOR STREQUAL CMAKE_HOST_SYSTEM_PROCESSOR)
     return()
 endif()
 

@@ -21,6 +21,15 @@ char *read_whole_file(const char *path, size_t *out_size)
     return data;
 }
 
+char *take_until(char **rest, char separator)
+{
+    char *part = *rest, *end = part ? strchr(part, separator) : NULL;
+    if (end)
+        *end++ = '\0';
+    *rest = end;
+    return part;
+}
+
 bool same_bytes(canon_bytes a, canon_bytes b)
 {
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);

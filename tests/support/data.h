@@ -9,6 +9,10 @@
 /* Followed by a NUL. The caller frees it. `out_size` may be NULL. */
 char *read_whole_file(const char *path, size_t *out_size);
 
+/* Ends `*rest` at its first `separator`, returns that part, and steps past it. After the last, `*rest` is
+ * NULL. */
+char *take_until(char **rest, char separator);
+
 bool same_bytes(canon_bytes a, canon_bytes b);
 
 #define assert_text(bytes, text) check_text(bytes, text, __FILE__, __LINE__)

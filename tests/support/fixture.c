@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/os.h"
+
 enum {
     POISON = 0xdb
 };
@@ -11,8 +13,9 @@ static void *ledger_allocate(void *user, size_t size, size_t alignment)
 {
     struct ledger *ledger = user;
     size_t number = atomic_fetch_add_explicit(&ledger->allocations, 1, memory_order_relaxed);
-    void *memory = NULL;
-    if ((number >= ledger->fail_from && number < ledger->fail_to) || posix_memalign(&memory, alignment, size))
+    bool fails = number >= ledger->fail_from && number < ledger->fail_to;
+    void *memory = fails ? NULL : os_alloc_aligned(size, alignment);
+    if (!memory)
         return NULL;
     size_t live = atomic_fetch_add_explicit(&ledger->live_bytes, size, memory_order_relaxed) + size;
     if (live > atomic_load_explicit(&ledger->peak_bytes, memory_order_relaxed))
@@ -27,7 +30,7 @@ static void ledger_free(void *user, void *memory, size_t size, size_t alignment)
     atomic_fetch_sub_explicit(&ledger->live_bytes, size, memory_order_relaxed);
     memset(memory, POISON, size);
     __asm__ volatile("" : : "r"(memory) : "memory"); /* or the compiler drops the poisoning */
-    free(memory);
+    os_free_aligned(memory);
 }
 
 canon_allocator ledger_allocator(struct ledger *ledger)

@@ -1,0 +1,5 @@
+if(WIN32)
+    canon_add_tests()
+    add_dependencies(windows_threads canon)
+    target_compile_definitions(windows_threads PRIVATE DLL_PATH="$<TARGET_FILE:canon>")
+endif()

@@ -26,20 +26,30 @@ set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 
 # Without Concurrency Kit, the library uses an epoch of its own.
-find_path(CANON_ck_INCLUDE_DIR ck_epoch.h)
 set(canon_has_ck OFF)
-if(CANON_ck_INCLUDE_DIR)
-    set(canon_has_ck ON)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND NOT CANON_SINGLE_FILE)
+    find_path(CANON_ck_INCLUDE_DIR ck_epoch.h)
+    if(CANON_ck_INCLUDE_DIR)
+        set(canon_has_ck ON)
+    endif()
 endif()
 option(CANON_USE_CK "Use Concurrency Kit's epochs" ${canon_has_ck})
-if(CANON_USE_CK)
+if(CANON_USE_CK AND NOT CANON_SINGLE_FILE)
     canon_find(ck ck_epoch.h libck-dev ck)
     target_compile_definitions(canon_dep::ck INTERFACE CANON_USE_CK)
     set(canon_ck canon_dep::ck)
     set(canon_ck_flag -lck)
 endif()
 
-canon_find(xxhash xxhash.h libxxhash-dev)
+# xxHash is used as a header, which serves any system. Only a copy is in reach, so that a cross-build does not see
+# the build machine's other headers.
+find_path(CANON_xxhash_INCLUDE_DIR xxhash.h PATHS /usr/include CMAKE_FIND_ROOT_PATH_BOTH)
+if(NOT CANON_xxhash_INCLUDE_DIR)
+    message(FATAL_ERROR "canon needs xxhash.h. On Debian and Ubuntu, install libxxhash-dev.")
+endif()
+configure_file("${CANON_xxhash_INCLUDE_DIR}/xxhash.h" xxhash/xxhash.h COPYONLY)
+add_library(canon_dep::xxhash INTERFACE IMPORTED)
+target_include_directories(canon_dep::xxhash INTERFACE "${PROJECT_BINARY_DIR}/xxhash")
 
 # With an older header the build would only warn of an undeclared function.
 file(STRINGS "${CANON_xxhash_INCLUDE_DIR}/xxhash.h" xxhash_version

@@ -44,6 +44,17 @@ endif()
 install(DIRECTORY include/canon TYPE INCLUDE ${left_out})
 install(FILES LICENSE TYPE DOC)
 
+if(CMAKE_HOST_UNIX AND CANON_AWK)
+    set(single "${PROJECT_BINARY_DIR}/single-file")
+    file(GLOB_RECURSE inputs CONFIGURE_DEPENDS include/canon/* lib/*.[ch] scripts/amalgamate*)
+    add_custom_command(OUTPUT "${single}/canon.c" DEPENDS ${inputs} VERBATIM
+        COMMAND "${CMAKE_COMMAND}" -E rm -rf "${single}"
+        COMMAND "${CMAKE_COMMAND}" -E env "CANON_XXHASH=${CANON_xxhash_INCLUDE_DIR}/xxhash.h"
+                "${PROJECT_SOURCE_DIR}/scripts/amalgamate" "${single}")
+    add_custom_target(canon_single_folder ALL DEPENDS "${single}/canon.c")
+    install(DIRECTORY "${single}" DESTINATION "${CMAKE_INSTALL_DATADIR}/canon")
+endif()
+
 foreach(program canon_command canon-bench canon-stress)
     if(TARGET ${program})
         set_property(TARGET ${program} APPEND PROPERTY INSTALL_RPATH "$ORIGIN/${bin_to_lib}")
@@ -58,11 +69,15 @@ install(FILES cmake/canon-config.cmake "${PROJECT_BINARY_DIR}/canon-config-versi
         DESTINATION "${package_dir}")
 
 if(PROJECT_IS_TOP_LEVEL)
-    set(CPACK_GENERATOR DEB TGZ)
+    string(TOLOWER "${CMAKE_SYSTEM_NAME}" system)
+    set(CPACK_GENERATOR TGZ)
+    if(system STREQUAL linux)
+        list(PREPEND CPACK_GENERATOR DEB)
+    endif()
     set(CPACK_PACKAGE_CONTACT "The canon authors")
     set(CPACK_PACKAGE_VENDOR "The canon authors")
     set(CPACK_PACKAGE_DESCRIPTION "The shared and static libraries, their headers, and the commands.")
-    set(CPACK_PACKAGE_FILE_NAME "canon-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR}")
+    set(CPACK_PACKAGE_FILE_NAME "canon-${PROJECT_VERSION}-${system}-${CMAKE_SYSTEM_PROCESSOR}")
     set(CPACK_RESOURCE_FILE_LICENSE "${PROJECT_SOURCE_DIR}/LICENSE")
     set(CPACK_SOURCE_IGNORE_FILES "/\\.git/" "^${PROJECT_SOURCE_DIR}/build[^/]*/")
     set(CPACK_STRIP_FILES ON)

@@ -14,6 +14,8 @@ function(canon_add_static_library name shared)
     # objcopy cannot rewrite a compiler's intermediate code.
     set_target_properties(${objects} PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
     target_compile_options(${objects} PRIVATE -fno-lto)
+    # So that a host's --gc-sections can drop what it does not use.
+    target_compile_options(${objects} PRIVATE -ffunction-sections -fdata-sections)
 
     set(merged "${CMAKE_CURRENT_BINARY_DIR}/${name}-$<CONFIG>.o")
     add_custom_command(OUTPUT "${merged}"

@@ -105,3 +105,8 @@ run_tests() {
     ' "$log"
     return "$status"
 }
+
+# first_sample LANGUAGE PAGE prints the first block of code in that language.
+first_sample() {
+    awk -v opening="\`\`\`$1" 'found && /^```/ { exit } found; $0 == opening { found = 1 } END { exit !found }' "$2"
+}

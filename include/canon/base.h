@@ -20,8 +20,9 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Where it can, a call skips the linker's stub, which is a noticeable part of a hit. */
-#ifdef __has_attribute
+/* Where it can, a call skips the linker's stub, which is a noticeable part of a hit. A build of the library
+ * may define CANON_API itself, to choose what it exports. */
+#if !defined(CANON_API) && defined(__has_attribute)
 #if __has_attribute(noplt)
 #define CANON_API __attribute__((visibility("default"), noplt))
 #endif

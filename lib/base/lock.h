@@ -27,7 +27,11 @@ void lock_acquire(struct lock *lock);
 bool lock_try(struct lock *lock);
 void lock_release(struct lock *lock);
 
-IF_CHECKING(bool lock_is_held(const struct lock *lock); bool lock_any_is_held(void);) /* by this thread */
+#ifdef CANON_CHECKS
+/* By this thread. */
+bool lock_is_held(const struct lock *lock);
+bool lock_any_is_held(void);
+#endif
 
 /* os_wait(), for a thread that has taken no lock. In a fork handler it lets the other threads work. */
 void wait_unlocked(_Atomic uint32_t *word, uint32_t expected, uint64_t deadline_ns);

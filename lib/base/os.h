@@ -26,7 +26,7 @@ void os_forget_sleepers(void);
 void *os_map(size_t size);
 void os_unmap(void *memory, size_t size);
 
-/* From the C library, or NULL. `size` is a multiple of `alignment`. */
+/* From the C library, or NULL. `alignment` is a power of two, and at least that of a pointer. */
 void *os_alloc_aligned(size_t size, size_t alignment);
 void os_free_aligned(void *memory);
 

@@ -80,6 +80,26 @@ struct jemalloc os_find_jemalloc(void)
     return (struct jemalloc){NULL, NULL};
 }
 
+/* A thread that outlives dlclose() still runs our exit handler. The libraries are linked with -z nodelete for
+ * that, but a plugin that contains the single file has its own flags. Of the C libraries, only glibc unloads.
+ */
+#if defined(CANON_SINGLE_FILE) && defined(__GLIBC__)
+#include <link.h>
+
+__attribute__((constructor)) static void stay_loaded(void)
+{
+    Dl_info symbol;
+    struct link_map *file = NULL;
+    if (!dladdr1((void *)(uintptr_t)stay_loaded, &symbol, (void **)&file, RTLD_DL_LINKMAP) ||
+        !file->l_name[0])
+        return; /* the executable itself */
+    /* Looked up, since naming dlopen() makes the linker warn in a static executable. */
+    void *(*open_file)(const char *, int) =
+        (void *(*)(const char *, int))(uintptr_t)dlsym(RTLD_DEFAULT, "dlopen");
+    open_file(file->l_name, RTLD_LAZY | RTLD_NOLOAD | RTLD_NODELETE);
+}
+#endif
+
 uint64_t os_last_tick_ns(void)
 {
     struct timespec tick;

@@ -135,6 +135,14 @@ bool os_arm_thread_exit(void *argument)
     return true;
 }
 
+/* A DLL that was freed would leak its threads' records each time. */
+__attribute__((constructor)) static void stay_loaded(void)
+{
+    HMODULE module = NULL;
+    GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_PIN | GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS,
+                       (LPCWSTR)(void *)&thread_exit_handler, &module);
+}
+
 /* The loader calls this for each thread. FlsAlloc()'s callback would not do: it runs when a fiber is deleted,
  * though its thread lives on, and at the end of the process, when a killed thread may have a lock. */
 static void NTAPI on_thread_event(void *module, DWORD event, void *reserved)

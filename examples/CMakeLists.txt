@@ -9,6 +9,7 @@ target_link_libraries(scoped PRIVATE canon::canon)
 
 add_subdirectory(executor executor-build)
 add_subdirectory(onednn onednn-build)
+add_subdirectory(sqlite-regexp)
 if(CANON_BUILD_STORE)
     add_subdirectory(jit jit-build)
 endif()

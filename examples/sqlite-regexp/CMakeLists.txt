@@ -1,0 +1,21 @@
+find_path(SQLITE_INCLUDE_DIR sqlite3ext.h)
+find_library(SQLITE_LIBRARY sqlite3)
+find_path(PCRE2_INCLUDE_DIR pcre2.h)
+find_library(PCRE2_LIBRARY pcre2-8)
+if(NOT SQLITE_INCLUDE_DIR OR NOT SQLITE_LIBRARY OR NOT PCRE2_INCLUDE_DIR OR NOT PCRE2_LIBRARY)
+    message(STATUS "SQLite or PCRE2 was not found, so their example is left out")
+    return()
+endif()
+
+add_library(regexp_pattern OBJECT pattern.c)
+target_include_directories(regexp_pattern SYSTEM PUBLIC "${SQLITE_INCLUDE_DIR}" "${PCRE2_INCLUDE_DIR}")
+target_link_libraries(regexp_pattern PUBLIC "${PCRE2_LIBRARY}" Threads::Threads)
+
+add_library(regexp MODULE regexp.c)
+set_target_properties(regexp PROPERTIES PREFIX "" LIBRARY_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
+target_link_libraries(regexp PRIVATE regexp_pattern canon::canon)
+
+add_executable(regexp-contest contest.c lru.c rivals.c rows.c)
+target_compile_definitions(regexp-contest PRIVATE EXTENSION="$<TARGET_FILE:regexp>")
+target_link_libraries(regexp-contest PRIVATE regexp_pattern "${SQLITE_LIBRARY}" canon_dep::xxhash m)
+add_dependencies(regexp-contest regexp)

@@ -1,0 +1,7 @@
+if(TARGET regexp)
+    add_compile_definitions(EXTENSION="$<TARGET_FILE:regexp>")
+    include_directories(SYSTEM "${SQLITE_INCLUDE_DIR}")
+    canon_add_tests("${SQLITE_LIBRARY}")
+    add_dependencies(sqlite-regexp_extension regexp)
+    add_test(NAME sqlite-regexp_contest COMMAND regexp-contest --quick)
+endif()

@@ -67,7 +67,7 @@ static double parse_seconds(const char *text)
 {
     char *end = NULL;
     double seconds = strtod(text, &end);
-    if (*end || !(seconds > 0 && seconds <= MAX_SECONDS))
+    if (*end || !(seconds > 0 && seconds <= (double)MAX_SECONDS))
         bad_usage("--seconds takes a positive number, not", text);
     return seconds;
 }
@@ -215,7 +215,7 @@ int main(int argc, char **argv)
         struct plan plan = {.scenario = chosen_scenario(&options, i),
                             .threads = options.threads,
                             .seed = options.seed,
-                            .seconds = options.seconds > 0 ? options.seconds : DEFAULT_SECONDS};
+                            .seconds = options.seconds > 0 ? options.seconds : (double)DEFAULT_SECONDS};
         struct outcome sum = {0};
         passed &= engine.explores ? explore(&options, plan, &sum) : stress(&options, plan, &sum);
         printf("\n");

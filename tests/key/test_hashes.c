@@ -177,7 +177,7 @@ static double unevenness(const uint64_t *hashes, unsigned lowest_bit)
     memset(counts, 0, sizeof counts);
     for (size_t i = 0; i < MEMBERS; i++)
         counts[hashes[i] >> lowest_bit & (BUCKETS - 1)]++;
-    double mean = (double)MEMBERS / BUCKETS, sum = 0;
+    double mean = (double)MEMBERS / (double)BUCKETS, sum = 0;
     for (size_t i = 0; i < BUCKETS; i++)
         sum += (counts[i] - mean) * (counts[i] - mean) / mean;
     return sum / (BUCKETS - 1);

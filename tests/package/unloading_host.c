@@ -2,6 +2,7 @@
  * unloads it while they live. Their exit then runs the library's handler, which must still be mapped. */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -21,7 +22,8 @@ enum {
 
 static void *library;
 static canon_context *context;
-static pthread_barrier_t used, unloaded;
+static _Atomic int users;
+static _Atomic bool is_unloaded;
 
 static void check(bool holds, const char *condition)
 {
@@ -45,8 +47,9 @@ static void *use_then_outlive(void *unused)
     canon_string *string = NULL;
     CHECK(canon_intern_(context, (canon_bytes){"MatMul", 6}, &string) == CANON_OK);
     canon_string_release_(string);
-    pthread_barrier_wait(&used);
-    pthread_barrier_wait(&unloaded);
+    users++;
+    while (!is_unloaded)
+        sched_yield();
     return unused;
 }
 
@@ -64,13 +67,16 @@ static void load_use_and_unload(const char *path)
     CHECK(canon_context_create_(NULL, &context) == CANON_OK);
     CHECK(strcmp(canon_context_allocator_name_(context), "malloc") == 0);
 
+    users = 0;
+    is_unloaded = false;
     pthread_t threads[THREADS];
     for (int i = 0; i < THREADS; i++)
         CHECK(pthread_create(&threads[i], NULL, use_then_outlive, NULL) == 0);
-    pthread_barrier_wait(&used);
+    while (users < THREADS)
+        sched_yield();
     CHECK(canon_context_destroy_(context) == CANON_OK);
     CHECK(dlclose(library) == 0);
-    pthread_barrier_wait(&unloaded);
+    is_unloaded = true;
     for (int i = 0; i < THREADS; i++)
         CHECK(pthread_join(threads[i], NULL) == 0);
 }
@@ -78,8 +84,6 @@ static void load_use_and_unload(const char *path)
 int main(int argc, char **argv)
 {
     CHECK(argc == 2);
-    CHECK(pthread_barrier_init(&used, NULL, THREADS + 1) == 0);
-    CHECK(pthread_barrier_init(&unloaded, NULL, THREADS + 1) == 0);
     load_use_and_unload(argv[1]);
     load_use_and_unload(argv[1]); /* it works again after dlclose() */
     return 0;

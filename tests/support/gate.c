@@ -48,6 +48,17 @@ void gate_wait(struct gate *gate)
     }
 }
 
+/* Sequentially consistent, so all that precedes an arrival precedes all that follows the wait. */
+void barrier_wait(struct barrier *barrier)
+{
+    uint32_t arrivals = atomic_fetch_add(&barrier->arrivals, 1) + 1;
+    uint32_t wanted = (arrivals + barrier->threads - 1) / barrier->threads * barrier->threads;
+    if (arrivals == wanted)
+        os_wake(&barrier->arrivals, INT32_MAX);
+    for (; arrivals < wanted; arrivals = atomic_load(&barrier->arrivals))
+        os_wait(&barrier->arrivals, arrivals, OS_NEVER);
+}
+
 void hold_at(const char *point, struct gate *reached, struct gate *resume)
 {
     hold = (struct hold){point, reached, resume};

@@ -17,6 +17,14 @@ void gate_open(struct gate *gate);
 void gate_wait(struct gate *gate);
 bool gate_is_open(const struct gate *gate);
 
+/* Zeroed but for `threads`. Each wait returns once so many have arrived, and it can then be used again. */
+struct barrier {
+    uint32_t threads;
+    _Atomic uint32_t arrivals;
+};
+
+void barrier_wait(struct barrier *barrier);
+
 /* Makes the calling thread stop once, the next time it passes PAUSE(point): it opens `reached`, and then
  * waits for `resume` unless that is NULL. A thread has one hold at a time, and a NULL `point` cancels it. */
 void hold_at(const char *point, struct gate *reached, struct gate *resume);

@@ -1,7 +1,7 @@
 set(model "${PROJECT_SOURCE_DIR}/tests/data/models/transformer_multi_device.pb")
 set_source_files_properties(workloads.c PROPERTIES OBJECT_DEPENDS "${model}"
                             COMPILE_DEFINITIONS "BUNDLED_MODEL=\"${model}\"")
-file(GLOB sources CONFIGURE_DEPENDS *.c baselines/*.c baselines/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.c *.cc baselines/*.c baselines/*.cc)
 add_library(canon_bench_objects OBJECT ${sources} ../tools/lines.c)
 set_target_properties(canon_bench_objects PROPERTIES CXX_STANDARD 17)
 target_include_directories(canon_bench_objects PRIVATE .)

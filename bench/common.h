@@ -14,7 +14,7 @@ extern const struct subject canon_subject, mutex_subject, text_mutex_subject, un
 /* For the kernel workloads. */
 extern const struct subject canon_bytes_kernels, canon_key_kernels, canon_named_kernels, canon_attrs_kernels,
     canon_interned_kernels, canon_extended_kernels, canon_args_kernels, canon_reserving_kernels,
-    mutex_kernels, sharded_kernels;
+    canon_cpp_kernels, canon_fields_kernels, mutex_kernels, sharded_kernels;
 
 /* Each prints one line and ends the process, with status 1. */
 _Noreturn void die(const char *format, ...) __attribute__((format(printf, 1, 2)));

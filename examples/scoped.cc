@@ -2,12 +2,13 @@
 // may throw.
 #include <iostream>
 #include <string>
+#include <vector>
 
 #include <canon/canon.hpp>
 
-struct Matmul {
-    int rows, columns;
-    bool transposed;
+struct Request {
+    std::string op;
+    std::vector<int64_t> dims;
 };
 
 struct Kernel {
@@ -16,8 +17,8 @@ struct Kernel {
 
 static void run()
 {
-    canon::cache<Kernel> kernels;
-    Matmul key = {8, 512, false};
+    canon::cache<Request, Kernel> kernels;
+    const Request key = {"matmul", {8, 512}};
 
     try {
         kernels.get_or_build(key, []() -> Kernel { throw std::length_error("out of registers"); });
@@ -26,7 +27,7 @@ static void run()
     }
 
     // The failure was not cached, so this builds again.
-    canon::ref<Kernel> kernel = kernels.get_or_build(key, [] { return Kernel{"code for matmul"}; });
+    canon::ref<Kernel> kernel = kernels.get_or_build(key, [&] { return Kernel{"code for " + key.op}; });
     kernels.clear();
     std::cout << "still held after a clear: " << kernel->code << '\n';
 }

@@ -52,6 +52,7 @@ canon_add_peer(libcuckoo.cc libcuckoo/cuckoohash_map.hh "")
 canon_add_peer(hyperclock.cc rocksdb/cache.h "" rocksdb)
 canon_add_peer(libxsmm.c libxsmm.h "" xsmm xsmmnoblas m Threads::Threads ${CMAKE_DL_LIBS})
 canon_add_peer(boost.cc boost/unordered/concurrent_flat_map.hpp "${CANON_PEERS}")
+canon_add_peer(boost-fields.cc boost/unordered/concurrent_flat_map.hpp "${CANON_PEERS}")
 canon_add_peer(limit.cc boost/unordered/concurrent_flat_map.hpp "${CANON_PEERS}")
 canon_add_peer(thread-local.cc boost/unordered/concurrent_flat_map.hpp "${CANON_PEERS}")
 

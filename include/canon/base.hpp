@@ -1,13 +1,24 @@
-// What the other C++ headers share: exceptions, durations and bytes.
+// What the other C++ headers share: errors, durations and bytes.
 #ifndef CANON_BASE_HPP
 #define CANON_BASE_HPP
 
 #include <chrono>
+#include <cstdio>
+#include <cstdlib>
 #include <exception>
 #include <stdexcept>
 #include <string_view>
+#include <type_traits>
 
 #include <canon/base.h>
+
+// Code that is compiled without exceptions has symbols of its own. In a program of both kinds, the linker
+// would otherwise keep one kind's functions for both.
+#ifdef __cpp_exceptions
+#define CANON_DETAIL_PER_MODE
+#else
+#define CANON_DETAIL_PER_MODE [[gnu::abi_tag("no_exceptions")]]
+#endif
 
 namespace canon
 {
@@ -36,10 +47,24 @@ class build_error : public error, public std::nested_exception
     using error::error;
 };
 
-inline void check(canon_status status, const canon_error *detail = nullptr)
+namespace detail
+{
+// Without exceptions it ends the process, as the standard library does. The try_ calls never come here.
+template <class Error> [[noreturn]] CANON_DETAIL_PER_MODE void raise(const Error &reason)
+{
+#ifdef __cpp_exceptions
+    throw Error(reason);
+#else
+    std::fprintf(stderr, "canon: %s (without exceptions, use the call's try_ form)\n", reason.what());
+    std::abort();
+#endif
+}
+} // namespace detail
+
+CANON_DETAIL_PER_MODE inline void check(canon_status status, const canon_error *detail = nullptr)
 {
     if (status != CANON_OK)
-        throw error(status, detail ? detail->message : canon_status_text(status));
+        detail::raise(error(status, detail ? detail->message : canon_status_text(status)));
 }
 
 inline canon_bytes bytes(std::string_view text) noexcept
@@ -77,6 +102,29 @@ class duration
 
 namespace detail
 {
+template <class T> using bare = std::remove_cv_t<std::remove_reference_t<T>>;
+
+// Whether `Expression<Types...>` names a type.
+template <class Void, template <class...> class Expression, class... Types>
+struct validity : std::false_type {
+};
+template <template <class...> class Expression, class... Types>
+struct validity<std::void_t<Expression<Types...>>, Expression, Types...> : std::true_type {
+};
+template <template <class...> class Expression, class... Types>
+constexpr bool is_valid = validity<void, Expression, Types...>::value;
+
+template <template <class...> class Template, class T> inline constexpr bool is_instance = false;
+template <template <class...> class Template, class... Types>
+inline constexpr bool is_instance<Template, Template<Types...>> = true;
+
+// The parts of a `<Key, T>`, or of a `<T>` whose key may be of any type.
+struct any_key;
+template <class First, class Second>
+using key_in = std::conditional_t<std::is_void_v<Second>, any_key, bare<First>>;
+template <class First, class Second>
+using value_in = std::conditional_t<std::is_void_v<Second>, First, Second>;
+
 template <auto release> struct releaser {
     template <class Handle> void operator()(Handle *handle) const noexcept
     {

@@ -1,195 +1,187 @@
-// A cache that owns objects of type T, and deletes them. key.hpp lists the forms of a key. Each call blocks
-// and fails as the call of cache.h that it is named after, and any thread may make it.
+// A cache that owns objects of type T. Each call blocks and fails as the call of cache.h that it is named
+// after, and any thread may make it. A failure is thrown as a canon::error; a try_ call returns it instead.
 #ifndef CANON_CACHE_HPP
 #define CANON_CACHE_HPP
 
-#include <canon/subscription.hpp>
+#include <canon/awaitable.hpp>
+#include <canon/future.hpp>
 
 namespace canon
 {
-
-// How long a call may wait for another's build, after which it throws CANON_TIMED_OUT, and to whom a build by
-// the call belongs. Write it as `50ms`, `model` or `{model, 50ms}`.
-class lookup_options
+namespace detail
 {
-  public:
-    lookup_options() noexcept = default;
-    template <class Rep, class Period>
-    lookup_options(std::chrono::duration<Rep, Period> timeout) noexcept : timeout_(timeout)
-    {
-    }
-    lookup_options(const owner &owned_by, duration timeout = {}) noexcept
-        : timeout_(timeout), owner_(owned_by.get())
-    {
-    }
 
-    canon_lookup to_c(canon_error *out_error) const noexcept
-    {
-        return {sizeof(canon_lookup), timeout_.ns(), out_error, CANON_OUTCOME_NONE, owner_};
-    }
-
-  private:
-    duration timeout_;
-    canon_owner *owner_ = nullptr;
-};
-
-// It can move. References, claims, subscriptions and owners may outlive it: destroying it then closes it, and
-// what they hold is destroyed as they let go. No call of its own may be under way then, so close() it and
-// join first. The tag is as for `ref`.
-template <class T> class [[gnu::abi_tag("v2")]] cache
+// The calls of canon::cache. A `key` is a Key, what converts to one, a view of a string or a sequence, or a
+// tuple of a struct's fields.
+template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
 {
+    using T = value_in<First, Second>;
+    using Key = typename speller<key_in<First, Second>>::default_argument;
+    using Answer = answer<First, Second>;
+
   public:
     // The first two make a context of their own.
-    cache() : cache(cache_options())
+    cache_calls() : cache_calls(cache_options())
     {
     }
-    explicit cache(cache_options options)
-        : state_(new detail::cache_state(nullptr, std::move(options), destroy))
+    explicit cache_calls(cache_options options) : cache_calls(make_context(), std::move(options))
     {
     }
-    explicit cache(const context &home, uint64_t max_entries = 0, uint64_t max_bytes = 0)
-        : cache(home, cache_options{max_entries, max_bytes, nullptr, nullptr})
+    explicit cache_calls(const context &home, cache_options options = {})
+        : handle_(nullptr, {cache_state::create(home.get(), std::move(options), destroy)}),
+          types_(std::is_void_v<Second> ? new key_types : nullptr)
     {
-    }
-    // A template, so that a braced number still means `max_entries`.
-    template <class Options, std::enable_if_t<std::is_same_v<Options, cache_options>, int> = 0>
-    cache(const context &home, Options options)
-    {
-        check(home ? CANON_OK : CANON_INVALID_ARGUMENT);
-        state_.reset(new detail::cache_state(home.get(), std::move(options), destroy));
+        handle_.reset(shared_state()->handle());
     }
 
-    // `build` takes nothing, a `build_options &`, or `(const canon_key &, canon_result &)`. It returns a T or
-    // a std::unique_ptr<T>. A null result is cached like any other, and gives a ref that is false.
+    // `build` takes nothing, a `build_options &`, or `(const canon_key &, canon_result &)`. It returns a T, a
+    // std::unique_ptr or std::shared_ptr to one, or a canon::result of any of these. A null pointer is cached
+    // like any other value, and gives a ref that is false.
     //
     // If it throws, this call throws the same exception, and those that were waiting throw a build_error. To
-    // give up and let one of them build, it throws a canon::error of CANON_CANCELLED.
-    template <class Build>
-    ref<T> get_or_build(const canon_key &key, Build &&build, const lookup_options &options = {}) const
+    // give up and let one of them build, it throws or returns a canon::error of CANON_CANCELLED.
+    template <class Given = Key, class Build>
+    [[gnu::always_inline]] ref<T> get_or_build(const Given &key, Build &&build,
+                                               lookup_options options = {}) const
     {
-        detail::attempt<T, Build> attempt = {build, state(), nullptr};
-        canon_error failure;
-        canon_lookup lookup = options.to_c(&failure);
-        canon_ref *found = nullptr;
-        canon_status status = canon_cache_get_or_build(get(), &key, attempt.run, &attempt, &lookup, &found);
-        if (attempt.thrown)
-            std::rethrow_exception(attempt.thrown);
-        return adopt(status, failure, found);
+        auto look = [&](const auto &spelled) -> ref<T> {
+            if (canon_found hit = spelled.try_hit(get()); hit.ref)
+                return {hit, state().flag()};
+            return build_or_throw(spelled.c_key(), build, options);
+        };
+        return keys().with(key, look, raise_as<ref<T>>);
+    }
+    template <class Given = Key, class Build>
+    result<ref<T>> try_get_or_build(const Given &key, Build &&build, lookup_options options = {}) const
+    {
+        return look_up<ref<T>>(
+            key, [&](const canon_key &spelled) { return build_missing(spelled, build, options); });
     }
 
-    template <class Key, class Build,
-              std::enable_if_t<!std::is_convertible_v<Key &, const canon_key &>, int> = 0>
-    ref<T> get_or_build(const Key &key, Build &&build, const lookup_options &options = {}) const
+    // Neither builds nor waits: the ref is empty if the key is absent or being built. It fails if a failure
+    // is remembered.
+    template <class Given = Key> ref<T> get(const Given &key) const
     {
-        if (canon_found hit = try_hit(key); hit.ref)
-            return {hit, state_->flag()};
-        return detail::with_key(
-            key, [&](const canon_key &spelled) { return get_or_build(spelled, build, options); });
+        return try_get(key).value();
     }
-
-    // Neither builds nor waits: the ref is empty if the key is absent or being built. It throws a remembered
-    // failure.
-    template <class Key = canon_key> ref<T> get(const Key &key) const
+    template <class Given = Key> result<ref<T>> try_get(const Given &key) const
     {
-        canon_lookup lookup = lookup_options().to_c(nullptr);
-        lookup.timeout_ns = CANON_NO_WAIT;
-        return find(key, lookup);
+        return look_up<ref<T>>(key, [&](const canon_key &spelled) {
+            canon_lookup lookup = lookup_options().to_c(nullptr);
+            lookup.timeout_ns = CANON_NO_WAIT;
+            return find(spelled, lookup);
+        });
     }
 
     // As get(), but waits for a build that is under way.
-    template <class Key = canon_key> ref<T> wait(const Key &key, const lookup_options &options = {}) const
+    template <class Given = Key> ref<T> wait(const Given &key, lookup_options options = {}) const
     {
-        return find(key, options.to_c(nullptr));
+        return try_wait(key, options).value();
+    }
+    template <class Given = Key> result<ref<T>> try_wait(const Given &key, lookup_options options = {}) const
+    {
+        return look_up<ref<T>>(
+            key, [&](const canon_key &spelled) { return find(spelled, options.to_c(nullptr)); });
     }
 
     // As get_or_build(), but hands out a claim where that would build.
-    template <class Key = canon_key>
-    answer<T> get_or_claim(const Key &key, const lookup_options &options = {}) const
+    template <class Given = Key> Answer get_or_claim(const Given &key, lookup_options options = {}) const
     {
-        if (canon_found hit = try_hit(key); hit.ref)
-            return {{hit, state_->flag()}, {}};
-        return detail::with_key(key, [&](const canon_key &spelled) {
-            canon_error failure;
-            canon_lookup lookup = options.to_c(&failure);
-            canon_ref *found = nullptr;
-            canon_claim *claimed = nullptr;
-            canon_status status = canon_cache_claim(get(), &spelled, &lookup, &found, &claimed);
-            return answer<T>{adopt(status, failure, found), {claimed, state()}};
+        return try_get_or_claim(key, options).value();
+    }
+    template <class Given = Key>
+    result<Answer> try_get_or_claim(const Given &key, lookup_options options = {}) const
+    {
+        return look_up<Answer>(key, [&](const canon_key &spelled) {
+            return claim_key<First, Second>(state(), spelled, options.to_c(nullptr));
         });
     }
 
-    // As get_or_claim(), but never waits, and ignores the timeout. `callback(answer<T>, std::exception_ptr)`
-    // runs once, unless it is cancelled or this call throws: here if the answer or failure is known, and
-    // otherwise in the call that ends the build. It must not throw.
-    template <class Callback, class Key = canon_key>
-    subscription subscribe(const Key &key, Callback callback, const lookup_options &options = {}) const
+    // As get_or_claim(), but never waits, and ignores the timeout. `callback` takes an answer and a
+    // std::exception_ptr, or else a result of an answer. It runs once, unless it is cancelled or this call
+    // throws: here if the answer or failure is known, and otherwise in the call that ends the build. It must
+    // not throw.
+    template <class Callback, class Given = Key>
+    subscription subscribe(const Given &key, Callback callback, lookup_options options = {}) const
     {
-        if (canon_found hit = try_hit(key); hit.ref) {
-            [&]() noexcept { callback(answer<T>{{hit, state_->flag()}, {}}, std::exception_ptr()); }();
-            return {};
-        }
-        return detail::with_key(key, [&](const canon_key &spelled) {
-            using subscriber = detail::callback_subscriber<T, Callback>;
-            auto *added = new subscriber(state(), std::move(callback));
-            subscription subscribed(added, state_->flag());
-            canon_error failure;
-            canon_lookup lookup = options.to_c(&failure);
-            canon_ref *found = nullptr;
-            canon_claim *claimed = nullptr;
-            canon_status status = canon_cache_subscribe(get(), &spelled, subscriber::notify, added, &lookup,
-                                                        &found, &claimed, added->out_handle());
-            if (status != CANON_OK || found || claimed)
-                subscriber::notify(added, status, found, claimed, &failure);
-            return subscribed;
-        });
+        auto look = [&](const auto &spelled) -> subscription {
+            if (canon_found hit = spelled.try_hit(get()); hit.ref) {
+                call_back<Answer>(callback, from_hit<Answer>(hit));
+                return {};
+            }
+            return detail::subscribe<First, Second>(state(), spelled.c_key(), std::move(callback),
+                                                    options.to_c(nullptr));
+        };
+        return keys().with(key, look, raise_as<subscription>);
     }
 
     // subscribe() as a future. It allocates, even for a hit.
-    template <class Key = canon_key>
-    future<T> get_future(const Key &key, const lookup_options &options = {}) const
+    template <class Given = Key>
+    future<First, Second> get_future(const Given &key, lookup_options options = {}) const
     {
-        std::promise<answer<T>> promise;
-        std::future<answer<T>> result = promise.get_future();
-        auto settle = [promised = std::move(promise)](answer<T> got, std::exception_ptr thrown) mutable {
-            if (thrown)
-                promised.set_exception(std::move(thrown));
-            else
-                promised.set_value(std::move(got));
+        using pending = pending_lookup<First, Second>;
+        auto look = [&](const auto &spelled) {
+            if (canon_found hit = spelled.try_hit(get()); hit.ref)
+                return std::make_unique<pending>(from_hit<Answer>(hit));
+            state();
+            return std::make_unique<pending>(shared_state(), spelled.c_key(), options);
         };
-        return {std::move(result), subscribe(key, std::move(settle), options)};
+        auto refuse = [](const error &reason) { return std::make_unique<pending>(reason); };
+        return future<First, Second>(keys().with(key, look, refuse));
     }
 
 #ifdef CANON_HAS_COROUTINES
     // subscribe() for co_await. A coroutine that had to suspend is given to `resume(std::coroutine_handle<>)`
     // in the call that ends the build. By default it runs there, so pass a function that posts it to an
     // executor.
-    template <class Key = canon_key, class Resume = detail::resume_here>
-    awaitable<T> get_async(const Key &key, const lookup_options &options = {}, Resume resume = {}) const
+    template <class Given = Key, class Resume = resume_here>
+    awaitable<First, Second> get_async(const Given &key, lookup_options options = {},
+                                       Resume resume = {}) const
     {
-        if (canon_found hit = try_hit(key); hit.ref)
-            return awaitable<T>(ref<T>(hit, state_->flag()));
-        return {[&](auto callback) { return subscribe(key, std::move(callback), options); },
-                std::move(resume)};
+        return awaitable<First, Second>(try_get_async(key, options, std::move(resume)));
+    }
+    template <class Given = Key, class Resume = resume_here>
+    try_awaitable<First, Second> try_get_async(const Given &key, lookup_options options = {},
+                                               Resume resume = {}) const
+    {
+        using pending = try_awaitable<First, Second>;
+        auto look = [&](const auto &spelled) -> pending {
+            if (canon_found hit = spelled.try_hit(get()); hit.ref)
+                return pending(from_hit<Answer>(hit));
+            auto subscribe_with = [&](auto callback) {
+                return detail::subscribe<First, Second>(state(), spelled.c_key(), std::move(callback),
+                                                        options.to_c(nullptr));
+            };
+            return {subscribe_with, std::move(resume)};
+        };
+        return keys().with(key, look, [](const error &reason) { return pending(reason); });
     }
 #endif
 
-    // If it throws, the value is deleted.
-    template <class Key = canon_key>
-    ref<T> put(const Key &key, std::unique_ptr<T> value, const value_options &options = {}) const
+    // `value` is what a builder may return. If the call fails, the value is destroyed.
+    template <class Given = Key, class Value = std::unique_ptr<T>>
+    ref<T> put(const Given &key, Value &&value, const value_options &options = {}) const
     {
-        return detail::with_key(key, [&](const canon_key &spelled) {
-            const auto &flag = state().flag();
-            auto store = [&](const canon_result *result, canon_ref **out_ref) {
-                return canon_cache_put(get(), &spelled, result, out_ref);
+        return try_put(key, std::forward<Value>(value), options).value();
+    }
+    template <class Given = Key, class Value = std::unique_ptr<T>>
+    result<ref<T>> try_put(const Given &key, Value &&value, const value_options &options = {}) const
+    {
+        auto store = [&](const auto &spelled) {
+            const canon_key &whole = spelled.c_key();
+            auto keep = [&](const canon_result *made, canon_ref **out_ref) {
+                return canon_cache_put(get(), &whole, made, out_ref);
             };
-            return ref<T>(detail::hand_over(std::move(value), options, store), flag);
-        });
+            return hand_over(take_value<T>(std::forward<Value>(value)), result_with<T>(options),
+                             state().flag(), keep);
+        };
+        return keys().with(key, store, return_as<ref<T>>);
     }
 
-    template <class Key = canon_key> void invalidate(const Key &key) const
+    template <class Given = Key> void invalidate(const Given &key) const
     {
-        detail::with_key(key,
-                         [&](const canon_key &spelled) { check(canon_cache_invalidate(get(), &spelled)); });
+        with_key<void>(key,
+                       [&](const canon_key &spelled) { check(canon_cache_invalidate(get(), &spelled)); });
     }
     void invalidate_value(const ref<T> &held) const
     {
@@ -234,28 +226,26 @@ template <class T> class [[gnu::abi_tag("v2")]] cache
     }
     canon_cache_usage trim() const
     {
-        auto usage = detail::sized<canon_cache_usage>();
+        auto usage = sized<canon_cache_usage>();
         check(canon_cache_trim(get(), &usage));
         return usage;
     }
 
     owner make_owner() const
     {
-        canon_owner *made = nullptr;
-        check(canon_owner_create(get(), &made));
-        return {made, state()};
+        return owner(state());
     }
 
     canon_cache_stats stats() const
     {
-        auto counted = detail::sized<canon_cache_stats>();
+        auto counted = sized<canon_cache_stats>();
         check(canon_cache_get_stats(get(), &counted));
         return counted;
     }
-    template <class Key = canon_key> canon_explanation explain(const Key &key) const
+    template <class Given = Key> canon_explanation explain(const Given &key) const
     {
-        return detail::with_key(key, [&](const canon_key &spelled) {
-            auto explanation = detail::sized<canon_explanation>();
+        return with_key<canon_explanation>(key, [&](const canon_key &spelled) {
+            auto explanation = sized<canon_explanation>();
             check(canon_cache_explain(get(), &spelled, &explanation, nullptr));
             return explanation;
         });
@@ -264,60 +254,138 @@ template <class T> class [[gnu::abi_tag("v2")]] cache
     // For the rest of the C calls. Both are borrowed, and null once the cache has been moved from.
     canon_cache *get() const noexcept
     {
-        return state_ ? state_->handle() : nullptr;
+        return handle_.get();
     }
     canon_context *get_context() const noexcept
     {
-        return state_ ? state_->home() : nullptr;
+        return handle_ ? shared_state()->home() : nullptr;
+    }
+
+    // For a store, which must spell keys as its cache does.
+    speller<key_in<First, Second>> keys() const noexcept
+    {
+        return speller<key_in<First, Second>>(types_.get());
     }
 
   private:
+    // A future may be using the state, and then lets go of it last.
+    struct closer {
+        std::shared_ptr<cache_state> state;
+
+        void operator()(canon_cache * /*handle*/) noexcept
+        {
+            state->close();
+            state.reset();
+        }
+    };
+
     static void destroy(void * /*user*/, void *value, canon_cause /*cause*/) noexcept
     {
         delete static_cast<T *>(value);
     }
 
-    detail::cache_state &state() const
+    const std::shared_ptr<cache_state> &shared_state() const noexcept
     {
-        if (!state_)
-            throw error(CANON_INVALID_ARGUMENT, "the cache has been moved from");
-        return *state_;
+        return handle_.get_deleter().state;
     }
 
-    // The fast way to a hit, which only a struct key has.
-    template <class Key> canon_found try_hit([[maybe_unused]] const Key &key) const
+    cache_state &state() const
     {
-        if constexpr (detail::is_struct_key<Key>())
-            return detail::with_bytes(key, [this](const void *data, size_t size) {
-                return canon_cache_try_bytes(state().handle(), data, size);
-            });
+        if (!shared_state())
+            raise(error(CANON_INVALID_ARGUMENT, "the cache has been moved from"));
+        return *shared_state();
+    }
+
+    template <class Returned> [[noreturn]] static Returned raise_as(const error &reason)
+    {
+        raise(reason);
+    }
+    template <class Returned> static result<Returned> return_as(const error &reason)
+    {
+        return reason;
+    }
+
+    template <class Returned, class Given, class Use> Returned with_key(const Given &key, Use use) const
+    {
+        return keys().with(
+            key, [&](const auto &spelled) { return use(spelled.c_key()); }, raise_as<Returned>);
+    }
+
+    template <class Returned> Returned from_hit(canon_found hit) const
+    {
+        if constexpr (std::is_same_v<Returned, Answer>)
+            return {{hit, state().flag()}, {}};
         else
-            return {nullptr, nullptr};
+            return {hit, state().flag()};
     }
 
-    ref<T> adopt(canon_status status, const canon_error &failure, canon_ref *found) const
+    // A hit, or else `miss(const canon_key &)`.
+    template <class Returned, class Given, class Miss>
+    result<Returned> look_up(const Given &key, Miss miss) const
     {
-        if (status != CANON_OK)
-            state().check(status, &failure);
-        return {found, state_->flag()};
+        auto look = [&](const auto &spelled) -> result<Returned> {
+            if (canon_found hit = spelled.try_hit(get()); hit.ref)
+                return from_hit<Returned>(hit);
+            return miss(spelled.c_key());
+        };
+        return keys().with(key, look, return_as<Returned>);
     }
 
-    template <class Key> ref<T> find(const Key &key, canon_lookup lookup) const
+    template <class Build>
+    result<ref<T>> build_missing(const canon_key &key, Build &build, lookup_options options) const
     {
-        if (canon_found hit = try_hit(key); hit.ref)
-            return {hit, state_->flag()};
-        return detail::with_key(key, [&](const canon_key &spelled) {
-            canon_error failure;
-            lookup.error = &failure;
-            canon_ref *found = nullptr;
-            canon_status status = canon_cache_wait(get(), &spelled, &lookup, &found);
-            bool absent =
-                (status == CANON_NOT_FOUND || status == CANON_BUSY) && lookup.outcome != CANON_OUTCOME_HIT;
-            return absent ? ref<T>() : adopt(status, failure, found);
-        });
+        attempt<T, Build> own = {build, state()};
+        canon_error detail;
+        canon_lookup lookup = options.to_c(&detail);
+        canon_ref *found = nullptr;
+        canon_status status = canon_cache_get_or_build(get(), &key, own.run, &own, &lookup, &found);
+        if (status == CANON_OK)
+            return ref<T>(found, state().flag());
+        return own.failed ? std::move(*own.failed) : state().read(status, detail);
     }
 
-    std::unique_ptr<detail::cache_state, detail::releaser<detail::cache_state::dispose>> state_;
+    // Apart, so that a hit pays for none of its stack.
+    template <class Build>
+    [[gnu::noinline]] ref<T> build_or_throw(const canon_key &key, Build &build, lookup_options options) const
+    {
+        return build_missing(key, build, options).value();
+    }
+
+    result<ref<T>> find(const canon_key &key, canon_lookup lookup) const
+    {
+        canon_error detail;
+        lookup.error = &detail;
+        canon_ref *found = nullptr;
+        canon_status status = canon_cache_wait(get(), &key, &lookup, &found);
+        if (status == CANON_OK)
+            return ref<T>(found, state().flag());
+        const bool is_of_a_build =
+            lookup.outcome == CANON_OUTCOME_HIT || (lookup.outcome == CANON_OUTCOME_WAITED && detail.code);
+        if ((status == CANON_NOT_FOUND || status == CANON_BUSY) && !is_of_a_build)
+            return ref<T>();
+        return state().read(status, detail);
+    }
+
+    std::unique_ptr<canon_cache, closer> handle_;
+    std::unique_ptr<key_types> types_; // of a cache<T>
+};
+
+} // namespace detail
+
+// cache<Key, T> takes keys of one type, which key.hpp describes. cache<T> takes any, and fails with
+// CANON_INVALID_ARGUMENT for a type that could be confused with one that it has seen.
+//
+// It can move. References, claims, subscriptions, futures and owners may outlive it: destroying it then
+// closes it, and what they hold is destroyed as they let go. No call of its own may be under way then, so
+// close() it and join first.
+template <class Key, class T = void> class cache : public detail::cache_calls<Key, T>
+{
+  public:
+    using value_type = detail::value_in<Key, T>;
+    using claim_type = claim<Key, T>;
+    using answer_type = answer<Key, T>;
+
+    using detail::cache_calls<Key, T>::cache_calls;
 };
 
 } // namespace canon

@@ -32,8 +32,15 @@ CANON_API canon_status canon_context_create(const canon_context_options *options
 
 /* Frees the context with its device specs. NULL is ignored.
  *
- * Errors: CANON_BUSY, with nothing harmed, while one of its maps, caches or strings remains. */
+ * Errors: CANON_BUSY, with nothing harmed, while one of its maps, caches or strings remains, or a second
+ *   share. */
 CANON_API canon_status canon_context_destroy(canon_context *context);
+
+/* For a context that several parts of a host share. It begins with one share, and retaining adds one.
+ * Releasing the last share destroys the context, so its maps, caches and strings must have gone by then: each
+ * part destroys its own before it releases. NULL is ignored. Retaining returns `context`. */
+CANON_API canon_context *canon_context_retain(canon_context *context);
+CANON_API void canon_context_release(canon_context *context);
 
 /* Frees now the released strings and outgrown tables that later calls would free in passing.
  *

@@ -1,220 +1,264 @@
-// Keys for C++. Wherever a canon::cache takes a key, it takes any of these:
+// Keys for C++. A key counts by its content, and may be made of:
 //
-//     a struct, number or enum    its bytes, with the padding cleared; the fastest
-//     a string                    a name alone
-//     make_key(name, {attrs})     a name and attrs
-//     make_key(name, a struct)    a name and bytes
-//     a canon::string             from canon::intern()
-//     a canon_key
+//     numbers and enums                    by their bits
+//     strings and ranges                   containers, spans and views, but not unordered ones
+//     pair, tuple, optional and variant
+//     a std::reference_wrapper             what it refers to
+//     a canon::address                     one object, whatever its content
+//     a struct of all these                every field of an aggregate, or those that the type names:
+//
+//         auto canon_fields() const { return std::tie(op, dims); }                  // as a member, or
+//         auto canon_fields(const Key &key) { return std::tie(key.op, key.dims); }  // in its namespace
+//
+// Anything else is refused when it is compiled. A cache<T> also takes the result of make_key() or intern(),
+// and a canon_key.
 #ifndef CANON_KEY_HPP
 #define CANON_KEY_HPP
 
-#include <array>
-#include <cstring>
-#include <type_traits>
-#include <utility>
-
-#include <canon/attr.h>
+#include <canon/cache.h>
 #include <canon/context.hpp>
-
-#ifdef __has_builtin
-#if __has_builtin(__builtin_bit_cast)
-#define CANON_DETAIL_HAS_BIT_CAST
-#endif
-#if __has_builtin(__builtin_clear_padding)
-#define CANON_DETAIL_HAS_CLEAR_PADDING
-#endif
-#endif
+#include <canon/named_key.hpp>
+#include <canon/result.hpp>
 
 namespace canon
 {
 namespace detail
 {
 
-template <class Struct> struct bytes_of {
-    alignas(Struct) unsigned char at[sizeof(Struct)];
+// A whole key of this type needs no length before it, so the elements are the key where they lie.
+template <class Key> constexpr bool is_bare_range() noexcept
+{
+    if constexpr (kind_of<Key>() == key_kind::range)
+        return is_dense<element_of<Key>>();
+    else
+        return false;
+}
+
+// A string is a key's name, as in C.
+template <class Key> constexpr bool is_name = is_text_for<Key, std::string_view>();
+
+// A spelling is an argument in the form that the C calls take. It lives for one call, and may point into the
+// argument. try_hit() gives a hit or nothing, where the library has a shorter way for that form.
+
+class spelled_c_key
+{
+  public:
+    explicit spelled_c_key(const canon_key &key) noexcept : key_(key)
+    {
+    }
+    static canon_found try_hit(canon_cache * /*cache*/) noexcept
+    {
+        return {nullptr, nullptr};
+    }
+    const canon_key &c_key() const noexcept
+    {
+        return key_;
+    }
+
+  private:
+    const canon_key &key_;
 };
 
-// Whether the compiler can tell which bytes of a struct are padding. A constant bit cast is the test, as it
-// refuses unions, whose unused bytes no compiler can know.
-template <class Struct, class = void> struct has_known_padding : std::false_type {
+class spelled_bytes
+{
+  public:
+    explicit spelled_bytes(canon_bytes content) noexcept : content_(content)
+    {
+    }
+    canon_found try_hit(canon_cache *cache) const noexcept
+    {
+        return canon_cache_try_bytes(cache, content_.data, content_.size);
+    }
+    canon_key c_key() const noexcept
+    {
+        canon_key key = canon_key_named(nullptr);
+        key.bytes = content_;
+        return key;
+    }
+
+  private:
+    canon_bytes content_;
 };
 
-#ifdef CANON_DETAIL_HAS_BIT_CAST
-template <class Struct> constexpr Struct zeroed() noexcept
-{
-    return __builtin_bit_cast(Struct, bytes_of<Struct>{});
-}
-#endif
-
-#if defined(CANON_DETAIL_HAS_BIT_CAST) && defined(CANON_DETAIL_HAS_CLEAR_PADDING)
-template <class Struct>
-struct has_known_padding<Struct, std::enable_if_t<(void(zeroed<Struct>()), true)>> : std::true_type {
-};
-
-template <class Struct> void clear_padding(bytes_of<Struct> &copy) noexcept
-{
-    __builtin_clear_padding(reinterpret_cast<Struct *>(copy.at));
-}
-#elif defined(CANON_DETAIL_HAS_BIT_CAST)
-// Padding comes out of a bit cast indeterminate, and reading it is then no constant expression.
-template <class Struct> constexpr bytes_of<Struct> zeroed_bytes() noexcept
-{
-    return __builtin_bit_cast(bytes_of<Struct>, zeroed<Struct>());
-}
-
-template <class Struct, size_t offset, class = void> struct is_padding : std::true_type {
-};
-template <class Struct, size_t offset>
-struct is_padding<Struct, offset, std::enable_if_t<zeroed_bytes<Struct>().at[offset] == 0>>
-    : std::false_type {
-};
-
-// The cast back fails if a byte that looks like padding holds part of a bit-field.
-template <class Struct>
-struct has_known_padding<Struct,
-                         std::enable_if_t<(void(__builtin_bit_cast(Struct, zeroed_bytes<Struct>())), true)>>
-    : std::true_type {
-};
-
-template <class Struct, size_t... offsets>
-void clear_padding(bytes_of<Struct> &copy, std::index_sequence<offsets...> /*all*/) noexcept
-{
-    constexpr unsigned char mask[] = {(is_padding<Struct, offsets>::value ? 0 : 0xff)...};
-    for (size_t i = 0; i < sizeof mask; i++)
-        copy.at[i] &= mask[i];
-}
-
-template <class Struct> void clear_padding(bytes_of<Struct> &copy) noexcept
-{
-    clear_padding(copy, std::make_index_sequence<sizeof(Struct)>());
-}
-#else
-template <class Struct> void clear_padding(bytes_of<Struct> &copy) noexcept;
-#endif
-
-template <class Struct> constexpr void require_plain() noexcept
-{
-    static_assert(std::is_trivially_copyable_v<Struct>, "canon: a struct key must be trivially copyable");
-    static_assert(!std::is_pointer_v<Struct> && !std::is_same_v<Struct, canon_attr> &&
-                      !std::is_same_v<Struct, canon_bytes> && !std::is_same_v<Struct, std::string_view> &&
-                      !std::is_array_v<Struct>,
-                  "canon: a pointer, view or array is no struct key; use canon::make_key, or a struct");
-    static_assert(
-        std::disjunction_v<std::has_unique_object_representations<Struct>, has_known_padding<Struct>>,
-        "canon: this key may have padding that cannot be found, so equal keys could miss; give it "
-        "only numbers, enums, and arrays and structs of them, or only pointers and integers with no "
-        "gaps between or after them");
-}
-
-template <class Struct> bytes_of<Struct> copy_without_padding(const Struct &key) noexcept
-{
-    require_plain<Struct>();
-    bytes_of<Struct> copy;
-    std::memcpy(copy.at, std::addressof(key), sizeof copy.at);
-    if constexpr (!std::has_unique_object_representations_v<Struct>)
-        clear_padding(copy);
-    return copy;
-}
-
-inline canon_key key_of(std::string_view name, const void *data = nullptr, size_t size = 0) noexcept
+template <class Use> decltype(auto) use_name(canon_bytes name, Use &use)
 {
     canon_key key = canon_key_named(nullptr);
-    key.name = bytes(name);
-    key.bytes = {static_cast<const char *>(data), size};
-    return key;
+    key.name = name;
+    return use(spelled_c_key(key));
 }
 
-template <class Key> constexpr bool is_struct_key() noexcept
+// A store refuses a key that has a token, and that is what keeps an address out of it.
+template <class Use>
+decltype(auto) use_with_attrs(canon_bytes content, canon_list tokens, std::string_view type, Use &use)
 {
-    return !std::is_convertible_v<Key &, const canon_key &> &&
-           !std::is_convertible_v<const Key &, std::string_view> && !std::is_same_v<Key, string>;
+    canon_attr attrs[2];
+    canon_key key = spelled_bytes(content).c_key();
+    key.attrs = attrs;
+    if (tokens.count)
+        attrs[key.attr_count++] = canon_attr_list("canon::addresses", tokens.items, tokens.count);
+    if (!type.empty())
+        attrs[key.attr_count++] =
+            canon_attr_value("canon::type", canon_value_bytes(type.data(), type.size()));
+    return use(spelled_c_key(key));
 }
 
-// Calls `use(data, size)` with the bytes that stand for a struct key.
-template <class Struct, class Use> auto with_bytes(const Struct &key, Use use)
+// Calls `use(spelling)` with `given` as a `Key`. A `type` keeps the key apart from all without it.
+template <class Key, class Given, class Use>
+[[gnu::always_inline]] inline decltype(auto) spell(const Given &given, Use use, std::string_view type = {})
 {
-    require_plain<Struct>();
-    if constexpr (std::has_unique_object_representations_v<Struct>)
-        return use(std::addressof(key), sizeof(Struct));
-    else
-        return use(copy_without_padding(key).at, sizeof(Struct));
-}
-
-// Calls `use(const canon_key &)` with any form of key.
-template <class Key, class Use> auto with_key(const Key &key, Use use)
-{
-    if constexpr (is_struct_key<Key>()) {
-        return with_bytes(key, [&](const void *data, size_t size) { return use(key_of({}, data, size)); });
-    } else if constexpr (std::is_same_v<Key, string>) {
-        if (!key)
-            throw error(CANON_INVALID_ARGUMENT, "the interned key is null");
-        canon_key interned = canon_key_named(nullptr);
-        interned.interned = key.get();
-        return use(interned);
-    } else if constexpr (std::is_convertible_v<Key &, const canon_key &>) {
-        return use(key);
+    constexpr key_kind kind = checked_kind_of<Key>();
+    static_assert(
+        is_accepted_as<Key, Given>(),
+        "canon: this argument does not convert to the cache's Key, and is no view of one. Write a Key");
+    auto use_content = [&](canon_bytes content, canon_list tokens = {}) -> decltype(auto) {
+        if (tokens.count || !type.empty())
+            return use_with_attrs(content, tokens, type, use);
+        if constexpr (is_name<Key>)
+            return use_name(content, use);
+        else
+            return use(spelled_bytes(content));
+    };
+    if constexpr (kind >= key_kind::pointer || !is_accepted_as<Key, Given>()) {
+        return use_content({}); // so that the refusal is the only message
+    } else if constexpr (!serves_as<Key, Given>()) {
+        return spell<Key>(static_cast<Key>(given), use);
+    } else if constexpr (is_dense<Key>()) {
+        return use(spelled_bytes({reinterpret_cast<const char *>(std::addressof(given)), sizeof(Key)}));
+    } else if constexpr (kind == key_kind::plain) {
+        const bytes_of<Key> copy = copy_without_padding(given);
+        return use(spelled_bytes({reinterpret_cast<const char *>(copy.at), sizeof copy.at}));
+    } else if constexpr (is_text_for<Key, Given>()) {
+        const view_of<Key> text = given;
+        return use_content(block_of(text));
+    } else if constexpr (is_bare_range<Key>()) {
+        if constexpr (is_block_of<Given, element_of<Key>>()) {
+            return use_content(block_of(given));
+        } else {
+            key_writer writer;
+            writer.write_elements<element_of<Key>>(given);
+            return use_content(writer.bytes());
+        }
     } else {
-        return use(key_of(key));
+        key_writer writer;
+        writer.write<Key>(given);
+        return use_content(writer.bytes(), writer.tokens());
     }
+}
+
+// The forms of key that a cache<T> tells by their type.
+template <class Given> constexpr bool is_c_key = std::is_convertible_v<Given &, const canon_key &>;
+
+template <class Given> constexpr bool is_any_text() noexcept
+{
+    return std::is_convertible_v<const Given &, std::string_view> && !has_visible_fields<Given>() &&
+           kind_of<Given>() != key_kind::named;
+}
+
+// Spells the keys of one cache.
+template <class Key> class speller
+{
+  public:
+    using default_argument = Key;
+
+    explicit speller(key_types * /*unused*/ = nullptr) noexcept
+    {
+    }
+
+    template <class Given, class Use, class Refuse>
+    [[gnu::always_inline]] static decltype(auto) with(const Given &given, Use use, Refuse /*refuse*/)
+    {
+        return spell<Key>(given, use);
+    }
+};
+
+template <> class speller<any_key>
+{
+  public:
+    using default_argument = canon_key;
+
+    explicit speller(key_types *seen = nullptr) noexcept : seen_(seen)
+    {
+    }
+
+    // Returns `use(spelling)`, or `refuse(error)`.
+    template <class Given, class Use, class Refuse>
+    [[gnu::always_inline]] decltype(auto) with(const Given &given, Use use, Refuse refuse) const
+    {
+        if constexpr (std::is_same_v<Given, string>) {
+            if (!given)
+                return refuse(error(CANON_INVALID_ARGUMENT, "the interned key is null"));
+            canon_key interned = canon_key_named(nullptr);
+            interned.interned = given.get();
+            return use(spelled_c_key(interned));
+        } else if constexpr (std::is_same_v<Given, named_key>) {
+            const canon_key &key = given;
+            const key_type &type = given.content_type();
+            if (seen_ && type.size && !seen_->admit({key.name.data, key.name.size}, type))
+                return refuse(key_types::confusion(type));
+            return use(spelled_c_key(key));
+        } else if constexpr (is_c_key<Given>) {
+            return use(spelled_c_key(const_cast<Given &>(given))); // its conversion need not be const
+        } else if constexpr (is_any_text<Given>()) {
+            return use_name(bytes(given), use);
+        } else {
+            if (seen_ && !seen_->admit(key_type::of<Given>()))
+                return refuse(key_types::confusion(key_type::of<Given>()));
+            constexpr std::string_view type =
+                is_plain<Given>() && !std::is_array_v<Given> ? "" : type_name<Given>();
+            return spell<Given>(given, use, type);
+        }
+    }
+
+  private:
+    key_types *seen_; // null once the cache has been moved from
+};
+
+inline bool are_equal(canon_bytes a, canon_bytes b) noexcept
+{
+    return std::string_view(a.data, a.size) == std::string_view(b.data, b.size);
+}
+
+template <class Key> Key read_key(key_reader &reader, size_t size)
+{
+    if constexpr (is_bare_range<Key>())
+        return reader.read_range<Key>(size / sizeof(element_of<Key>));
+    else
+        return reader.read<Key>();
 }
 
 } // namespace detail
 
-// These two convert to a canon_key that points into them. They copy neither the name nor what an attr points
-// to.
-template <size_t count> struct attr_key {
-    std::string_view name;
-    std::array<canon_attr, count> attrs;
-
-    operator canon_key() const noexcept
-    {
-        canon_key key = detail::key_of(name);
-        key.attrs = attrs.data();
-        key.attr_count = count;
-        return key;
-    }
-};
-
-template <class Struct> struct struct_key {
-    std::string_view name;
-    detail::bytes_of<Struct> content;
-
-    operator canon_key() const noexcept
-    {
-        return detail::key_of(name, content.at, sizeof content.at);
-    }
-};
-
-template <size_t count>
-attr_key<count> make_key(std::string_view name, const canon_attr (&attrs)[count]) noexcept
+// The `Key` that a canon_key was made from, such as an event's. A std::string_view in it points into `key`,
+// and fields that its type does not name have their defaults. Throws CANON_INVALID_ARGUMENT if no Key has
+// those bytes.
+template <class Key> CANON_DETAIL_PER_MODE Key key_as(const canon_key &key)
 {
-    attr_key<count> key;
-    key.name = name;
-    for (size_t i = 0; i < count; i++)
-        key.attrs[i] = attrs[i];
-    return key;
+    auto content_of = [](const canon_key &whole) { return detail::is_name<Key> ? whole.name : whole.bytes; };
+    const canon_bytes content = content_of(key);
+    detail::key_reader reader(content);
+    Key made = detail::read_key<Key>(reader, content.size);
+    auto is_same = [&](const auto &again) { return detail::are_equal(content_of(again.c_key()), content); };
+    if (reader.has_failed() || !detail::spell<Key>(made, is_same))
+        detail::raise(error(CANON_INVALID_ARGUMENT,
+                            "the key is not of this type, or its canon_fields() do not suffice to make one"));
+    return made;
 }
 
-template <class Struct> struct_key<Struct> make_key(std::string_view name, const Struct &content) noexcept
+// A key for the caches of this context, or for `canon_key::interned`.
+CANON_DETAIL_PER_MODE inline string intern(const context &home, const canon_key &key)
 {
-    return {name, detail::copy_without_padding(content)};
+    canon_string *made = nullptr;
+    canon_error detail;
+    check(canon_key_intern(home.get(), &key, &made, &detail), &detail);
+    return string(made);
 }
 
-// The struct that a key was made from. Throws CANON_INVALID_ARGUMENT if its bytes are of another size.
-template <class Struct> Struct key_as(const canon_key &key)
+template <class Named, std::enable_if_t<std::is_same_v<Named, named_key>, int> = 0>
+CANON_DETAIL_PER_MODE string intern(const context &home, Named &&key)
 {
-    detail::require_plain<Struct>();
-    detail::bytes_of<Struct> copy;
-    if (key.bytes.size != sizeof copy.at)
-        throw error(CANON_INVALID_ARGUMENT, "the key's bytes are not the size of this struct");
-    std::memcpy(copy.at, key.bytes.data, sizeof copy.at);
-    return *std::launder(reinterpret_cast<Struct *>(copy.at));
+    return intern(home, static_cast<const canon_key &>(key));
 }
 
 } // namespace canon
-
-#undef CANON_DETAIL_HAS_BIT_CAST
-#undef CANON_DETAIL_HAS_CLEAR_PADDING
 
 #endif

@@ -157,7 +157,10 @@ class orphanage
 };
 
 // One for each shared object: an exported inline variable would keep dlclose() from unloading it.
-[[gnu::visibility("hidden")]] inline orphanage orphans;
+#ifndef _WIN32
+[[gnu::visibility("hidden")]]
+#endif
+inline orphanage orphans;
 
 } // namespace canon::detail
 

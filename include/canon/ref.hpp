@@ -2,6 +2,7 @@
 #ifndef CANON_REF_HPP
 #define CANON_REF_HPP
 
+#include <memory>
 #include <utility>
 
 #include <canon/orphans.hpp>
@@ -12,17 +13,22 @@ namespace canon
 
 // Keeps a value alive, as a shared_ptr would, even past its cache. Taking and dropping one writes nothing
 // shared; a copy does, so move it. Dropping one runs destructors only if its cache has been destroyed.
-//
-// The tag keeps its symbols apart from those of the first release, whose layout differs, so that a library
-// built with that header can share a process with this one.
-template <class T> class [[gnu::abi_tag("v2")]] ref
+template <class T> class ref
 {
+    template <class From, class To>
+    using if_converts = std::enable_if_t<std::is_convertible_v<From *, To *>, int>;
+
   public:
+    using element_type = T;
+
     ref() noexcept = default;
-    explicit ref(canon_ref * adopted) noexcept : ref(adopted, detail::orphans.common_flag())
+    ref(std::nullptr_t) noexcept
     {
     }
-    ref(canon_ref * adopted, const detail::orphanage::flag &flag) noexcept
+    explicit ref(canon_ref *adopted) noexcept : ref(adopted, detail::orphans.common_flag())
+    {
+    }
+    ref(canon_ref *adopted, const detail::orphanage::flag &flag) noexcept
         : ref(canon_found{adopted ? canon_ref_value(adopted) : nullptr, adopted}, flag)
     {
     }
@@ -35,9 +41,15 @@ template <class T> class [[gnu::abi_tag("v2")]] ref
           flag_(other.flag_)
     {
     }
-    ref(ref && other) noexcept
+    ref(ref &&other) noexcept
         : handle_(std::exchange(other.handle_, nullptr)), value_(std::exchange(other.value_, nullptr)),
           flag_(other.flag_)
+    {
+    }
+    // To a ref of `const` or of a base.
+    template <class Other, if_converts<Other, T> = 0>
+    ref(ref<Other> other) noexcept
+        : handle_(std::exchange(other.handle_, nullptr)), value_(other.value_), flag_(other.flag_)
     {
     }
     ~ref()
@@ -85,6 +97,46 @@ template <class T> class [[gnu::abi_tag("v2")]] ref
         return *value_;
     }
 
+    // The shared_ptr holds a reference. Making it allocates, unless there is no value.
+    template <class Other, if_converts<T, Other> = 0> operator std::shared_ptr<Other>() &&
+    {
+        T *value = value_;
+        if (!value)
+            return nullptr;
+        return std::shared_ptr<Other>(value,
+                                      [held = std::move(*this)](T * /*value*/) mutable { held.reset(); });
+    }
+    template <class Other, if_converts<T, Other> = 0> operator std::shared_ptr<Other>() const &
+    {
+        return ref(*this);
+    }
+
+    // These compare the values' addresses.
+    template <class Other> bool operator==(const ref<Other> &other) const noexcept
+    {
+        return value_ == other.value_;
+    }
+    template <class Other> bool operator!=(const ref<Other> &other) const noexcept
+    {
+        return value_ != other.value_;
+    }
+    friend bool operator==(const ref &held, std::nullptr_t) noexcept
+    {
+        return !held;
+    }
+    friend bool operator==(std::nullptr_t, const ref &held) noexcept
+    {
+        return !held;
+    }
+    friend bool operator!=(const ref &held, std::nullptr_t) noexcept
+    {
+        return held.value_ != nullptr;
+    }
+    friend bool operator!=(std::nullptr_t, const ref &held) noexcept
+    {
+        return held.value_ != nullptr;
+    }
+
     // For the C calls. It is borrowed.
     canon_ref *handle() const noexcept
     {
@@ -92,6 +144,8 @@ template <class T> class [[gnu::abi_tag("v2")]] ref
     }
 
   private:
+    template <class Other> friend class ref;
+
     canon_ref *handle_ = nullptr;
     T *value_ = nullptr;
     const detail::orphanage::flag *flag_ = nullptr;

@@ -10,6 +10,8 @@
 #include <canon/cache.h>
 #include <canon/context.hpp>
 #include <canon/event.h>
+#include <canon/orphans.hpp>
+#include <canon/result.hpp>
 
 namespace canon
 {
@@ -130,10 +132,26 @@ class thrown_table
 class cache_state : orphan
 {
   public:
-    // With no `home`, it makes a context of its own.
-    cache_state(canon_context *home, cache_options options, void (*destroy)(void *, void *, canon_cause))
-        : own_context_(home ? context() : make_context()), context_(home ? home : own_context_.get()),
-          options_(std::move(options)), exceptions_(context_)
+    CANON_DETAIL_PER_MODE static std::shared_ptr<cache_state>
+    create(canon_context *home, cache_options options, void (*destroy)(void *, void *, canon_cause))
+    {
+        return {new cache_state(home, std::move(options), destroy), dispose};
+    }
+
+    void close() noexcept
+    {
+        canon_cache_close(handle_);
+        orphaned_.store(true, std::memory_order_relaxed);
+    }
+
+    context share_context() const noexcept
+    {
+        return context(canon_context_retain(home()));
+    }
+
+    CANON_DETAIL_PER_MODE cache_state(canon_context *home, cache_options options,
+                                      void (*destroy)(void *, void *, canon_cause))
+        : context_(canon_context_retain(home)), options_(std::move(options)), exceptions_(home)
     {
         auto given = sized<canon_cache_options>();
         given.max_entries = options_.max_entries;
@@ -142,7 +160,7 @@ class cache_state : orphan
         given.user = this;
         given.watch = options_.watch ? watch : nullptr;
         given.clock = options_.clock ? clock : nullptr;
-        canon::check(canon_cache_create(context_, &given, &handle_));
+        canon::check(canon_cache_create(home, &given, &handle_));
         flag_ = &orphans.take_flag();
     }
 
@@ -153,8 +171,6 @@ class cache_state : orphan
         if (canon_cache_destroy(self->handle_) == CANON_OK) {
             delete self;
         } else {
-            canon_cache_close(self->handle_);
-            self->orphaned_.store(true, std::memory_order_relaxed);
             self->try_destroy = try_destroy_orphan;
             home.raise(*self->flag_);
             home.add(self);
@@ -168,7 +184,7 @@ class cache_state : orphan
     }
     canon_context *home() const noexcept
     {
-        return context_;
+        return context_.get();
     }
     const orphanage::flag &flag() const noexcept
     {
@@ -180,38 +196,19 @@ class cache_state : orphan
         return exceptions_;
     }
 
-    // Turns a builder's exception into a failure for the C calls. `owner` may be null.
-    canon_status describe(const std::exception_ptr &thrown, const canon_owner *owner,
-                          canon_error &out_error) noexcept
+    // Turns a builder's failure into one for the C calls. `owner` may be null.
+    canon_status describe(const failure &failed, const canon_owner *owner, canon_error &out_error) noexcept
     {
-        const char *text = canon_status_text(CANON_BUILD_FAILED);
-        try {
-            if (thrown)
-                std::rethrow_exception(thrown);
-        } catch (const error &failure) {
-            if (failure.status() == CANON_CANCELLED)
-                return CANON_CANCELLED;
-            text = failure.what();
-        } catch (const std::exception &failure) {
-            text = failure.what();
-        } catch (...) { // it has no text
-        }
-        std::snprintf(out_error.message, sizeof out_error.message, "%s", text);
-        out_error.code = thrown ? exceptions_.add(thrown, owner) : 0;
-        return CANON_BUILD_FAILED;
+        std::snprintf(out_error.message, sizeof out_error.message, "%s", failed.reason.what());
+        if (failed.reason.status() != CANON_CANCELLED)
+            out_error.code = exceptions_.add(failed.cause, owner);
+        return failed.reason.status();
     }
 
-    // As canon::check(), with the builder's exception nested if there is one.
-    void check(canon_status status, const canon_error *failure) const
+    // The failure of a C call, with the builder's exception if there is one.
+    failure read(canon_status status, const canon_error &detail) const noexcept
     {
-        std::exception_ptr cause = status == CANON_BUILD_FAILED ? exceptions_.find(failure->code) : nullptr;
-        try {
-            if (cause)
-                std::rethrow_exception(cause);
-        } catch (...) {
-            throw build_error(status, failure->message);
-        }
-        canon::check(status, failure);
+        return {error_with(status, detail.message), exceptions_.find(detail.code)};
     }
 
   private:
@@ -251,8 +248,7 @@ class cache_state : orphan
 
     canon_cache *handle_ = nullptr;
     orphanage::flag *flag_ = nullptr;
-    context own_context_;
-    canon_context *context_;
+    context context_;
     cache_options options_;
     thrown_table exceptions_;
     std::atomic<bool> orphaned_{false};

@@ -46,22 +46,27 @@ struct store_options {
     uint64_t max_entry_bytes = 0;
 };
 
-// It can move. Destroy it before its cache, with no call of its own under way.
-template <class T> class store
+// store<Key, T> for a cache<Key, T>, and store<T> for a cache<T>. It can move. Destroy it before its cache,
+// with no call of its own under way.
+template <class First, class Second = void> class store
 {
+    using T = detail::value_in<First, Second>;
+    using speller = detail::speller<detail::key_in<First, Second>>;
+
   public:
-    // `dump(const T &)` returns the value's bytes, in a std::string, a std::string_view or a std::vector. To
-    // keep a value out of the store, it throws a canon::error of CANON_UNSUPPORTED.
+    // `dump(const T &)` returns the value's bytes, in a std::string, a std::string_view or a std::vector, or
+    // a canon::result of one. To keep a value out of the store, it fails with a canon::error of
+    // CANON_UNSUPPORTED.
     //
     // `load` takes a std::string_view that is valid for the call, and may also take `(const canon_key &,
-    // canon_result &)` after it. It returns a T or a std::unique_ptr<T>. To refuse, it throws or returns
-    // null.
+    // canon_result &)` after it. It returns what a builder may. To refuse, it fails or returns null.
     //
     // Any thread may run them, and several at once. What they throw is reported, and never reaches a lookup.
     template <class Dump, class Load>
-    store(const cache<T> &front, const store_options &options, Dump dump, Load load)
-        : codec_(new codec<Dump, Load>{std::move(dump), std::move(load)},
-                 [](void *owned) { delete static_cast<codec<Dump, Load> *>(owned); })
+    CANON_DETAIL_PER_MODE store(const cache<First, Second> &front, const store_options &options, Dump dump,
+                                Load load)
+        : keys_(front.keys()), codec_(new codec<Dump, Load>{std::move(dump), std::move(load)},
+                                      [](void *owned) { delete static_cast<codec<Dump, Load> *>(owned); })
     {
         std::vector<canon_store_layer> layers;
         layers.reserve(options.layers.size());
@@ -92,34 +97,42 @@ template <class T> class store
     }
 
     // Ends a claim with the stored value, or else with what `build` makes, which is saved. `build` takes
-    // nothing or a `build_options &`. If it throws, the claim remains. An owner that `load` sets is not used.
-    template <class Build> ref<T> fulfil(claim<T> &claimed, Build &&build) const
+    // nothing or a `build_options &`. If it fails, the claim remains.
+    template <class Build> CANON_DETAIL_PER_MODE ref<T> fulfil(claim<T> &claimed, Build &&build) const
+    {
+        return try_fulfil(claimed, build).value();
+    }
+    template <class Build>
+    CANON_DETAIL_PER_MODE result<ref<T>> try_fulfil(claim<T> &claimed, Build &&build) const
     {
         static_assert(std::is_invocable_v<Build &> || std::is_invocable_v<Build &, build_options &>,
                       "canon: this builder takes nothing, or a build_options &");
-        auto result = detail::sized<canon_result>();
-        result.bytes = sizeof(T);
-        result.claim = claimed.handle(); // so that the loader can reserve
-        build_options options(claimed.handle());
-        std::unique_ptr<T> value = load_or_build(handle_.get(), claimed.key(), result, options, build);
-        options.bytes = result.bytes;
-        options.cost = result.cost;
-        options.keep = result.keep;
-        if (result.ttl_ns)
-            options.ttl = std::chrono::duration<uint64_t, std::nano>(result.ttl_ns);
-        return claimed.fulfil(std::move(value), options);
+        if (!claimed)
+            return error(CANON_INVALID_ARGUMENT, "the claim is empty, or has ended");
+        canon_result made = detail::result_with<T>({}, claimed.reserved());
+        made.claim = claimed.handle(); // so that the loader can reserve
+        std::optional<result<detail::owned<T>>> value;
+        auto make = [&] { value.emplace(load_or_build(handle_.get(), claimed.key(), made, build)); };
+        if (const std::exception_ptr thrown = detail::thrown_by(make))
+            return detail::failure_of(thrown);
+        if (!*value)
+            return value->failure();
+        return claimed.fulfil_with(std::move(*value).value(), made);
     }
 
     // As canon_store_invalidate(): invalidate the key in the cache next.
-    template <class Key = canon_key> void invalidate(const Key &key) const
+    template <class Given = typename speller::default_argument>
+    CANON_DETAIL_PER_MODE void invalidate(const Given &key) const
     {
-        detail::with_key(key, [&](const canon_key &spelled) {
+        auto forget = [&](const auto &spelled) {
+            const canon_key &whole = spelled.c_key();
             canon_error failure;
-            check(canon_store_invalidate(get(), &spelled, &failure), &failure);
-        });
+            check(canon_store_invalidate(get(), &whole, &failure), &failure);
+        };
+        keys_.with(key, forget, detail::raise<error>);
     }
 
-    canon_store_stats stats() const
+    CANON_DETAIL_PER_MODE canon_store_stats stats() const
     {
         auto counted = detail::sized<canon_store_stats>();
         check(canon_store_get_stats(get(), &counted));
@@ -133,58 +146,76 @@ template <class T> class store
     }
 
   private:
-    template <class Make, class... Arguments>
-    static std::unique_ptr<T> make(Make &function, Arguments &...arguments)
+    // An exception must not unwind through the library, which has a lease to give up. `call` returns a
+    // result.
+    template <class Call>
+    CANON_DETAIL_PER_MODE static canon_status guard(canon_error *failure, Call call) noexcept
     {
-        if constexpr (std::is_constructible_v<std::unique_ptr<T>,
-                                              std::invoke_result_t<Make &, Arguments &...>>)
-            return std::unique_ptr<T>(function(arguments...));
-        else
-            return std::unique_ptr<T>(new T(function(arguments...))); // a T need not be movable
-    }
-
-    // An exception must not unwind through the library, which has a lease to give up.
-    template <class Call> static canon_status guard(canon_error *failure, Call call) noexcept
-    {
+        auto describe = [failure](canon_status status, const char *text) {
+            std::snprintf(failure->message, sizeof failure->message, "%s", text);
+            return status == CANON_OK ? CANON_BUILD_FAILED : status;
+        };
+#ifdef __cpp_exceptions
         try {
-            return call();
+#endif
+            const result<canon_status> done = call();
+            return done ? done.value() : describe(done.status(), done.message());
+#ifdef __cpp_exceptions
+        } catch (const error &thrown) {
+            return describe(thrown.status(), thrown.what());
         } catch (const std::exception &thrown) {
-            std::snprintf(failure->message, sizeof failure->message, "%s", thrown.what());
-            const auto *ours = dynamic_cast<const error *>(&thrown);
-            return ours && ours->status() != CANON_OK ? ours->status() : CANON_BUILD_FAILED;
+            return describe(CANON_BUILD_FAILED, thrown.what());
         } catch (...) {
             return CANON_BUILD_FAILED;
         }
+#endif
     }
 
-    template <class Dump, class Load> struct codec {
+    template <class Bytes> static result<canon_status> write(canon_store_sink *sink, const Bytes &dumped)
+    {
+        if constexpr (detail::is_instance<result, Bytes>)
+            return dumped ? write(sink, dumped.value()) : dumped.failure();
+        else
+            return canon_store_write(sink, std::data(dumped), std::size(dumped) * sizeof *std::data(dumped));
+    }
+
+    template <class Dump, class Load> struct CANON_DETAIL_PER_MODE codec {
         Dump dump;
         Load load;
 
         static canon_status run_dump(void *user, const canon_key * /*key*/, void *value,
                                      canon_store_sink *sink, canon_error *failure) noexcept
         {
+            if (!value)
+                return CANON_UNSUPPORTED;
             return guard(failure, [&] {
-                if (!value)
-                    return CANON_UNSUPPORTED;
-                const auto &dumped = static_cast<codec *>(user)->dump(*static_cast<const T *>(value));
-                return canon_store_write(sink, std::data(dumped),
-                                         std::size(dumped) * sizeof *std::data(dumped));
+                return write(sink, static_cast<codec *>(user)->dump(*static_cast<const T *>(value)));
             });
         }
 
-        static canon_status run_load(void *user, const canon_key *key, canon_bytes stored,
-                                     canon_result *result, canon_error *failure) noexcept
+        static canon_status run_load(void *user, const canon_key *key, canon_bytes stored, canon_result *made,
+                                     canon_error *failure) noexcept
         {
-            return guard(failure, [&] {
-                Load &function = static_cast<codec *>(user)->load;
-                const std::string_view view(stored.data, stored.size);
-                if constexpr (std::is_invocable_v<Load &, std::string_view>)
-                    result->value = detail::erased(make(function, view).release());
-                else
-                    result->value = detail::erased(make(function, view, *key, *result).release());
-                return result->value ? CANON_OK : CANON_MALFORMED;
+            return guard(failure, [&]() -> result<canon_status> {
+                auto loaded = static_cast<codec *>(user)->call_load({stored.data, stored.size}, *key, *made);
+                if (!loaded)
+                    return loaded.failure();
+                if (!loaded.value())
+                    return CANON_MALFORMED;
+                loaded.value().lend_to(*made);
+                loaded.value().release();
+                return CANON_OK;
             });
+        }
+
+        result<detail::owned<T>> call_load(const std::string_view stored,
+                                           [[maybe_unused]] const canon_key &key,
+                                           [[maybe_unused]] canon_result &made)
+        {
+            if constexpr (std::is_invocable_v<Load &, std::string_view>)
+                return detail::make_value<T>(load, stored);
+            else
+                return detail::make_value<T>(load, stored, key, made);
         }
     };
 
@@ -194,46 +225,35 @@ template <class T> class store
     }
 
     template <class Build>
-    static std::unique_ptr<T> load_or_build(canon_store *handle, const canon_key &key, canon_result &result,
-                                            build_options &options, Build &build)
+    CANON_DETAIL_PER_MODE static result<detail::owned<T>>
+    load_or_build(canon_store *handle, const canon_key &key, canon_result &made, Build &build)
     {
         canon_store_lease *taken = nullptr;
-        canon_status status = canon_store_begin(handle, &key, 0, &result, &taken);
+        canon_status status = canon_store_begin(handle, &key, 0, &made, &taken);
         if (status == CANON_OK)
-            return std::unique_ptr<T>(static_cast<T *>(result.value));
+            return detail::owned<T>(made);
         if (status != CANON_NOT_FOUND)
-            check(status);
+            return error(status, canon_status_text(status));
         std::unique_ptr<canon_store_lease, detail::releaser<end_unsaved>> lease(taken);
-        std::unique_ptr<T> value;
-        if constexpr (std::is_invocable_v<Build &, const canon_key &, canon_result &>) {
-            value = make(build, key, result);
-        } else if constexpr (std::is_invocable_v<Build &>) {
-            value = make(build);
-        } else {
-            value = make(build, options);
-            detail::set_options<T>(result, options);
+        result<detail::owned<T>> built = detail::run_builder<T>(build, key, made);
+        if (built) {
+            built.value().lend_to(made);
+            canon_store_end(lease.release(), &made);
         }
-        result.value = detail::erased(value.get());
-        canon_store_end(lease.release(), &result);
-        return value;
+        return built;
     }
 
     template <class Build> struct stored_builder {
         canon_store *handle;
         Build build;
 
-        std::unique_ptr<T> operator()(const canon_key &key, canon_result &result)
+        result<detail::owned<T>> operator()(const canon_key &key, canon_result &made)
         {
-            build_options options(result.claim);
-            try {
-                return load_or_build(handle, key, result, options, build);
-            } catch (...) {
-                detail::set_failure_options(result, options);
-                throw;
-            }
+            return load_or_build(handle, key, made, build);
         }
     };
 
+    speller keys_;
     std::unique_ptr<void, void (*)(void *)> codec_;
     std::unique_ptr<canon_store, detail::releaser<canon_store_destroy>> handle_;
 };

@@ -11,6 +11,7 @@ struct canon_context {
     struct interner *interner;
     struct devices *devices;
     struct set *types;
+    _Atomic size_t shares;
     _Atomic size_t dependents; /* maps and caches */
 };
 

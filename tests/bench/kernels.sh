@@ -15,8 +15,8 @@ expect() {
 
 # shellcheck disable=SC2016 # the dollars are awk's
 {
-    expect 'a rate for each form of key and each baseline' 18 '$7 == "Mops/s" && $4 > 0' kernel-hot kernel-1k \
-        --threads 2 --impl canon,canon-key,canon-named,canon-attrs,canon-interned,canon-extended,canon-args,mutex,sharded
+    expect 'a rate for each form of key and each baseline' 22 '$7 == "Mops/s" && $4 > 0' kernel-hot kernel-1k \
+        --threads 2 --impl canon,canon-key,canon-named,canon-attrs,canon-interned,canon-extended,canon-args,canon-cpp,canon-fields,mutex,sharded
     # LRU has about 62% here. A baseline that kept too much or too little would make the rates incomparable.
     expect 'the hit ratio of a cache of 20,000' 3 '$1 == "kernel-evict-hits" && $4 > 56 && $4 < 73' kernel-evict \
         --threads 2 --impl canon,mutex,sharded

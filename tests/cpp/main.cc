@@ -69,11 +69,11 @@ canon::context counted_context()
         if (!may_allocate())
             return nullptr;
         live_blocks++;
-        return std::aligned_alloc(64, (size + 63) / 64 * 64);
+        return operator new (size, std::align_val_t{64});
     };
     options.allocator.free = [](void * /*user*/, void *memory, size_t /*size*/, size_t /*alignment*/) {
         live_blocks--;
-        std::free(memory);
+        operator delete (memory, std::align_val_t{64});
     };
     return canon::make_context(&options);
 }

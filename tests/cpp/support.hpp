@@ -51,6 +51,7 @@ class Value
 
 using Cache = canon::cache<Value>;
 using Answer = canon::answer<Value>;
+template <class Key> using CacheOf = canon::cache<Key, Value>;
 
 inline std::unique_ptr<Value> value(int number)
 {
@@ -67,6 +68,7 @@ struct Refusal {
     int code;
 };
 
+#ifdef __cpp_exceptions
 template <class Call> canon_status status_of(Call call)
 {
     try {
@@ -91,6 +93,7 @@ template <class Call> int refusal_of(Call call)
     }
     return 0;
 }
+#endif
 
 // The gate: returns once another thread or a subscription is waiting for the build.
 template <class Claim> void until_wanted(const Claim &claim)

@@ -143,7 +143,9 @@ TEST(a_claim_that_is_dropped_or_overwritten_is_abandoned)
 TEST(a_reservation_destroys_values_before_the_build)
 {
     canon::context context = counted_context();
-    Cache cache(context, 0, 1500000);
+    canon::cache_options options;
+    options.max_bytes = 1500000;
+    Cache cache(context, options);
     auto held = cache.put(1, value(1), {1000000});
     cache.get_or_build(2, [&](canon::build_options &build) {
         CHECK(!build.reserve(1000000));
@@ -308,4 +310,33 @@ TEST(each_allocation_may_fail)
         left = std::exchange(allocations_left, -1);
         CHECK(live_values == 0 && live_blocks == 0);
     }
+}
+
+TEST(a_try_call_returns_what_its_builder_threw)
+{
+    CacheOf<int> cache;
+    auto got = cache.try_get_or_build(1, [](canon::build_options &build) -> Value {
+        build.failure_ttl = 1h;
+        throw std::range_error("out of registers");
+    });
+    CHECK(got.status() == CANON_BUILD_FAILED && got.message() == std::string_view("out of registers"));
+    CHECK(got.cause() && cache.try_get(1).cause() == got.cause());
+    try {
+        got.value();
+        CHECK(false);
+    } catch (const std::range_error &) {
+    }
+}
+
+TEST(a_value_is_charged_what_its_build_reserved)
+{
+    CacheOf<int> cache;
+    cache.get_or_build(1, [](canon::build_options &build) {
+        CHECK(build.reserve(1000000));
+        return Value(1);
+    });
+    auto claim = cache.get_or_claim(2).claim;
+    CHECK(claim.reserve(1000000) && claim.reserve(1000000));
+    canon::claim<Value>(std::move(claim)).fulfil(value(2));
+    CHECK(cache.stats().bytes > 3000000 && cache.stats().bytes < 3010000);
 }

@@ -144,3 +144,16 @@ TEST(suspending_races_with_fulfil)
         CHECK(out == key);
     }
 }
+
+TEST(a_coroutine_may_await_a_result)
+{
+    CacheOf<int> cache;
+    canon_status status = CANON_OK;
+    auto await = [](canon::try_awaitable<int, Value> pending, canon_status &out) -> Task {
+        out = (co_await pending).status();
+    };
+    auto claim = cache.get_or_claim(1).claim;
+    Task task = await(cache.try_get_async(1), status);
+    claim.fail(canon::error(CANON_UNSUPPORTED, "no kernel"));
+    CHECK(status == CANON_UNSUPPORTED);
+}

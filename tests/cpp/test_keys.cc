@@ -1,5 +1,6 @@
-#include <optional>
+// The keys of a cache<T>, which may be of any type.
 #include <string>
+#include <vector>
 
 #include "support.hpp"
 
@@ -32,15 +33,6 @@ void fill(Padded &key, int junk)
     }
     key.fused = true;
 }
-
-struct WithUnion {
-    std::optional<int64_t> rows;
-};
-static_assert(!canon::detail::has_known_padding<WithUnion>::value);
-
-#ifdef REFUSED
-auto refused = Cache().get(WithUnion{});
-#endif
 
 } // namespace
 
@@ -105,6 +97,7 @@ TEST(text_is_a_name_however_it_is_held)
     canon_key key = {};
     key.name = canon::bytes("relu");
     cache.put(key, value(1));
+    CHECK(cache.get(canon::intern(context, canon::make_key("relu", 1))) == nullptr);
     const char *pointer = "relu";
     CHECK(cache.get("relu") && cache.get(pointer) && cache.get(std::string("relu")));
     CHECK(cache.get(canon::intern(context, key)) && !cache.get("rel"));
@@ -122,7 +115,7 @@ TEST(what_converts_to_a_canon_key_is_not_taken_for_a_struct)
     struct Derived : canon_key {
     } derived = {};
     Cache cache;
-    auto generic = [](const auto & /*key*/, auto & /*result*/) { return new Value(1); };
+    auto generic = [](const auto & /*key*/, auto & /*result*/) { return value(1); };
     CHECK(cache.get_or_build({}, generic)->number() == 1);
     CHECK(cache.get_or_build(converts, builder(2))->number() == 1);
     CHECK(cache.get_or_build(derived, builder(2))->number() == 1);
@@ -134,4 +127,119 @@ TEST(a_claim_gives_back_its_struct)
     auto claim = cache.get_or_claim(Dense{2, 3}).claim;
     CHECK(canon::key_as<Dense>(claim.key()).columns == 3);
     CHECK(status_of([&] { canon::key_as<Padded>(claim.key()); }) == CANON_INVALID_ARGUMENT);
+}
+
+TEST(two_types_of_one_size_are_never_confused)
+{
+    struct Pooling {
+        int32_t size, stride;
+    };
+    Cache cache;
+    cache.put(Dense{3, 1}, value(1));
+    CHECK(status_of([&] { cache.get_or_build(Pooling{3, 1}, builder(2)); }) == CANON_INVALID_ARGUMENT);
+    CHECK(status_of([&] { cache.put(Pooling{3, 1}, value(2)); }) == CANON_INVALID_ARGUMENT);
+    CHECK(status_of([&] { cache.get_future(Pooling{3, 1}).get(); }) == CANON_INVALID_ARGUMENT);
+    CHECK(status_of([&] { cache.get(canon::make_key("", Pooling{3, 1})); }) == CANON_INVALID_ARGUMENT);
+    auto refused = cache.try_get(Pooling{3, 1});
+    CHECK(std::strstr(refused.message(), "Pooling") &&
+          std::strstr(refused.message(), "canon::cache<Key, T>"));
+    CHECK(cache.get(Dense{3, 1})->number() == 1);
+
+    CHECK(cache.put(Padded{}, value(3)) && cache.put(7, value(4)) && cache.put("text", value(5)));
+    CHECK(Cache().put(Pooling{3, 1}, value(2)));
+}
+
+TEST(two_kinds_of_number_are_never_confused)
+{
+    enum Unscoped : char {
+        sixty_four = 64
+    };
+    Cache cache;
+    cache.put(uint64_t{64}, value(1));
+    CHECK(status_of([&] { cache.invalidate(64); }) == CANON_INVALID_ARGUMENT);
+    CHECK(status_of([&] { cache.get(int64_t{64}); }) == CANON_INVALID_ARGUMENT);
+    CHECK(status_of([&] { cache.get(64.0F); }) == CANON_INVALID_ARGUMENT);
+    CHECK(status_of([&] { cache.explain(sixty_four); }) == CANON_INVALID_ARGUMENT);
+    cache.invalidate(64ULL);
+    CHECK(!cache.get(uint64_t{64}));
+}
+
+TEST(each_name_has_a_type_of_its_own)
+{
+    Cache cache;
+    for (int i = 0; i < 100; i++) {
+        cache.put(canon::make_key("conv" + std::to_string(i), Dense{3, 1}), value(1));
+        cache.put(canon::make_key("pool" + std::to_string(i), int64_t{3}), value(2));
+    }
+    CHECK(cache.try_get(canon::make_key("conv99", int64_t{3})).status() == CANON_INVALID_ARGUMENT);
+    CHECK(cache.try_get(canon::make_key("pool99", 3)).status() == CANON_INVALID_ARGUMENT);
+    for (int i = 0; i < 5000; i++)
+        CHECK(cache.try_get(canon::make_key(std::to_string(i), 3)));
+}
+
+TEST(a_struct_with_a_view_counts_by_content_and_apart_from_other_keys)
+{
+    struct Pattern {
+        std::string_view text;
+    };
+    Cache cache;
+    std::string row = "^a+$";
+    cache.put(Pattern{row}, value(1));
+    row[1] = 'b';
+    CHECK(!cache.get(Pattern{row}) && cache.get(Pattern{"^a+$"})->number() == 1);
+    CHECK(!cache.get("^a+$") && !cache.get(std::array<char, 5>{4, '^', 'a', '+', '$'}));
+    CHECK(status_of([&] { cache.get(std::vector<int>{1}); }) == CANON_INVALID_ARGUMENT);
+    CHECK(canon::key_as<Pattern>(cache.get_or_claim(Pattern{row}).claim.key()).text.size() == 4);
+}
+
+namespace
+{
+
+// All that it is made from is overwritten before it returns.
+canon::named_key key_from_locals(char letter, size_t length)
+{
+    std::string text(length, letter);
+    std::vector<int64_t> dims = {1, letter};
+    const canon_bytes strings[] = {canon::bytes(text)};
+    const canon_tensor tensor = {CANON_DTYPE_STRING, {dims.data(), 2}, {}, strings, 1};
+    const canon_attr inner[] = {canon_attr_tensor(text.c_str(), &tensor)};
+    const canon_func func = {canon::bytes(text), inner, 1};
+    const canon_value items[] = {canon_value_func(&func), canon_value_string(text.c_str())};
+    auto key = canon::make_key(text, {canon_attr_list("l", items, 2), canon_attr_shape("s", dims.data(), 2)});
+    text.assign(length, '?');
+    dims[1] = 0;
+    return key;
+}
+
+} // namespace
+
+static_assert(!std::is_convertible_v<canon::named_key, canon_key>);
+static_assert(std::is_convertible_v<canon::named_key &, canon_key>);
+
+TEST(a_made_key_owns_all_that_it_was_made_from)
+{
+    for (size_t length : {size_t{3}, size_t{2000}}) {
+        Cache cache;
+        std::vector<canon::named_key> keys = {key_from_locals('a', length), key_from_locals('b', length)};
+        cache.put(keys[0], value(1));
+        CHECK(!cache.get(keys[1]));
+        keys[1] = keys[0];
+        keys.erase(keys.begin());
+        CHECK(cache.get(keys[0]) && cache.get(key_from_locals('a', length)));
+    }
+    Cache cache;
+    std::string scope = "model/encoder/layer_0/";
+    auto forward = canon::make_key(scope + "conv_fwd", 128),
+         backward = canon::make_key(scope + "conv_bwd", 128);
+    cache.put(forward, value(1));
+    CHECK(!cache.get(backward));
+}
+
+TEST(making_a_broken_key_is_an_error)
+{
+    canon_value endless = canon_value_list(&endless, 1);
+    CHECK(status_of([&] { canon::make_key("f", {canon_attr_value("l", endless)}); }) == CANON_LIMIT);
+    CHECK(status_of([&] { canon::make_key("f", {canon_attr_bytes("s", "", SIZE_MAX)}); }) == CANON_LIMIT);
+    auto no_data = canon::make_key("f", {canon_attr_bytes("s", nullptr, 3)});
+    CHECK(Cache().try_get(no_data).status() == CANON_INVALID_ARGUMENT);
 }

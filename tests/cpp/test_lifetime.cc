@@ -143,7 +143,7 @@ TEST(releases_race_with_the_destructor)
         cache.reset();
         reader.join();
         compiler.join();
-        canon::make_context(); // for the race that orphans.hpp allows
+        Cache(); // for the race that orphans.hpp allows
         CHECK(live_values == 0 && live_blocks == 0);
     }
 }
@@ -161,46 +161,21 @@ TEST(caches_beyond_the_flags_are_destroyed_too)
         CHECK(live_values == static_cast<int>(held.size()));
 }
 
-// The C tests show it for the library's memory. This one looks at the wrappers' own.
-TEST(a_hit_writes_nothing_shared_even_beside_an_orphan)
+TEST(a_hit_allocates_nothing)
 {
-    static int tries;
-    static bool may_go;
     Cache cache;
     cache.put(1, value(1));
     cache.put("a", value(1));
-    auto orphaned = Cache().put(1, value(2));
-    canon::detail::orphan spy;
-    spy.try_destroy = [](canon::detail::orphan * /*self*/) noexcept {
-        tries++;
-        return may_go;
-    };
-    canon::detail::orphans.add(&spy);
-
-    auto snapshot = [&] {
-        std::array<char, sizeof canon::detail::orphans + sizeof(canon::detail::cache_state)> copy;
-        const void *state = nullptr;
-        static_assert(sizeof cache == sizeof state);
-        std::memcpy(&state, static_cast<const void *>(&cache), sizeof state);
-        std::memcpy(copy.data(), state, sizeof(canon::detail::cache_state));
-        std::memcpy(&copy[sizeof(canon::detail::cache_state)], &canon::detail::orphans,
-                    sizeof canon::detail::orphans);
-        return copy;
-    };
-    auto before = snapshot();
-    int allocations = calls_of_new;
-    {
-        canon::ref<Value> held[] = {cache.get_or_build(1, builder(3)),
-                                    cache.get_or_build("a", builder(3)),
-                                    cache.get(1),
-                                    cache.get_or_claim(1).value,
-                                    {}};
-        cache.subscribe(
-            1, [&](Answer got, const std::exception_ptr & /*none*/) { held[4] = std::move(got.value); });
-        CHECK(held[4]->number() == 1 && snapshot() == before);
-    }
-    CHECK(snapshot() == before && calls_of_new == allocations && tries == 0);
-    may_go = true;
-    orphaned.reset();
-    CHECK(tries == 1);
+    cache.put(canon::make_key("a name too long for a short string", 1), value(1));
+    const int allocations = calls_of_new;
+    canon::ref<Value> held[] = {cache.get_or_build(1, builder(3)),
+                                cache.get_or_build("a", builder(3)),
+                                cache.get(canon::make_key("a name too long for a short string", 1)),
+                                cache.get_or_claim(1).value,
+                                {}};
+    cache.subscribe(1,
+                    [&](Answer got, const std::exception_ptr & /*none*/) { held[4] = std::move(got.value); });
+    for (const canon::ref<Value> &each : held)
+        CHECK(each->number() == 1);
+    CHECK(calls_of_new == allocations);
 }

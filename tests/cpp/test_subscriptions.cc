@@ -19,11 +19,6 @@ auto into(Inbox &inbox)
     };
 }
 
-bool is_ready(const std::future<Answer> &future)
-{
-    return future.wait_for(0s) == std::future_status::ready;
-}
-
 } // namespace
 
 TEST(a_callback_runs_once_for_a_claim_a_wait_and_a_hit)
@@ -99,35 +94,4 @@ TEST(cancel_races_with_fulfil)
         compiler.join();
         CHECK(inbox.calls == (cancelled ? 0 : 1));
     }
-}
-
-TEST(a_future_gives_a_claim_a_value_or_the_failure)
-{
-    Cache cache;
-    auto claim = cache.get_future(1).get().claim;
-    std::future<Answer> failed = cache.get_future(1);
-    CHECK(!is_ready(failed));
-    claim.fail(std::make_exception_ptr(Refusal{7}));
-    CHECK(refusal_of([&] { failed.get(); }) == 7);
-
-    claim = cache.get_future(1).get().claim;
-    auto served = cache.get_future(1), cancelled = cache.get_future(1);
-    CHECK(cancelled.cancel() && is_ready(cancelled));
-    std::thread compiler([&] { claim.fulfil(value(5)); });
-    CHECK(served.get().value->number() == 5);
-    compiler.join();
-}
-
-TEST(an_abandoned_claim_passes_over_futures_that_were_dropped)
-{
-    Cache cache;
-    auto claim = cache.get_or_claim(1).claim;
-    for (int i = 0; i < 20000; i++)
-        cache.get_future(1);
-    auto kept = cache.get_future(1);
-    for (int i = 0; i < 20000; i++)
-        cache.get_future(1);
-    claim.abandon();
-    CHECK(is_ready(kept) && kept.get().claim);
-    CHECK(cache.trim().building == 0);
 }

@@ -32,43 +32,41 @@ template <class Write> void write_file(const std::string &path, Write write)
 Outcome serve(Contest &contest, Device &device, Kernels &kernels)
 {
     Outcome outcome = {};
-    Server server(device, contest.models, contest.requests, kernels);
-    outcome.served = server.serve(static_cast<unsigned>(contest.settings.workers));
+    Server server(device, contest.traffic, kernels);
+    outcome.served = server.serve(contest.workers);
     outcome.builds = kernels.builds();
-    outcome.peak_device_bytes = device.peak_bytes;
-    outcome.peak_kernels = device.peak_packings;
+    outcome.peak_kernels = device.peak_kernels;
     return outcome;
 }
 
-Outcome serve_in_budget(Contest &contest, Device &device)
+Outcome serve_with_canon(Contest &contest, Device &device)
 {
-    const Settings &settings = contest.settings;
     Trace trace;
     canon::cache_options options;
-    options.max_bytes = settings.budget_mib << 20;
-    options.watch = [&](const canon_event &event) { trace.record(event, device.total_bytes); };
-    CanonKernels kernels(options, settings.fault);
+    options.max_bytes = (contest.room + 1) * kernel_bytes - 1; // the rest is for canon's own entries
+    if (contest.watched)
+        options.watch = [&](const canon_event &event) { trace.record(event, device.kernels); };
+    CanonKernels kernels(options, contest.fault);
     Outcome outcome = serve(contest, device, kernels);
-    kernels.cache().trim(); // a drop is reported when its kernel is destroyed, and evictions wait for a batch
-    write_file(settings.trace_path, [&](std::ostream &out) { trace.write(out); });
-    write_file(settings.metrics_path, [&](std::ostream &out) { write_metrics(out, kernels); });
+    if (contest.watched) {
+        kernels.cache().trim(); // a drop is reported only when its kernel is destroyed
+        write_file(contest.trace_path, [&](std::ostream &out) { trace.write(out); });
+        write_file(contest.metrics_path, [&](std::ostream &out) { write_metrics(out, kernels); });
+    }
     return outcome;
 }
 
-Outcome serve_with(Contest &contest, Entrant entrant, uint64_t small_capacity)
+Outcome serve_with(Contest &contest, Entrant entrant)
 {
     Device device;
     // The others must not be helped by oneDNN's cache, which would also keep their evicted code alive.
-    if (entrant != Entrant::onednn_default)
-        dnnl::set_primitive_cache_capacity(
-            entrant == Entrant::onednn_as_small ? static_cast<int>(small_capacity) : 0);
-    if (entrant == Entrant::canon_in_budget)
-        return serve_in_budget(contest, device);
-    if (entrant == Entrant::canon_unbounded) {
-        CanonKernels kernels({CANON_UNLIMITED, CANON_UNLIMITED, nullptr, nullptr}, Fault::none);
-        return serve(contest, device, kernels);
-    }
-    return serve(contest, device, *(entrant == Entrant::map ? make_map_kernels() : make_onednn_kernels()));
+    dnnl::set_primitive_cache_capacity(entrant == Entrant::onednn ? static_cast<int>(contest.room) : 0);
+    if (entrant == Entrant::canon)
+        return serve_with_canon(contest, device);
+    if (entrant == Entrant::onednn)
+        return serve(contest, device, *make_onednn_kernels());
+    size_t caches = entrant == Entrant::shared_lru ? 1 : contest.workers;
+    return serve(contest, device, *make_lru_kernels(caches, contest.room));
 }
 
 template <class Run> Outcome in_new_process(Run run)
@@ -99,19 +97,19 @@ template <class Run> Outcome in_new_process(Run run)
 
 } // namespace
 
-Outcome run(Contest &contest, Entrant entrant, uint64_t small_capacity)
+Outcome run(Contest &contest, Entrant entrant)
 {
-    return in_new_process([&] { return serve_with(contest, entrant, small_capacity); });
+    return in_new_process([&] { return serve_with(contest, entrant); });
 }
 
-uint64_t count_logged_builds(Contest &contest, Entrant entrant, uint64_t small_capacity)
+uint64_t count_onednn_builds(Contest &contest)
 {
     std::FILE *log = std::tmpfile();
     require(log, "cannot make a temporary file");
     in_new_process([&] {
         require(dup2(fileno(log), STDOUT_FILENO) >= 0, "dup2");
         dnnl::set_verbose(2);
-        return serve_with(contest, entrant, small_capacity);
+        return serve_with(contest, Entrant::onednn);
     });
     std::rewind(log);
     uint64_t builds = 0;

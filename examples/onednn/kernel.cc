@@ -1,5 +1,7 @@
 #include "kernel.hpp"
 
+#include <mutex>
+
 #include <dlfcn.h>
 
 namespace
@@ -45,12 +47,12 @@ void raise_peak(std::atomic<uint64_t> &peak, uint64_t now)
 
 } // namespace
 
-Workspace make_workspace(const Device &device)
+Workspace make_workspace(const Device &device, unsigned worker)
 {
     // The workers are the parallelism. This asks whichever OpenMP oneDNN was linked with, for this thread.
     if (void *set_threads = dlsym(RTLD_DEFAULT, "omp_set_num_threads"))
         reinterpret_cast<void (*)(int)>(set_threads)(1);
-    return {dnnl::stream(device.engine), {}, {}};
+    return {worker, dnnl::stream(device.engine), {}, {}};
 }
 
 dnnl::primitive_desc plan(const Device &device, const Layer &layer, const Shape &shape)
@@ -75,22 +77,58 @@ PackedWeights::PackedWeights(Device &device, const Layer &layer, int model, cons
     dnnl::reorder(stored, memory_).execute(workspace.stream, stored, memory_);
     workspace.stream.wait();
 
-    device.bytes[model] += size_;
-    raise_peak(device.peak_bytes, device.total_bytes += size_);
-    raise_peak(device.peak_packings, ++device.packings);
+    device.weight_bytes[model] += size_;
 }
 
 PackedWeights::~PackedWeights()
 {
-    device_.bytes[model_] -= size_;
-    device_.total_bytes -= size_;
-    device_.packings--;
+    device_.weight_bytes[model_] -= size_;
 }
 
-Kernel::Kernel(const dnnl::primitive_desc &planned, std::shared_ptr<const PackedWeights> weights)
-    : primitive_(planned), input_(planned.src_desc(0)), output_(planned.dst_desc(0)),
+std::shared_ptr<const PackedWeights> SharedWeights::find(const Shape &shape,
+                                                         const dnnl::memory::desc &layout) const
+{
+    for (auto [each, end] = by_layer_[shape.model].equal_range(shape.layer); each != end; ++each)
+        if (each->second.first == layout)
+            return each->second.second;
+    return nullptr;
+}
+
+std::shared_ptr<const PackedWeights> SharedWeights::get(const Shape &shape, const Layer &layer,
+                                                        const dnnl::memory::desc &layout,
+                                                        Workspace &workspace)
+{
+    {
+        std::shared_lock lock(mutex_);
+        if (auto found = find(shape, layout))
+            return found;
+    }
+    std::lock_guard lock(mutex_);
+    auto packed = find(shape, layout);
+    if (!packed) {
+        packed = std::make_shared<const PackedWeights>(device_, layer, shape.model, layout, workspace);
+        by_layer_[shape.model].emplace(shape.layer, std::pair(layout, packed));
+    }
+    return packed;
+}
+
+void SharedWeights::forget(int model)
+{
+    std::lock_guard lock(mutex_);
+    by_layer_[model].clear();
+}
+
+Kernel::Kernel(Device &device, const dnnl::primitive_desc &planned,
+               std::shared_ptr<const PackedWeights> weights)
+    : device_(device), primitive_(planned), input_(planned.src_desc(0)), output_(planned.dst_desc(0)),
       scratch_(planned.scratchpad_desc()), weights_(std::move(weights))
 {
+    raise_peak(device.peak_kernels, ++device.kernels);
+}
+
+Kernel::~Kernel()
+{
+    device_.kernels--;
 }
 
 void Kernel::run(std::vector<float> &activations, Workspace &workspace) const
@@ -107,11 +145,4 @@ void Kernel::run(std::vector<float> &activations, Workspace &workspace) const
                         {DNNL_ARG_SCRATCHPAD, {scratch_, engine, workspace.scratch.data()}}});
     workspace.stream.wait();
     activations.swap(workspace.output);
-}
-
-std::unique_ptr<Kernel> build_kernel(Device &device, const Layer &layer, int model,
-                                     const dnnl::primitive_desc &planned, Workspace &workspace)
-{
-    return std::make_unique<Kernel>(
-        planned, std::make_shared<PackedWeights>(device, layer, model, planned.weights_desc(0), workspace));
 }

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <charconv>
 #include <cinttypes>
-#include <thread>
 
 #include <getopt.h>
 
@@ -12,22 +11,52 @@ namespace
 {
 
 const char *const usage = R"(usage: onednn [OPTION...]
-Serves the same requests with canon, with oneDNN's primitive cache and with a shared_mutex map.
-Exits with 1 on a wrong result or a broken budget.
+Serves the same requests with canon, with oneDNN's primitive cache and with LRU caches, in equal room.
+Exits with 1 on a wrong result or a broken bound.
 
-  --requests N    in each run; default 8000
-  --rounds N      runs of each cache; default: as many as begin in 20 seconds
-  --workers N     default: one for each CPU, and at most 8
-  --budget MIB    for the kernels' weights; default 24
-  --capacity N    of oneDNN's small cache; default: the most kernels that canon had
-  --trace FILE    events, for Perfetto; default onednn-trace.json
-  --metrics FILE  statistics, for Prometheus; default onednn-metrics.prom
-  --plant FAULT   short-key or no-reservation, to see the checks fail
+  --workload NAME  only mixed, mixed-roomy, loop-80 or loop-160
+  --cache NAME     only canon, onednn, mutex or per-thread
+  --requests N     in each run; default: the workload's
+  --room N         in kernels; default: the workload's
+  --workers N      default: the workload's
+  --rounds N       runs of each cache; default 3
+  --trace FILE     the events of `mixed`, for Perfetto; default onednn-trace.json
+  --metrics FILE   its statistics, for Prometheus; default onednn-metrics.prom
+  --plant FAULT    short-key or no-reservation, to see the checks fail
 )";
 
-struct Row {
+struct Workload {
+    const char *name;
+    int looping_layers; // 0 for mixed traffic
+    uint64_t requests, room, workers;
+};
+
+const Workload workloads[] = {{"mixed", 0, 4000, 256, 2},
+                              {"mixed-roomy", 0, 4000, 1024, 2},
+                              {"loop-80", 80, 40, 64, 1},
+                              {"loop-160", 160, 20, 64, 1}};
+
+struct Cache {
+    const char *name;
     Entrant entrant;
-    std::string name;
+};
+
+const Cache caches[] = {{"canon", Entrant::canon},
+                        {"onednn", Entrant::onednn},
+                        {"mutex", Entrant::shared_lru},
+                        {"per-thread", Entrant::lru_in_each_thread}};
+
+// Where one is null or 0, the default holds.
+struct Settings {
+    const Workload *workload = nullptr;
+    const Cache *cache = nullptr;
+    uint64_t requests = 0, room = 0, workers = 0, rounds = 3;
+    std::string trace_path = "onednn-trace.json", metrics_path = "onednn-metrics.prom";
+    Fault fault = Fault::none;
+};
+
+struct Row {
+    Cache cache;
     std::vector<Outcome> outcomes;
 };
 
@@ -47,6 +76,15 @@ uint64_t number(const char *name, std::string_view text, uint64_t least, uint64_
     return value;
 }
 
+template <class Choice, size_t count>
+const Choice *choose(const Choice (&choices)[count], const char *what, std::string_view name)
+{
+    for (const Choice &choice : choices)
+        if (name == choice.name)
+            return &choice;
+    refuse(std::string("there is no ") + what + " '" + std::string(name) + "'");
+}
+
 Fault fault(std::string_view name)
 {
     if (name != "short-key" && name != "no-reservation")
@@ -56,14 +94,18 @@ Fault fault(std::string_view name)
 
 Settings parse(int argc, char **argv)
 {
-    const option options[] = {
-        {"requests", required_argument, nullptr, 'n'}, {"rounds", required_argument, nullptr, 'r'},
-        {"workers", required_argument, nullptr, 'w'},  {"budget", required_argument, nullptr, 'b'},
-        {"capacity", required_argument, nullptr, 'c'}, {"trace", required_argument, nullptr, 't'},
-        {"metrics", required_argument, nullptr, 'm'},  {"plant", required_argument, nullptr, 'p'},
-        {"help", no_argument, nullptr, 'h'},           {}};
+    const option options[] = {{"requests", required_argument, nullptr, 'n'},
+                              {"rounds", required_argument, nullptr, 'r'},
+                              {"workers", required_argument, nullptr, 'w'},
+                              {"room", required_argument, nullptr, 'k'},
+                              {"workload", required_argument, nullptr, 'l'},
+                              {"cache", required_argument, nullptr, 'c'},
+                              {"trace", required_argument, nullptr, 't'},
+                              {"metrics", required_argument, nullptr, 'm'},
+                              {"plant", required_argument, nullptr, 'p'},
+                              {"help", no_argument, nullptr, 'h'},
+                              {}};
     Settings settings;
-    settings.workers = std::clamp(std::thread::hardware_concurrency(), 1U, 8U);
     for (int letter; (letter = getopt_long(argc, argv, "h", options, nullptr)) != -1;) {
         switch (letter) {
         case 'n':
@@ -75,11 +117,14 @@ Settings parse(int argc, char **argv)
         case 'w':
             settings.workers = number("--workers", optarg, 1, 256);
             break;
-        case 'b':
-            settings.budget_mib = number("--budget", optarg, 1, 1 << 20);
+        case 'k':
+            settings.room = number("--room", optarg, 1, 2048);
+            break;
+        case 'l':
+            settings.workload = choose(workloads, "workload", optarg);
             break;
         case 'c':
-            settings.capacity = number("--capacity", optarg, 1, 1 << 20);
+            settings.cache = choose(caches, "cache", optarg);
             break;
         case 't':
             settings.trace_path = optarg;
@@ -102,20 +147,20 @@ Settings parse(int argc, char **argv)
     return settings;
 }
 
-void verify(const Settings &settings, const Row &row, const Outcome &outcome)
+void verify(const Contest &contest, const Row &row, const Outcome &outcome)
 {
     auto require = [&](bool holds, const char *fault, uint64_t count, const char *unit) {
         if (!holds)
-            throw std::runtime_error(row.name + ": " + fault + " (" + std::to_string(count) + " " + unit +
-                                     ")");
+            throw std::runtime_error(std::string(row.cache.name) + ": " + fault + " (" +
+                                     std::to_string(count) + " " + unit + ")");
     };
     const Served &served = outcome.served;
     require(served.wrong == 0, "wrong results", served.wrong, "requests");
     require(served.bytes_left_by_unloaded == 0, "the unloaded model kept memory",
             served.bytes_left_by_unloaded, "bytes");
-    if (row.entrant == Entrant::canon_in_budget)
-        require(outcome.peak_device_bytes <= settings.budget_mib << 20, "the budget was broken",
-                outcome.peak_device_bytes, "bytes");
+    if (row.cache.entrant == Entrant::canon)
+        require(outcome.peak_kernels <= contest.room, "the bound was broken", outcome.peak_kernels,
+                "kernels");
 }
 
 struct Spread {
@@ -131,57 +176,76 @@ template <class Measure> Spread spread(const Row &row, Measure measure)
     return {values.front(), (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2, values.back()};
 }
 
-void print(const Row &row)
+Spread rate_of(const Row &row)
 {
-    Spread rate =
-        spread(row, [](auto &run) { return static_cast<double>(run.served.completed) / run.served.seconds; });
-    Spread p99 = spread(row, [](auto &run) { return run.served.p99_ms; });
-    std::printf("%-22s %6.0f (%5.0f-%5.0f) %6.2f (%5.2f-%5.2f) %7.0f %8.0f %12.1f %13.1f\n", row.name.c_str(),
-                rate.median, rate.least, rate.most, p99.median, p99.least, p99.most,
-                spread(row, [](auto &run) { return run.builds; }).median,
-                spread(row, [](auto &run) { return run.served.refused; }).median,
-                spread(row, [](auto &run) { return run.peak_device_bytes; }).most / 0x1p20,
-                spread(row, [](auto &run) { return run.peak_resident_bytes; }).most / 0x1p20);
+    return spread(row,
+                  [](auto &run) { return static_cast<double>(run.served.completed) / run.served.seconds; });
 }
 
-void compare(const Settings &settings)
+void print(const std::vector<Row> &rows)
 {
-    Contest contest = {settings, make_models(), make_requests(settings.requests)};
-    Row rows[] = {{Entrant::canon_in_budget, "canon, " + std::to_string(settings.budget_mib) + " MiB", {}},
-                  {Entrant::onednn_as_small, "oneDNN, ", {}},
-                  {Entrant::canon_unbounded, "canon, no bound", {}},
-                  {Entrant::onednn_default, "oneDNN, default size", {}},
-                  {Entrant::map, "shared_mutex map", {}}};
-    uint64_t small_capacity = 0;
-    uint64_t rounds = 0;
-    auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
-    for (; settings.rounds ? rounds < settings.rounds : std::chrono::steady_clock::now() < deadline;
-         rounds++) {
+    std::printf("  %-10s %23s %12s %8s %7s %8s %13s\n", "cache", "requests/s", "first's gain", "p99 ms",
+                "builds", "refused", "resident MiB");
+    for (const Row &row : rows) {
+        Spread rate = rate_of(row);
+        std::printf("  %-10s %7.0f (%6.0f-%6.0f) %12.2f %8.1f %7.0f %8.0f %13.1f\n", row.cache.name,
+                    rate.median, rate.least, rate.most, rate_of(rows.front()).median / rate.median,
+                    spread(row, [](auto &run) { return run.served.p99_ms; }).median,
+                    spread(row, [](auto &run) { return run.builds; }).median,
+                    spread(row, [](auto &run) { return run.served.refused; }).median,
+                    spread(row, [](auto &run) { return run.peak_resident_bytes; }).most / 0x1p20);
+    }
+}
+
+Contest make_contest(const Settings &settings, const Workload &workload)
+{
+    uint64_t requests = settings.requests ? settings.requests : workload.requests;
+    Contest contest = {};
+    contest.traffic = workload.looping_layers ? make_looping_traffic(workload.looping_layers, requests)
+                                              : make_mixed_traffic(requests);
+    contest.room = settings.room ? settings.room : workload.room;
+    contest.workers = static_cast<unsigned>(settings.workers ? settings.workers : workload.workers);
+    contest.fault = settings.fault;
+    contest.watched = &workload == &workloads[0];
+    contest.trace_path = settings.trace_path;
+    contest.metrics_path = settings.metrics_path;
+    return contest;
+}
+
+void compare(const Settings &settings, const Workload &workload)
+{
+    Contest contest = make_contest(settings, workload);
+    std::vector<Row> rows;
+    for (const Cache &cache : caches)
+        if (!settings.cache || settings.cache == &cache)
+            rows.push_back({cache, {}});
+    for (uint64_t round = 0; round < settings.rounds; round++) {
         for (Row &row : rows) {
-            row.outcomes.push_back(run(contest, row.entrant, small_capacity));
-            verify(settings, row, row.outcomes.back());
-            if (!small_capacity) {
-                small_capacity = settings.capacity ? settings.capacity : row.outcomes.back().peak_kernels;
-                rows[1].name += std::to_string(small_capacity) + " kernels";
-            }
+            row.outcomes.push_back(run(contest, row.cache.entrant));
+            verify(contest, row, row.outcomes.back());
         }
     }
-    for (Row *row : {&rows[1], &rows[3]}) {
-        uint64_t builds = count_logged_builds(contest, row->entrant, small_capacity);
-        for (Outcome &outcome : row->outcomes)
+    for (Row &row : rows) {
+        if (row.cache.entrant != Entrant::onednn)
+            continue;
+        uint64_t builds = count_onednn_builds(contest);
+        for (Outcome &outcome : row.outcomes)
             outcome.builds = builds;
     }
+    std::printf("\n%s: %zu requests, room for %" PRIu64 " kernels, workers: %u\n", workload.name,
+                contest.traffic.requests.size(), contest.room, contest.workers);
+    print(rows);
+}
 
+void compare_all(const Settings &settings)
+{
     const dnnl::version_t *version = dnnl::version();
-    std::printf("oneDNN %d.%d.%d; %" PRIu64 " requests, %" PRIu64 " workers; medians and ranges of %" PRIu64
-                " rounds\n\n",
-                version->major, version->minor, version->patch, settings.requests, settings.workers, rounds);
-    std::printf("%-22s %20s %20s %7s %8s %12s %13s\n", "cache", "requests/s", "p99 ms", "builds", "refused",
-                "weights MiB", "resident MiB");
-    for (const Row &row : rows)
-        print(row);
-    std::printf("\nEvery result matched the reference, and the budget held.\nWrote %s and %s.\n",
-                settings.trace_path.c_str(), settings.metrics_path.c_str());
+    std::printf("oneDNN %d.%d.%d; medians and ranges of %" PRIu64 " rounds\n", version->major, version->minor,
+                version->patch, settings.rounds);
+    for (const Workload &workload : workloads)
+        if (!settings.workload || settings.workload == &workload)
+            compare(settings, workload);
+    std::puts("\nEvery result matched the reference, and canon kept its bound.");
 }
 
 } // namespace
@@ -189,7 +253,7 @@ void compare(const Settings &settings)
 int main(int argc, char **argv)
 {
     try {
-        compare(parse(argc, argv));
+        compare_all(parse(argc, argv));
     } catch (const std::exception &failure) {
         die(failure);
     }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <random>
 
 namespace
@@ -40,6 +41,17 @@ std::vector<float> apply_plainly(const Layer &layer, const std::vector<float> &i
     return output;
 }
 
+// Or the activations of a deep model would fade away, and any kernel would pass for right.
+void scale_to_unit_size(Layer &layer, std::vector<float> &output)
+{
+    double squares = std::inner_product(output.begin(), output.end(), output.begin(), 0.0);
+    auto factor = static_cast<float>(std::sqrt(static_cast<double>(output.size()) / squares));
+    for (float &weight : layer.weights)
+        weight *= factor;
+    for (float &number : output)
+        number *= factor;
+}
+
 Model make_model(std::mt19937 &random, std::vector<Layer> layers)
 {
     Model model = {};
@@ -47,36 +59,47 @@ Model make_model(std::mt19937 &random, std::vector<Layer> layers)
     model.output_channels = layers.back().outputs;
     model.input = model.expected = random_floats(random, at(max_batch * max_length, model.input_channels), 1);
     for (Layer &layer : layers) {
-        int terms = layer.taps * layer.inputs;
-        layer.weights =
-            random_floats(random, at(terms, layer.outputs), std::sqrt(6 / static_cast<float>(terms)));
+        layer.weights = random_floats(random, at(layer.taps * layer.inputs, layer.outputs), 1);
         model.expected = apply_plainly(layer, model.expected);
+        scale_to_unit_size(layer, model.expected);
     }
+    model.tolerance = 1e-4F * std::max(1.0F, static_cast<float>(layers.size()) / 16); // rounding adds up
     model.layers = std::move(layers);
     return model;
 }
 
 } // namespace
 
-std::vector<Model> make_models()
+Traffic make_mixed_traffic(size_t requests)
 {
     std::mt19937 random(1); // NOLINT(cert-msc32-c,cert-msc51-cpp): runs must be alike
-    return {make_model(random, {{64, 128, 3, {}}, {128, 256, 1, {}}, {256, 64, 1, {}}}),
-            make_model(random, {{32, 96, 5, {}}, {96, 96, 3, {}}, {96, 128, 1, {}}})};
-}
-
-std::vector<Request> make_requests(size_t count)
-{
-    std::mt19937 random(2); // NOLINT(cert-msc32-c,cert-msc51-cpp)
+    Traffic traffic;
+    traffic.models = {make_model(random, {{64, 128, 3, {}}, {128, 256, 1, {}}, {256, 64, 1, {}}}),
+                      make_model(random, {{32, 96, 5, {}}, {96, 96, 3, {}}, {96, 128, 1, {}}})};
     std::geometric_distribution<int> extra_batch(0.5);
     std::lognormal_distribution<double> length(std::log(24), 0.6);
-    std::vector<Request> requests(count);
-    for (size_t i = 0; i < count; i++) {
-        requests[i].model = i < count / 2 ? static_cast<int>(random() % model_count) : 0;
-        requests[i].batch = std::min(1 + extra_batch(random), max_batch);
-        requests[i].length = std::min(4 * static_cast<int>(std::ceil(length(random) / 4)), max_length);
+    traffic.requests.resize(requests);
+    for (size_t i = 0; i < requests; i++) {
+        Request &request = traffic.requests[i];
+        request.model = i < requests / 2 ? static_cast<int>(random() % model_count) : 0;
+        request.batch = std::min(1 + extra_batch(random), max_batch);
+        request.length = std::min(4 * static_cast<int>(std::ceil(length(random) / 4)), max_length);
     }
-    return requests;
+    return traffic;
+}
+
+Traffic make_looping_traffic(int layers, size_t requests)
+{
+    // oneDNN knows a kernel by its shape alone, so no two layers may have the same. Each pass over seventeen
+    // widths takes a longer stride, which gives 272 different pairs.
+    std::vector<Layer> shapes;
+    for (int i = 0, width = 0; i < layers; i++) {
+        int inputs = 32 + 4 * width;
+        width = (width + 1 + i / 17) % 17;
+        shapes.push_back({inputs, 32 + 4 * width, i % 2 ? 1 : 3, {}});
+    }
+    std::mt19937 random(2); // NOLINT(cert-msc32-c,cert-msc51-cpp)
+    return {{make_model(random, shapes)}, std::vector<Request>(requests, {0, 1, 32})};
 }
 
 Shape shape_of(const Model &model, const Request &request, int layer)
@@ -112,7 +135,7 @@ bool is_expected(const Model &model, const Request &request, const std::vector<f
         const float *got = &activations[count * static_cast<size_t>(item)];
         const float *expected = &model.expected[at(item * max_length, model.output_channels)];
         for (size_t i = 0; i < count; i++)
-            wrong += !(std::abs(got[i] - expected[i]) <= 1e-4F); // a NaN is wrong too
+            wrong += !(std::abs(got[i] - expected[i]) <= model.tolerance); // a NaN is wrong too
     }
     return wrong == 0;
 }

@@ -1,4 +1,4 @@
-// Two small models, their requests, and the plain reference for their results. Nothing here uses oneDNN.
+// The models, their requests, and the plain reference for their results. Nothing here uses oneDNN.
 #ifndef ONEDNN_MODEL_HPP
 #define ONEDNN_MODEL_HPP
 
@@ -22,6 +22,7 @@ struct Model {
     // result are a corner of these.
     std::vector<float> input, expected;
     int input_channels, output_channels;
+    float tolerance; // of each element of a result
 };
 
 struct Request {
@@ -33,10 +34,18 @@ struct Shape {
     int32_t model, layer, batch, length;
 };
 
-std::vector<Model> make_models();
+// The same on every call.
+struct Traffic {
+    std::vector<Model> models;
+    std::vector<Request> requests;
+};
 
-// The same on every call. Those of the second half are all for the model that stays.
-std::vector<Request> make_requests(size_t count);
+// Two models of three layers, and requests of many shapes. Those of the second half are all for the model
+// that stays.
+Traffic make_mixed_traffic(size_t requests);
+
+// One model, whose every layer needs a kernel of its own, and requests of one shape.
+Traffic make_looping_traffic(int layers, size_t requests);
 
 Shape shape_of(const Model &model, const Request &request, int layer);
 std::string name_of(const Shape &shape);

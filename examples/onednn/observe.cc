@@ -39,11 +39,11 @@ void write_metric(std::ostream &out, const char *name, const char *type, const c
 
 } // namespace
 
-void Trace::record(const canon_event &event, uint64_t device_bytes)
+void Trace::record(const canon_event &event, uint64_t live_kernels)
 {
     if (!event.key)
         return;
-    Record added = {event, canon::key_as<Shape>(*event.key), device_bytes, syscall(SYS_gettid)};
+    Record added = {event, canon::key_as<Shape>(*event.key), live_kernels, syscall(SYS_gettid)};
     std::lock_guard lock(mutex_);
     records_.push_back(added);
 }
@@ -82,7 +82,7 @@ void Trace::write(std::ostream &out) const
         } else if (event.kind == CANON_EVENT_WAIT) {
             span("wait");
         }
-        begin('C', "device", event.time_ns) << R"(,"args":{"bytes":)" << each.device_bytes << "}}";
+        begin('C', "device", event.time_ns) << R"(,"args":{"kernels":)" << each.live_kernels << "}}";
     }
     out << "\n]}\n";
 }

@@ -10,7 +10,7 @@ class Trace
 {
   public:
     // For the cache's `watch`.
-    void record(const canon_event &event, uint64_t device_bytes);
+    void record(const canon_event &event, uint64_t live_kernels);
     // Once the workers have ended.
     void write(std::ostream &out) const;
 
@@ -18,7 +18,7 @@ class Trace
     struct Record {
         canon_event event; // its pointers are no longer valid
         Shape shape;
-        uint64_t device_bytes;
+        uint64_t live_kernels;
         long thread;
     };
 

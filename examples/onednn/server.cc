@@ -11,9 +11,9 @@ void die(const std::exception &failure)
     std::_Exit(1);
 }
 
-Server::Server(Device &device, std::vector<Model> &models, const std::vector<Request> &requests,
-               Kernels &kernels)
-    : device_(device), models_(models), requests_(requests), kernels_(kernels)
+Server::Server(Device &device, Traffic &traffic, Kernels &kernels)
+    : device_(device), models_(traffic.models), requests_(traffic.requests), kernels_(kernels),
+      weights_(device)
 {
 }
 
@@ -23,30 +23,45 @@ Served Server::serve(unsigned workers)
     std::vector<Job> jobs(4 * size_t{workers});
     std::vector<std::thread> pool;
     try {
-        std::unique_lock lock(mutex_);
         for (Job &job : jobs)
             admit(job);
-        while (pool.size() < workers)
-            pool.emplace_back(&Server::work, this);
-        has_progressed_.wait(lock, [&] { return admitted_ >= requests_.size() / 2; });
-        lock.unlock();
-        kernels_.unload(*this, unloaded_model);
+        for (unsigned worker = 0; worker < workers; worker++)
+            pool.emplace_back(&Server::work, this, worker);
+        if (models_.size() > unloaded_model)
+            unload_halfway();
     } catch (const std::exception &failure) {
         die(failure);
     }
 
-    uint64_t left = device_.bytes[unloaded_model];
-    for (Layer &each : models_[unloaded_model].layers)
-        each.weights = std::vector<float>();
+    uint64_t left = device_.weight_bytes[unloaded_model];
     for (std::thread &worker : pool)
         worker.join();
 
     served_.seconds = std::chrono::duration<double>(Clock::now() - start).count();
-    served_.bytes_left_by_unloaded = left + device_.bytes[unloaded_model];
+    served_.bytes_left_by_unloaded = left + device_.weight_bytes[unloaded_model];
     served_.completed = latencies_ms_.size();
     std::sort(latencies_ms_.begin(), latencies_ms_.end());
     served_.p99_ms = latencies_ms_.at((latencies_ms_.size() * 99 + 99) / 100 - 1);
     return served_;
+}
+
+void Server::unload_halfway()
+{
+    {
+        std::unique_lock lock(mutex_);
+        has_progressed_.wait(lock, [&] { return admitted_ >= requests_.size() / 2; });
+    }
+    kernels_.unload(*this, unloaded_model);
+    weights_.forget(unloaded_model);
+    for (Layer &each : models_[unloaded_model].layers)
+        each.weights = std::vector<float>();
+}
+
+std::unique_ptr<Kernel> Server::build(const Shape &shape, Workspace &workspace)
+{
+    dnnl::primitive_desc planned = plan(device_, layer(shape), shape);
+    return std::make_unique<Kernel>(device_, planned,
+                                    weights_.get(shape, layer(shape), planned.weights_desc(0), workspace));
 }
 
 void Server::resume(Job &job)
@@ -72,10 +87,10 @@ const Layer &Server::layer(const Shape &shape) const
     return models_[static_cast<size_t>(shape.model)].layers[static_cast<size_t>(shape.layer)];
 }
 
-void Server::work()
+void Server::work(unsigned worker)
 {
     try {
-        Workspace workspace = make_workspace(device_);
+        Workspace workspace = make_workspace(device_, worker);
         while (Job *job = take())
             advance(*job, workspace);
     } catch (const std::exception &failure) {
@@ -134,7 +149,7 @@ void Server::finish(Job &job, Step last)
         has_work_.notify_all();
 }
 
-// With the mutex held.
+// With the mutex held, once there are workers.
 void Server::admit(Job &job)
 {
     if (admitted_ == requests_.size())

@@ -18,7 +18,7 @@ struct Job {
     std::chrono::steady_clock::time_point admitted;
 
     // What a subscription brought for this layer.
-    canon::answer<Kernel> answer;
+    canon::answer<Shape, Kernel> answer;
     std::exception_ptr failure;
     std::atomic<bool> half_met{false};
 };
@@ -53,25 +53,23 @@ struct Served {
 class Server
 {
   public:
-    Server(Device &device, std::vector<Model> &models, const std::vector<Request> &requests,
-           Kernels &kernels);
+    Server(Device &device, Traffic &traffic, Kernels &kernels);
 
-    // Serves every request once, with four in flight for each worker, and unloads a model halfway.
+    // Serves every request once, with four in flight for each worker, and unloads any second model halfway.
     Served serve(unsigned workers);
 
     void resume(Job &job);
     // Waits until no request for the model is in flight.
     void drain(int model);
 
-    Device &device() const
-    {
-        return device_;
-    }
+    // Every cache builds with this, and so all share the packed weights alike.
+    std::unique_ptr<Kernel> build(const Shape &shape, Workspace &workspace);
     Shape shape(const Job &job) const;
     const Layer &layer(const Shape &shape) const;
 
   private:
-    void work();
+    void unload_halfway();
+    void work(unsigned worker);
     void advance(Job &job, Workspace &workspace);
     void admit(Job &job);
     void finish(Job &job, Step last);
@@ -81,6 +79,7 @@ class Server
     std::vector<Model> &models_;
     const std::vector<Request> &requests_;
     Kernels &kernels_;
+    SharedWeights weights_;
 
     std::mutex mutex_; // guards the rest
     std::condition_variable has_work_, has_progressed_;

@@ -40,7 +40,7 @@ bool CanonKernels::ask(Server &server, Job &job)
     // The callback may run inside subscribe(), or later on another thread. Of the callback and this worker,
     // the second to set `half_met` carries the job on.
     job.half_met = false;
-    auto deliver = [&server, &job](canon::answer<Kernel> answer, std::exception_ptr failure) {
+    auto deliver = [&server, &job](canon::answer<Shape, Kernel> answer, std::exception_ptr failure) {
         job.answer = std::move(answer);
         job.failure = std::move(failure);
         if (job.half_met.exchange(true))
@@ -53,17 +53,13 @@ bool CanonKernels::ask(Server &server, Job &job)
 // Returns false, with the claim kept, if the kernels that are in use leave no room.
 bool CanonKernels::build(Server &server, Job &job, Workspace &workspace)
 {
-    canon::claim<Kernel> &claim = job.answer.claim;
-    auto shape = canon::key_as<Shape>(claim.key());
-    const Layer &layer = server.layer(shape);
-    dnnl::primitive_desc planned = plan(server.device(), layer, shape);
-
+    canon::claim<Shape, Kernel> &claim = job.answer.claim;
     canon::value_options options;
-    options.bytes = planned.weights_desc(0).get_size();
+    options.bytes = kernel_bytes;
     if (fault_ != Fault::no_reservation && !claim.reserve(options.bytes))
         return false;
     auto start = std::chrono::steady_clock::now();
-    std::unique_ptr<Kernel> kernel = build_kernel(server.device(), layer, shape.model, planned, workspace);
+    std::unique_ptr<Kernel> kernel = server.build(claim.key(), workspace);
     options.cost = static_cast<uint64_t>((std::chrono::steady_clock::now() - start) / 1us);
     job.answer.value = claim.fulfil(std::move(kernel), options);
     return true;

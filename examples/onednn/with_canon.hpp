@@ -20,7 +20,7 @@ class CanonKernels final : public Kernels
     void unload(Server &server, int model) override;
     uint64_t builds() const override;
 
-    const canon::cache<Kernel> &cache() const
+    const canon::cache<Shape, Kernel> &cache() const
     {
         return cache_;
     }
@@ -33,7 +33,7 @@ class CanonKernels final : public Kernels
     bool ask(Server &server, Job &job);
     bool build(Server &server, Job &job, Workspace &workspace);
 
-    canon::cache<Kernel> cache_;
+    canon::cache<Shape, Kernel> cache_;
     canon::owner owners_[model_count];
     Fault fault_;
 };

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
@@ -26,7 +27,7 @@ struct effort {
     double round_seconds;
 };
 
-static const struct effort full = {200000, 10000, MOST_ROUNDS, 0.025}, quick = {2000, 1000, 1, 0.002};
+static const struct effort full = {200000, 10000, MOST_ROUNDS, 0.025}, quick = {1500, 1500, 1, 0.002};
 
 /* The first is the extension. */
 static const struct way {
@@ -40,18 +41,29 @@ static const struct way {
     {"private_lru", "the same, with all the room"},
 };
 
-/* A connection, and where each way has got to in its table. */
+/* A connection, and where it has got to in its table. */
 struct worker {
     _Alignas(128) sqlite3 *database;
-    sqlite3_stmt *queries[COUNT_OF(ways)];
-    int places[COUNT_OF(ways)];
+    sqlite3_stmt *query;
     unsigned index;
+    int place;
     pthread_t thread;
     /* The current round lasts until both are reached. */
-    size_t way;
     double deadline;
     int least_rows;
     int rows_done;
+};
+
+struct round {
+    double seconds, rows, compilations;
+};
+
+/* Each way has a process of its own, since PCRE2 has one allocator for all the code that a process compiles.
+ */
+struct runner {
+    pid_t process;
+    int socket;
+    double rates[MOST_ROUNDS], rows, compilations;
 };
 
 static struct effort effort;
@@ -63,7 +75,7 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
 }
 
-static void open_connection(struct worker *worker, struct rules rules, unsigned threads)
+static void open_connection(struct worker *worker, const char *function, struct rules rules, unsigned threads)
 {
     int status =
         sqlite3_open_v2(":memory:", &worker->database, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, NULL);
@@ -75,14 +87,12 @@ static void open_connection(struct worker *worker, struct rules rules, unsigned 
         errx(EXIT_FAILURE, "%s", message);
     rivals_add(database, threads);
     rows_create(database, rules, effort.rows, (unsigned short)worker->index);
-    for (size_t way = 0; way < COUNT_OF(ways); way++) {
-        char sql[160];
-        snprintf(sql, sizeof sql,
-                 "SELECT count(*) FROM lines WHERE rowid > ?1 AND rowid <= ?1 + %d AND %s(pattern, text) = "
-                 "matches",
-                 ROWS_IN_QUERY, ways[way].function);
-        require(database, sqlite3_prepare_v2(database, sql, -1, &worker->queries[way], NULL), SQLITE_OK);
-    }
+    char sql[160];
+    snprintf(
+        sql, sizeof sql,
+        "SELECT count(*) FROM lines WHERE rowid > ?1 AND rowid <= ?1 + %d AND %s(pattern, text) = matches",
+        ROWS_IN_QUERY, function);
+    require(database, sqlite3_prepare_v2(database, sql, -1, &worker->query, NULL), SQLITE_OK);
 }
 
 /* Or else two new threads may share one core for most of a round. */
@@ -103,37 +113,16 @@ static void *work(void *argument)
 {
     struct worker *worker = argument;
     take_a_core(worker->index);
-    sqlite3_stmt *query = worker->queries[worker->way];
-    int *place = &worker->places[worker->way];
     while (worker->rows_done < worker->least_rows || now() < worker->deadline) {
-        require(worker->database, sqlite3_bind_int(query, 1, *place), SQLITE_OK);
-        require(worker->database, sqlite3_step(query), SQLITE_ROW);
-        if (sqlite3_column_int(query, 0) != ROWS_IN_QUERY)
-            errx(EXIT_FAILURE, "%s gave a wrong answer", ways[worker->way].name);
-        sqlite3_reset(query);
-        *place = (*place + ROWS_IN_QUERY) % effort.rows;
+        require(worker->database, sqlite3_bind_int(worker->query, 1, worker->place), SQLITE_OK);
+        require(worker->database, sqlite3_step(worker->query), SQLITE_ROW);
+        if (sqlite3_column_int(worker->query, 0) != ROWS_IN_QUERY)
+            errx(EXIT_FAILURE, "a wrong answer from %s", sqlite3_sql(worker->query));
+        sqlite3_reset(worker->query);
+        worker->place = (worker->place + ROWS_IN_QUERY) % effort.rows;
         worker->rows_done += ROWS_IN_QUERY;
     }
     return NULL;
-}
-
-/* Returns how many rows were checked. */
-static double run_round(struct worker *workers, unsigned threads, size_t way, double deadline, int least_rows)
-{
-    for (struct worker *worker = workers; worker < workers + threads; worker++) {
-        worker->way = way;
-        worker->deadline = deadline;
-        worker->least_rows = least_rows;
-        worker->rows_done = 0;
-        if (pthread_create(&worker->thread, NULL, work, worker) != 0)
-            errx(EXIT_FAILURE, "cannot start a thread");
-    }
-    double rows = 0;
-    for (struct worker *worker = workers; worker < workers + threads; worker++) {
-        pthread_join(worker->thread, NULL);
-        rows += worker->rows_done;
-    }
-    return rows;
 }
 
 /* By the extension and its rivals together. */
@@ -148,56 +137,106 @@ static double count_compilations(sqlite3 *database)
     return count;
 }
 
+static struct round run_round(struct worker *workers, unsigned threads, int least_rows)
+{
+    double compiled = count_compilations(workers[0].database), began = now(), rows = 0;
+    for (struct worker *worker = workers; worker < workers + threads; worker++) {
+        worker->deadline = began + effort.round_seconds;
+        worker->least_rows = least_rows;
+        worker->rows_done = 0;
+        if (pthread_create(&worker->thread, NULL, work, worker) != 0)
+            errx(EXIT_FAILURE, "cannot start a thread");
+    }
+    for (struct worker *worker = workers; worker < workers + threads; worker++) {
+        pthread_join(worker->thread, NULL);
+        rows += worker->rows_done;
+    }
+    double seconds = now() - began;
+    return (struct round){seconds, rows, count_compilations(workers[0].database) - compiled};
+}
+
+/* Runs a round for each byte that arrives. The first warms the cache. */
+static _Noreturn void serve(int socket, const char *function, struct rules rules, unsigned threads)
+{
+    struct worker workers[MOST_THREADS] = {0};
+    for (unsigned i = 0; i < threads; i++) {
+        workers[i].index = i;
+        open_connection(&workers[i], function, rules, threads);
+    }
+    char turn = 0;
+    for (int i = 0; i <= effort.rounds && recv(socket, &turn, 1, 0) == 1; i++) {
+        struct round round = run_round(workers, threads, i == 0 ? effort.warming_rows : ROWS_IN_QUERY);
+        send(socket, &round, sizeof round, MSG_NOSIGNAL);
+    }
+    _exit(EXIT_SUCCESS);
+}
+
+static struct runner start(const char *function, struct rules rules, unsigned threads)
+{
+    int sockets[2];
+    fflush(stdout);
+    pid_t process = socketpair(AF_UNIX, SOCK_SEQPACKET, 0, sockets) == 0 ? fork() : -1;
+    if (process < 0)
+        err(EXIT_FAILURE, "cannot start a process");
+    if (process == 0) {
+        close(sockets[0]);
+        serve(sockets[1], function, rules, threads);
+    }
+    close(sockets[1]);
+    return (struct runner){.process = process, .socket = sockets[0]};
+}
+
+static struct round give_turn(const struct runner *runner)
+{
+    struct round round;
+    if (send(runner->socket, "", 1, MSG_NOSIGNAL) != 1 ||
+        recv(runner->socket, &round, sizeof round, 0) != (ssize_t)sizeof round)
+        errx(EXIT_FAILURE, "a run failed");
+    return round;
+}
+
+static void finish(const struct runner *runner)
+{
+    int status = 0;
+    if (waitpid(runner->process, &status, 0) < 0 || status != 0)
+        errx(EXIT_FAILURE, "a run failed");
+    close(runner->socket);
+}
+
 static int compare_numbers(const void *a, const void *b)
 {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static void compare(struct rules rules, unsigned threads)
+static double median_rate(struct runner *runner)
 {
-    struct worker workers[MOST_THREADS] = {0};
-    for (unsigned i = 0; i < threads; i++) {
-        workers[i].index = i;
-        open_connection(&workers[i], rules, threads);
-    }
-    for (size_t way = 0; way < COUNT_OF(ways); way++)
-        run_round(workers, threads, way, 0, effort.warming_rows);
-
-    struct {
-        double rates[MOST_ROUNDS], rows, compilations;
-    } tallies[COUNT_OF(ways)] = {0};
-    for (int round = 0; round < effort.rounds; round++) {
-        for (size_t way = 0; way < COUNT_OF(ways); way++) {
-            double compiled = count_compilations(workers[0].database), began = now();
-            double rows = run_round(workers, threads, way, began + effort.round_seconds, ROWS_IN_QUERY);
-            tallies[way].rates[round] = rows / (now() - began);
-            tallies[way].rows += rows;
-            tallies[way].compilations += count_compilations(workers[0].database) - compiled;
-        }
-    }
-
-    printf("\n%s, on %s\n", rules.name, threads == 1 ? "one thread" : "two threads");
-    for (size_t way = 0; way < COUNT_OF(ways); way++) {
-        double *rates = tallies[way].rates;
-        qsort(rates, (size_t)effort.rounds, sizeof *rates, compare_numbers);
-        double median = rates[effort.rounds / 2];
-        printf("  %-28s %8.0f thousand rows/s  %5.1f%% compiled  canon: %6.2f times\n", ways[way].name,
-               median / 1e3, 100 * tallies[way].compilations / tallies[way].rows,
-               tallies[0].rates[effort.rounds / 2] / median);
-    }
+    qsort(runner->rates, (size_t)effort.rounds, sizeof runner->rates[0], compare_numbers);
+    return runner->rates[effort.rounds / 2];
 }
 
-/* So that every cache starts empty. */
-static void compare_in_new_process(struct rules rules, unsigned threads)
+static void compare(struct rules rules, unsigned threads)
 {
-    pid_t child = fork();
-    if (child == 0) {
-        compare(rules, threads);
-        _exit(fflush(stdout) == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+    struct runner runners[COUNT_OF(ways)];
+    for (size_t way = 0; way < COUNT_OF(ways); way++) {
+        runners[way] = start(ways[way].function, rules, threads);
+        give_turn(&runners[way]);
     }
-    int status = 0;
-    if (child < 0 || waitpid(child, &status, 0) != child || status != 0)
-        errx(EXIT_FAILURE, "the run with %s failed", rules.name);
+    for (int i = 0; i < effort.rounds; i++) {
+        for (struct runner *runner = runners; runner < runners + COUNT_OF(ways); runner++) {
+            struct round round = give_turn(runner);
+            runner->rates[i] = round.rows / round.seconds;
+            runner->rows += round.rows;
+            runner->compilations += round.compilations;
+        }
+    }
+    printf("\n%s, on %s\n", rules.name, threads == 1 ? "one thread" : "two threads");
+    for (size_t way = 0; way < COUNT_OF(ways); way++) {
+        struct runner *runner = &runners[way];
+        finish(runner);
+        printf("  %-28s %8.0f thousand rows/s  %5.1f%% compiled  canon: %6.2f times\n", ways[way].name,
+               median_rate(runner) / 1e3, 100 * runner->compilations / runner->rows,
+               median_rate(&runners[0]) / median_rate(runner));
+    }
 }
 
 int main(int argc, char **argv)
@@ -209,7 +248,7 @@ int main(int argc, char **argv)
     const struct rules cases[] = {{"1,000 patterns", 1000, 0}, {"30,000 patterns by Zipf(0.9)", 30000, 0.9}};
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         for (unsigned threads = 1; threads <= MOST_THREADS; threads++)
-            compare_in_new_process(cases[i], threads);
+            compare(cases[i], threads);
     puts("\nEvery answer was right.");
     return EXIT_SUCCESS;
 }

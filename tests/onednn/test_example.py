@@ -18,21 +18,34 @@ class Example(unittest.TestCase):
         self.folder = pathlib.Path(folder.name)
 
     def run_example(self, *options):
-        short = ["--requests", "200", "--rounds", "1", "--workers", "4", "--budget", "1"]
-        short += ["--capacity", "1024"]  # the README says why oneDNN's own cache must not be tiny
-        return subprocess.run([PROGRAM, *short, *options], cwd=self.folder, capture_output=True, text=True)
+        # Canon alone, since oneDNN's own cache must not be tiny among several workers, as the README says.
+        short = ["--workload", "mixed", "--cache", "canon", "--requests", "200", "--workers", "4", "--room", "8"]
+        return self.run_once(*short, *options)
+
+    def run_once(self, *options):
+        return subprocess.run([PROGRAM, "--rounds", "1", *options], cwd=self.folder, capture_output=True, text=True)
+
+    def builds_in(self, done):
+        self.assertEqual(done.returncode, 0, done.stderr)
+        return [int(line.split()[-3]) for line in done.stdout.splitlines() if "(" in line]
 
     def assert_fails(self, status, message, *options):
         done = self.run_example(*options)
         self.assertEqual(done.returncode, status, done.stderr)
         self.assertIn(message, done.stderr)
 
-    def test_the_table_the_trace_and_the_metrics_agree(self):
-        done = self.run_example()
-        self.assertEqual(done.returncode, 0, done.stderr)
-        builds = [int(line.split()[-4]) for line in done.stdout.splitlines() if line.count("(") == 2]
-        self.assertEqual(len(builds), 5)
+    def test_every_cache_serves_mixed_requests(self):
+        builds = self.builds_in(self.run_once("--workload", "mixed-roomy", "--requests", "100"))
+        self.assertEqual(len(builds), 4)
         self.assertGreater(min(builds), 0)
+
+    def test_only_canon_keeps_part_of_a_loop(self):
+        ours, *others = self.builds_in(self.run_once("--workload", "loop-80", "--requests", "5"))
+        self.assertEqual(others, [5 * 80] * 3)
+        self.assertLess(ours, 4 * 80)
+
+    def test_the_table_the_trace_and_the_metrics_agree(self):
+        builds = self.builds_in(self.run_example())
 
         lines = (self.folder / "onednn-metrics.prom").read_text().splitlines()
         metrics = dict(line.split() for line in lines if not line.startswith("#"))
@@ -56,8 +69,8 @@ class Example(unittest.TestCase):
     def test_a_wrong_kernel_is_noticed(self):
         self.assert_fails(1, "wrong results", "--plant", "short-key")
 
-    def test_a_broken_budget_is_noticed(self):
-        self.assert_fails(1, "the budget was broken", "--plant", "no-reservation")
+    def test_a_broken_bound_is_noticed(self):
+        self.assert_fails(1, "the bound was broken", "--plant", "no-reservation")
 
     def test_bad_options_are_refused(self):
         self.assert_fails(2, "--workers takes a number", "--workers", "0")

@@ -4,7 +4,7 @@ project(canon VERSION 1.0.0 LANGUAGES C
 
 include(cmake/Platform.cmake)
 
-option(CANON_BUILD_TF "Build libcanon-tf, which needs protobuf-c and FarmHash" ${canon_extras_default})
+option(CANON_BUILD_TF "Build libcanon-tf, which needs protobuf, protobuf-c and FarmHash" ${canon_extras_default})
 option(CANON_BUILD_STORE "Build libcanon-store" ${canon_extras_default})
 option(CANON_STORE_SERVER "Give libcanon-store its backend for Redis and Valkey, if hiredis is found" ON)
 option(CANON_BUILD_PROGRAMS "Build the commands, benchmarks and examples" ${canon_extras_default})

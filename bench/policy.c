@@ -67,8 +67,8 @@ struct trace trace_read(const char *path)
         trace.count += read_key(&lines, path, line, &trace.keys[trace.count]);
     }
     int status = 0;
-    if (ferror(lines.stream))
-        die("%s: %s", path, strerror(errno));
+    if (*lines.error.message)
+        die("%s: %s", path, lines.error.message);
     if (gzip && (waitpid(gzip, &status, 0) < 0 || status != 0))
         die("%s: cannot unpack it", path);
     if (trace.count == 0)

@@ -20,7 +20,9 @@ function(canon_add_static_library name shared)
     set(merged "${CMAKE_CURRENT_BINARY_DIR}/${name}-$<CONFIG>.o")
     add_custom_command(OUTPUT "${merged}"
         COMMAND "${CMAKE_LINKER}" -r -o "${merged}" "$<TARGET_OBJECTS:${objects}>"
-        COMMAND "${CMAKE_OBJCOPY}" --localize-hidden "${merged}"
+        # C++ has inline functions in groups, which the host's linker would swap for its own.
+        COMMAND "${CMAKE_OBJCOPY}" --localize-hidden --remove-section=.group --wildcard
+                --keep-global-symbol=canon_* "${merged}"
         DEPENDS ${objects} "$<TARGET_OBJECTS:${objects}>"
         COMMAND_EXPAND_LISTS VERBATIM)
 

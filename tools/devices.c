@@ -1,5 +1,4 @@
 /* `canon device` and `canon merge`. Both answer each case, a list of names, with one line. */
-#include <errno.h>
 #include <string.h>
 
 #include <canon/device.h>
@@ -100,18 +99,17 @@ static bool finish(const struct answer *answer)
     return true;
 }
 
-static bool answer_line(const struct invocation *invocation, const struct lines *lines)
+static bool answer_line(const struct invocation *invocation, canon_bytes line)
 {
-    if (lines->size > LONGEST_LINE) {
+    if (line.size > LONGEST_LINE) {
         printf("error: the line is longer than %d bytes\n", LONGEST_LINE);
         return false;
     }
     struct answer answer = {.invocation = invocation};
-    for (size_t start = 0, end = 0; start <= lines->size; start = end + 1) {
-        const char *tab =
-            is_merge(invocation) ? memchr(lines->text + start, '\t', lines->size - start) : NULL;
-        end = tab ? (size_t)(tab - lines->text) : lines->size;
-        add_name(&answer, (canon_bytes){lines->text + start, end - start});
+    for (size_t start = 0, end = 0; start <= line.size; start = end + 1) {
+        const char *tab = is_merge(invocation) ? memchr(line.data + start, '\t', line.size - start) : NULL;
+        end = tab ? (size_t)(tab - line.data) : line.size;
+        add_name(&answer, (canon_bytes){line.data + start, end - start});
     }
     return finish(&answer);
 }
@@ -120,18 +118,20 @@ static enum exit_status answer_standard_input(const struct invocation *invocatio
 {
     static struct lines lines;
     lines.stream = stdin;
-    enum exit_status status = EXIT_OK;
-    bool has_explained = false;
-    while (!ferror(stdout) && lines_next(&lines)) {
-        if (answer_line(invocation, &lines))
+    bool is_answered = true;
+    /* Empty lines are cases only if another follows. */
+    for (size_t empty = 0; !ferror(stdout) && lines_next(&lines);) {
+        if (lines.size == 0) {
+            empty++;
             continue;
-        status = EXIT_BAD_INPUT;
-        if (!has_explained && memchr(lines.text, 0, lines.size < LONGEST_LINE ? lines.size : LONGEST_LINE)) {
-            has_explained = true;
-            bad_input("standard input has NUL bytes, so is probably UTF-16 or UTF-32; save it as UTF-8");
         }
+        for (; empty; empty--)
+            is_answered &= answer_line(invocation, canon_text(""));
+        is_answered &= answer_line(invocation, (canon_bytes){lines.text, lines.size});
     }
-    return ferror(stdin) ? bad_input("cannot read standard input: %s", strerror(errno)) : status;
+    if (*lines.error.message)
+        return bad_input("cannot read standard input: %s", lines.error.message);
+    return is_answered ? EXIT_OK : EXIT_BAD_INPUT;
 }
 
 static enum exit_status answer_operands(const struct invocation *invocation)

@@ -1,60 +1,59 @@
 #include "lines.h"
 
+#include <ctype.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include <canon/tf.h>
+
+/* At the start of any line, since files get joined. */
 static const char utf8_mark[] = "\xEF\xBB\xBF";
 
 enum {
-    UTF8_MARK_SIZE = sizeof utf8_mark - 1,
-    UTF16_UNIT = 2
+    UTF8_MARK_SIZE = sizeof utf8_mark - 1
 };
 
-static void look_for_utf16(struct lines *lines)
+static void fail(struct lines *lines, int code)
 {
-    int first = getc_unlocked(lines->stream);
-    if (first == 0xFF || first == 0xFE) {
-        int second = getc_unlocked(lines->stream);
-        if (second == (first ^ 1)) {
-            lines->utf16.converter = iconv_open("UTF-8", first == 0xFF ? "UTF-16LE" : "UTF-16BE");
-            lines->is_utf16 = lines->utf16.converter != (iconv_t)-1;
-        }
-        if (lines->is_utf16)
-            return;
-        (void)ungetc(second, lines->stream);
-    }
-    lines->byte_owed = first + 1;
+    (void)snprintf(lines->error.message, sizeof lines->error.message, "%s", strerror(code));
 }
 
-/* A byte at a time, so that a line is answered before the next is written. What is no character reads as '?',
- * so that its line is refused and not the input. */
-static int read_converted(struct conversion *utf16, FILE *stream)
+/* `whole` gets the bytes, and behind them the room to decode them in. */
+static void decode_whole(struct lines *lines)
 {
-    while (utf16->taken == utf16->out_size) {
-        int byte = getc_unlocked(stream);
-        if (byte != EOF)
-            utf16->in[utf16->in_size++] = (char)byte;
-        if (!utf16->in_size)
-            return EOF;
-        char *in = utf16->in, *out = utf16->out;
-        size_t room = sizeof utf16->out;
-        if (iconv(utf16->converter, &in, &utf16->in_size, &out, &room) == (size_t)-1 &&
-            (errno != EINVAL || byte == EOF)) {
-            size_t skipped = utf16->in_size < UTF16_UNIT ? utf16->in_size : UTF16_UNIT;
-            in += skipped;
-            utf16->in_size -= skipped;
-            *out++ = '?';
+    size_t size = 0;
+    for (size_t capacity = BUFSIZ; !feof(lines->stream); capacity *= 2) {
+        char *grown = size <= CANON_TF_MAX_BYTES ? realloc(lines->whole, 3 * capacity) : NULL;
+        if (!grown) {
+            fail(lines, size <= CANON_TF_MAX_BYTES ? ENOMEM : EFBIG);
+            return;
         }
-        memmove(utf16->in, in, utf16->in_size);
-        utf16->out_size = (size_t)(out - utf16->out);
-        utf16->taken = 0;
+        lines->whole = grown;
+        size += fread(grown + size, 1, capacity - size, lines->stream);
+        if (ferror(lines->stream))
+            return;
     }
-    return (uint8_t)utf16->out[utf16->taken++];
+    (void)canon_tf_decode_text((canon_bytes){lines->whole, size}, lines->whole + size, &lines->decoded,
+                               &lines->error);
+}
+
+/* UTF-8 never has the two bytes that make UTF-16's mark, and is answered line by line. */
+static void start(struct lines *lines)
+{
+    int first = ungetc(getc_unlocked(lines->stream), lines->stream);
+    if (first == 0xFF || first == 0xFE)
+        decode_whole(lines);
 }
 
 static int read_byte(struct lines *lines)
 {
-    return lines->is_utf16 ? read_converted(&lines->utf16, lines->stream) : getc_unlocked(lines->stream);
+    if (!lines->whole)
+        return getc_unlocked(lines->stream);
+    if (!lines->decoded.size)
+        return EOF;
+    lines->decoded.size--;
+    return (uint8_t)*lines->decoded.data++;
 }
 
 static void append(struct lines *lines, int byte)
@@ -66,15 +65,13 @@ static void append(struct lines *lines, int byte)
         lines->size = 0;
 }
 
-bool lines_next(struct lines *lines)
+static bool read_line(struct lines *lines)
 {
     lines->size = 0;
     if (lines->blanks_owed) {
         lines->blanks_owed--;
         return true;
     }
-    if (lines->ends == ENDS_UNKNOWN)
-        look_for_utf16(lines);
     int byte = lines->byte_owed ? lines->byte_owed - 1 : read_byte(lines);
     /* What a run of CRs means depends on what follows it: before an LF, or at the end, it is part of that one
      * ending. */
@@ -95,5 +92,22 @@ bool lines_next(struct lines *lines)
     }
     if (lines->ends == ENDS_UNKNOWN)
         lines->ends = ENDS_WITH_LF;
-    return byte != EOF || (lines->size + returns != 0 && !ferror(lines->stream));
+    return byte != EOF || lines->size + returns != 0;
+}
+
+bool lines_next(struct lines *lines)
+{
+    if (lines->ends == ENDS_UNKNOWN)
+        start(lines);
+    bool has_line = !*lines->error.message && read_line(lines);
+    if (ferror(lines->stream))
+        fail(lines, errno);
+    if (!has_line || *lines->error.message) {
+        free(lines->whole);
+        lines->whole = NULL;
+        return false;
+    }
+    while (lines->size && lines->size <= LONGEST_LINE && isblank((uint8_t)lines->text[lines->size - 1]))
+        lines->size--;
+    return true;
 }

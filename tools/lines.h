@@ -1,22 +1,14 @@
-/* Reads lines as any editor or shell saves them. A line ends in LF or CRLF, or with the input; in CR too, if
- * the first line does. It may begin with a byte-order mark, which is dropped; the first one tells UTF-16 from
- * UTF-8. */
+/* Reads lines as any editor or shell saves them: in UTF-8, or in UTF-16 with a byte-order mark. A line ends
+ * in LF or CRLF, or with the input; in CR too, if the first line does. Blanks at its end are dropped. */
 #ifndef CANON_TOOLS_LINES_H
 #define CANON_TOOLS_LINES_H
 
-#include <iconv.h>
 #include <stdio.h>
 
 #include <canon/base.h>
 
 enum {
     LONGEST_LINE = 1 << 20
-};
-
-struct conversion {
-    iconv_t converter;
-    char in[4], out[8]; /* a character that has come in part, and those that have not been taken */
-    size_t in_size, out_size, taken;
 };
 
 enum line_ends {
@@ -30,16 +22,17 @@ struct lines {
     FILE *stream;
     size_t size; /* of the last line; if above LONGEST_LINE, `text` has only its start */
     char text[LONGEST_LINE];
+    canon_error error; /* has a message if the input could not be read or decoded */
 
     /* The rest is the reader's own. */
-    bool is_utf16;
-    struct conversion utf16;
+    char *whole;         /* UTF-16 is read at once, and decoded into this */
+    canon_bytes decoded; /* what is left of it */
     enum line_ends ends;
     size_t blanks_owed; /* empty lines that have been read past */
     int byte_owed;      /* the byte after them, plus 1; or 0 */
 };
 
-/* Reads the next line, without its ending. False at the end of the input, or if ferror(stream). */
+/* Reads the next line, without its ending. False at the end of the input, or with an `error`. */
 bool lines_next(struct lines *lines);
 
 #endif

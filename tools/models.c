@@ -25,7 +25,8 @@ enum {
     COMPACT_STRIP,
     COMPACT_ADD,
     COMPACT_NAMES,
-    COMPACT_DEDUP
+    COMPACT_DEDUP,
+    COMPACT_FORCE
 };
 enum {
     FORMAT_PLAIN,
@@ -66,11 +67,6 @@ static const char *read_op_list(const char *path, char **out_data, size_t *out_s
     return fault || *out_size ? fault : "expected an OpList, but the file is empty";
 }
 
-static void warn(const char *path, const canon_error *warning)
-{
-    (void)fprintf(stderr, "canon: %s: warning: %s\n", path, warning->message);
-}
-
 static enum exit_status load_ops(struct inputs *inputs)
 {
     const char *path = inputs->invocation->values[OPTION_OPS];
@@ -82,8 +78,6 @@ static enum exit_status load_ops(struct inputs *inputs)
                                       &error) != CANON_OK)
         fault = error.message;
     free(data);
-    for (size_t i = 0; path && !fault && canon_tf_ops_warning(inputs->ops, i); i++)
-        warn(path, canon_tf_ops_warning(inputs->ops, i));
     return fault ? bad_input("%s: %s", path ? path : "the built-in ops", fault) : EXIT_OK;
 }
 
@@ -98,8 +92,6 @@ static enum exit_status with_model(const struct invocation *invocation, bool nee
     if (status == EXIT_OK &&
         canon_tf_model_read(invocation->context, inputs.path, &inputs.model, &error) != CANON_OK)
         status = bad_input("%s: %s", inputs.path, error.message);
-    for (size_t i = 0; status == EXIT_OK && canon_tf_model_warning(inputs.model, i); i++)
-        warn(inputs.path, canon_tf_model_warning(inputs.model, i));
     if (status == EXIT_OK)
         status = use(&inputs);
     canon_tf_model_destroy(inputs.model);
@@ -202,6 +194,41 @@ static void report(FILE *stream, const char *what, uint64_t before, uint64_t aft
                   before ? 100.0 * (double)after / (double)before : 100.0);
 }
 
+static volatile sig_atomic_t ending_signal;
+
+static void note_signal(int number)
+{
+    ending_signal = number;
+}
+
+static bool is_ending(void *user)
+{
+    (void)user;
+    return ending_signal != 0;
+}
+
+/* A signal that would end the process waits until the unfinished output has been removed. */
+static canon_status write_output(const struct inputs *inputs, canon_error *error)
+{
+    static const int signals[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+    struct sigaction before[sizeof signals / sizeof *signals];
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
+        if (sigaction(signals[i], NULL, &before[i]) == 0 && before[i].sa_handler != SIG_IGN)
+            (void)sigaction(signals[i], &(struct sigaction){.sa_handler = note_signal}, NULL);
+    (void)signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error */
+
+    const char *const *values = inputs->invocation->values;
+    canon_tf_write_options options = {
+        .size = sizeof options, .force = values[COMPACT_FORCE] != NULL, .is_cancelled = is_ending};
+    canon_status status = canon_tf_model_write_with(inputs->model, values[COMPACT_OUTPUT], &options, error);
+
+    for (size_t i = 0; i < sizeof signals / sizeof *signals; i++)
+        (void)sigaction(signals[i], &before[i], NULL);
+    if (ending_signal)
+        (void)raise(ending_signal);
+    return status;
+}
+
 static enum exit_status compact(const struct inputs *inputs)
 {
     const char *const *values = inputs->invocation->values;
@@ -215,8 +242,7 @@ static enum exit_status compact(const struct inputs *inputs)
     canon_error error;
     if (canon_tf_model_rewrite(inputs->model, inputs->ops, passes, &error) != CANON_OK)
         return bad_input("%s: %s", inputs->path, error.message);
-    (void)signal(SIGXFSZ, SIG_IGN); /* so that a limit on file size is an error, and is cleaned up after */
-    if (canon_tf_model_write(inputs->model, values[COMPACT_OUTPUT], &error) != CANON_OK)
+    if (write_output(inputs, &error) != CANON_OK)
         return bad_input("%s: %s", values[COMPACT_OUTPUT], error.message);
 
     canon_tf_counts after = counts_of(inputs->model);
@@ -237,7 +263,9 @@ static enum exit_status run_compact(const struct invocation *invocation)
     return with_model(invocation, true, compact);
 }
 
-#define MODEL_HELP "MODEL is a GraphDef, a saved_model.pb or a SavedModel's folder, binary or text.\n"
+#define MODEL_HELP                                                            \
+    "MODEL is a GraphDef, a checkpoint's .meta file, a saved_model.pb or a\n" \
+    "SavedModel's folder, binary or text.\n"
 #define OPS_HELP "  --ops OPLIST          also know the ops of this OpList, binary or text\n"
 #define OPS_OPTION [OPTION_OPS] = {.name = "ops", .has_value = true}
 
@@ -280,17 +308,19 @@ const struct command functions_command = {
 const struct command compact_command = {
     .name = "compact",
     .summary = "make a model smaller, and its equal functions equal",
-    .usage = "MODEL -o OUT [--strip-defaults] [--add-defaults] [--names] [--dedup] [--ops OPLIST]",
-    .help = "Rewrites MODEL as binary, and prints sizes and counts before and after. OUT\n"
-            "appears whole or not at all, and may be MODEL. A folder gives a folder,\nunless OUT is a file "
-            "or a new name that ends in .pb. A SavedModel's\nfingerprint.pb, which would be stale, is left "
-            "out.\n" MODEL_HELP "\n"
+    .usage = "MODEL -o OUT [--strip-defaults] [--add-defaults] [--names] [--dedup] [--ops OPLIST] [--force]",
+    .help = "Rewrites MODEL, and prints sizes and counts before and after. OUT appears whole\n"
+            "or not at all, and may be MODEL. It is text if its name ends in .pbtxt. A folder\n"
+            "gives a folder, without its stale fingerprint.pb, unless OUT names a file.\n" MODEL_HELP "\n"
             "Options:\n"
             "  -o, --output OUT      where to write\n"
             "  --strip-defaults      remove each attr that equals its default\n"
             "  --add-defaults        add each missing attr that has a default\n"
             "  --dedup               keep one of each set of equal functions\n"
-            "  --names               give the shortest names to what is inside functions\n" OPS_HELP "\n"
+            "  --names               give the shortest names to what is inside functions\n" OPS_HELP
+            "  --force               replace OUT even if that loses comments, its user or\n"
+            "                        group, or other files of a SavedModel's folder\n"
+            "\n"
             "The passes run in that order. Without any, --strip-defaults and --names run.\n"
             "\n"
             "Examples:\n"
@@ -298,6 +328,7 @@ const struct command compact_command = {
             "  canon compact saved/ -o saved/ --strip-defaults --names --dedup\n",
     .options = {OPS_OPTION, [COMPACT_OUTPUT] = {.name = "output", .letter = 'o', .has_value = true},
                 [COMPACT_STRIP] = {.name = "strip-defaults"}, [COMPACT_ADD] = {.name = "add-defaults"},
-                [COMPACT_NAMES] = {.name = "names"}, [COMPACT_DEDUP] = {.name = "dedup"}},
+                [COMPACT_NAMES] = {.name = "names"}, [COMPACT_DEDUP] = {.name = "dedup"},
+                [COMPACT_FORCE] = {.name = "force"}},
     .run = run_compact,
 };

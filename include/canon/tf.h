@@ -1,8 +1,8 @@
 /* libcanon-tf: TensorFlow's model files, the keys of their nodes, and passes that make equal functions equal.
  *
- * base.h's rules hold here too, except that a model is for one thread at a time. Only the two calls that take
- * a path can block. Messages do not repeat the path. A call fails with CANON_LIMIT past the limits below, or
- * those of key.h. */
+ * base.h's rules hold here too, except that a model is for one thread at a time. The calls that take a path
+ * can block, and so can any that meets text: libprotobuf is loaded for it, and allocates with `new`. Messages
+ * do not repeat the path. A call fails with CANON_LIMIT past the limits below, or those of key.h. */
 #ifndef CANON_TF_H
 #define CANON_TF_H
 
@@ -18,27 +18,33 @@ extern "C" {
 /* FarmHash's Fingerprint64, for `canon_print_options.fingerprint64`. */
 CANON_API uint64_t canon_tf_fingerprint64(const char *data, size_t size);
 
+/* The text of a file as UTF-8 without a byte-order mark. UTF-16 that has the mark is converted, and anything
+ * else is taken for UTF-8. Models are decoded so.
+ *
+ * Ownership: `room` has twice `bytes.size` bytes. `*out_text` points into it, or into `bytes`.
+ * Errors:    CANON_MALFORMED, with the line; CANON_UNSUPPORTED if the system's iconv has no UTF-16. */
+CANON_API canon_status canon_tf_decode_text(canon_bytes bytes, char *room, canon_bytes *out_text,
+                                            canon_error *error);
+
 /* A registry of ops with their attrs' defaults. Immutable, so any thread may use it. */
 typedef struct canon_tf_ops canon_tf_ops;
 
 /* The ops of TensorFlow 2.19.1, and over them those of `op_list`: an OpList, binary or text, or no bytes.
  *
  * Ownership: the caller destroys `*out_ops`, before its context.
- * Errors:    CANON_MALFORMED. */
+ * Errors:    as canon_tf_model_parse(). */
 CANON_API canon_status canon_tf_ops_create(canon_context *context, canon_bytes op_list,
                                            canon_tf_ops **out_ops, canon_error *error);
 CANON_API void canon_tf_ops_destroy(canon_tf_ops *ops); /* NULL is ignored */
 
-/* As canon_tf_model_warning(), for `op_list`. */
-CANON_API const canon_error *canon_tf_ops_warning(const canon_tf_ops *ops, size_t index);
-
-/* A GraphDef, or a SavedModel with any number of meta graphs. */
+/* A GraphDef, a MetaGraphDef, or a SavedModel with any number of meta graphs. */
 typedef struct canon_tf_model canon_tf_model;
 
-/* Reads either kind, binary or text, and tells them apart by content.
+/* Reads any kind, binary or text, and tells them apart by content.
  *
  * Ownership: the caller destroys `*out_model`, before its context.
- * Errors:    CANON_MALFORMED, with the offset and the cause, or with what the bytes seem to be instead. */
+ * Errors:    CANON_MALFORMED, with the offset, a text's line and the cause, or with what the bytes seem to be
+ *   instead; CANON_UNSUPPORTED if they are no binary model, and libprotobuf cannot be loaded. */
 CANON_API canon_status canon_tf_model_parse(canon_context *context, canon_bytes bytes,
                                             canon_tf_model **out_model, canon_error *error);
 
@@ -49,16 +55,9 @@ CANON_API canon_status canon_tf_model_read(canon_context *context, const char *p
                                            canon_tf_model **out_model, canon_error *error);
 CANON_API void canon_tf_model_destroy(canon_tf_model *model); /* NULL is ignored */
 
-/* The warning of this index, from 0, or NULL past the last. Each gives the line of something in a text file
- * that was read although protobuf would refuse it, such as a field given twice, or that was ignored, such as
- * a misspelt field. Of many, only the first are kept, and the last warning says how many more there were.
- *
- * Ownership: the model's, until it is destroyed. */
-CANON_API const canon_error *canon_tf_model_warning(const canon_tf_model *model, size_t index);
-
 typedef struct canon_tf_counts {
     size_t size;
-    uint64_t bytes; /* as read, or as last rewritten */
+    uint64_t bytes; /* as last read, rewritten or written */
     uint64_t nodes; /* outside functions */
     uint64_t functions;
     uint64_t body_nodes;
@@ -101,7 +100,7 @@ CANON_API canon_status canon_tf_model_functions(canon_tf_model *model, const can
 
 /* The model in binary form, with the fields that this library does not know.
  *
- * Errors: CANON_UNSUPPORTED, naming the field, if one would be lost: an unknown field of a text file. */
+ * Errors: CANON_MALFORMED for a name that is not UTF-8, since TensorFlow could not load the result. */
 CANON_API canon_status canon_tf_model_serialize(canon_tf_model *model, canon_bytes *out_bytes,
                                                 canon_error *error);
 
@@ -120,16 +119,33 @@ typedef enum canon_tf_pass {
 CANON_API canon_status canon_tf_model_rewrite(canon_tf_model *model, const canon_tf_ops *ops, unsigned passes,
                                               canon_error *error);
 
-/* Writes the binary form to `path`, whole or not at all, also if the process is killed or the disk is full.
+/* Writes the model to `path`, whole or not at all, also if the process is killed or the disk is full. Once
+ * the call succeeds, the files and their names are on the disk. `path` may be the path read.
  *
- * A model that was read from a folder gives a folder, with a copy of the other files, unless `path` is a file
- * or a new name that ends in ".pb". A folder that exists is replaced only if the new one has all its files.
- * `path` may be the path read. A fingerprint.pb would describe the old model, so none is left beside a
- * saved_model.pb that is written. Once the call succeeds, the files and their names are on the disk.
+ * A name such as "graph.pbtxt" gives text. A model that was read from a folder gives a folder, with a copy of
+ * the other files, unless `path` names a file. docs/tensorflow.md has the rules.
  *
- * Errors: as canon_tf_model_serialize(); CANON_EXISTS for a folder with other files; CANON_IO_ERROR, whose
- * message says so in the one case that leaves the output in place: its folder could not be synced. */
+ * Errors: as canon_tf_model_serialize();
+ *   CANON_EXISTS if more than the model would be lost: the comments of the text that was read, another file
+ *     of a folder, or a file's user or group;
+ *   CANON_UNSUPPORTED if text cannot hold the model, as with an unknown field;
+ *   CANON_IO_ERROR, whose message says so in the one case that leaves the output in place: its folder could
+ *     not be synced. */
 CANON_API canon_status canon_tf_model_write(canon_tf_model *model, const char *path, canon_error *error);
+
+typedef struct canon_tf_write_options {
+    size_t size;
+    /* Accepts the losses for which CANON_EXISTS is given, except in a folder that is no SavedModel's. */
+    bool force;
+    /* Is asked often, on the calling thread. Once it returns true, the call removes what it has written and
+     * fails with CANON_CANCELLED. */
+    bool (*is_cancelled)(void *user);
+    void *user;
+} canon_tf_write_options;
+
+/* The same with options. */
+CANON_API canon_status canon_tf_model_write_with(canon_tf_model *model, const char *path,
+                                                 const canon_tf_write_options *options, canon_error *error);
 
 #ifdef __cplusplus
 }

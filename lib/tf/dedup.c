@@ -1,8 +1,9 @@
 /* Keeps one of each set of equal functions. A function stays if something names it in a way that cannot be
- * redirected with certainty. */
+ * redirected with certainty, or if it has state that its callers would come to share. */
 #include "body.h"
 #include "fingerprint.h"
 #include "passes.h"
+#include "resources.h"
 
 enum {
     LONGEST_SOUGHT_NAME = 4096
@@ -65,12 +66,13 @@ static void keep_named_by(struct job *job, ProtobufCMessage *message, void *dedu
 static void find_what_stays(struct dedup *dedup)
 {
     struct graph *graph = dedup->graph;
+    const bool *is_stateful = resources_find_stateful(graph);
     for (size_t i = 0; i < graph->function_count; i++) {
         canon_bytes name = function_name(graph->functions[i]);
         size_t first = graph_find_function(graph, name);
         if (name.size < LONGEST_SOUGHT_NAME)
             dedup->is_name_size[name.size] = true;
-        if (name.size >= LONGEST_SOUGHT_NAME || first != i ||
+        if (name.size >= LONGEST_SOUGHT_NAME || first != i || is_stateful[i] ||
             dedup->fingerprints.memberships[i].cycle_is_symmetric) {
             keep(dedup, i);
             keep(dedup, first);

@@ -2,6 +2,8 @@
 
 static Tf__MetaGraph *root_meta_graph(const ProtobufCMessage *root, size_t number)
 {
+    if (root->descriptor == &tf__meta_graph__descriptor)
+        return (Tf__MetaGraph *)(uintptr_t)root;
     bool is_saved_model = root->descriptor == &tf__saved_model__descriptor;
     return is_saved_model ? ((const Tf__SavedModel *)root)->meta_graphs[number] : NULL;
 }

@@ -17,7 +17,7 @@ struct graph {
     struct index *results;  /* of each function, by the names that they had when they were indexed */
 };
 
-/* `root` is a Tf__Graph or a Tf__SavedModel. A meta graph that has no graph gives NULL. */
+/* `root` is a Tf__Graph, a Tf__MetaGraph or a Tf__SavedModel. A meta graph that has no graph gives NULL. */
 size_t root_graph_count(const ProtobufCMessage *root);
 Tf__Graph *root_graph(const ProtobufCMessage *root, size_t number);
 

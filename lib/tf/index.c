@@ -21,6 +21,14 @@ bool equals_text(canon_bytes bytes, const char *text)
     return bytes.size == strlen(text) && starts_with(bytes, text);
 }
 
+size_t line_of(canon_bytes text, size_t offset)
+{
+    size_t line = 1;
+    for (size_t i = 0; i < offset; i++)
+        line += text.data[i] == '\n';
+    return line;
+}
+
 void index_add(struct job *job, struct index *index, canon_bytes name, size_t number)
 {
     buffer_add(job, &index->entries, &(struct indexed){name, number}, sizeof(struct indexed));

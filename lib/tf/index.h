@@ -10,6 +10,9 @@ int compare_bytes(canon_bytes a, canon_bytes b);
 bool starts_with(canon_bytes bytes, const char *prefix);
 bool equals_text(canon_bytes bytes, const char *text);
 
+/* The line of `offset`, from 1. */
+size_t line_of(canon_bytes text, size_t offset);
+
 static inline canon_bytes bytes_from(canon_bytes bytes, size_t start)
 {
     return start ? (canon_bytes){bytes.data + start, bytes.size - start} : bytes;

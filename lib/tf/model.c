@@ -1,18 +1,16 @@
 /* The public calls on a model. Each is a job: one that hands nothing out works in an arena of its own. */
-#include <string.h>
-
-#include "files.h"
 #include "fingerprint.h"
+#include "output.h"
 #include "passes.h"
 #include "recognize.h"
 #include "unpack.h"
+#include "utf8.h"
 
 struct canon_tf_model {
-    struct arena arena; /* the document, and what has been handed out */
-    struct arena own;   /* this struct, the folder's name and the warnings, which outlast a rewrite */
-    struct document document;
-    const char *folder; /* that it was read from, or NULL */
-    struct warnings warnings;
+    struct arena arena; /* the messages, and what has been handed out */
+    struct arena own;   /* this struct and the paths of `source`, which outlast a rewrite */
+    ProtobufCMessage *root;
+    struct source source;
     size_t bytes;
 };
 
@@ -22,8 +20,10 @@ struct call {
     const canon_tf_ops *ops;
     const char *path;
     canon_bytes bytes;
+    struct source source;
+    canon_tf_write_options options;
     unsigned passes;
-    struct document document;
+    ProtobufCMessage *root;
     void *items;
     size_t count;
 };
@@ -37,51 +37,45 @@ static canon_status run_in_scratch(canon_context *context, job_body *body, struc
     return status;
 }
 
-/* Runs `body` in `arena`, from within another job. */
-static void run_in(struct job *job, struct arena *arena, job_body *body, struct call *call)
+static const char *copy_path(struct job *job, const char *path)
 {
-    job_check(job, job_run(arena, body, call, &job->error));
+    return path ? join(job, canon_text(path), (canon_bytes){0}, (canon_bytes){0}).data : NULL;
 }
 
 static void make_model(struct job *job, void *argument)
 {
     struct call *call = argument;
-    const char *folder =
-        call->path ? join(job, canon_text(call->path), canon_text(""), canon_text("")).data : NULL;
+    struct source source = call->source;
+    source.folder = copy_path(job, source.folder);
+    source.file = copy_path(job, source.file);
     call->model = NEW(job, canon_tf_model, 1);
     *call->model = (canon_tf_model){.arena.context = job->arena->context,
                                     .own = *job->arena,
-                                    .folder = folder,
+                                    .source = source,
                                     .bytes = call->bytes.size};
 }
 
 static void parse(struct job *job, void *argument)
 {
     struct call *call = argument;
-    call->model->document = recognize_model(job, call->bytes);
-}
-
-static void keep_warnings(struct job *job, void *argument)
-{
-    canon_tf_model *model = ((struct call *)argument)->model;
-    model->warnings = warnings_copy(job, &model->document.warnings);
+    struct document document = recognize_model(job, call->bytes);
+    call->model->root = document.root;
+    call->model->source.is_text = document.is_text;
+    call->model->source.has_comments = document.has_comments;
 }
 
 static void load(struct job *job, void *argument)
 {
     struct call *call = argument;
-    if (call->path) {
-        const char *folder = NULL;
-        call->bytes = read_model_file(job, call->path, &folder);
-        call->path = folder;
-    }
+    call->source = (struct source){.mode = DEFAULT_FILE_MODE};
+    if (call->path)
+        call->bytes = read_model_file(job, call->path, &call->source);
     struct arena own = {.context = job->arena->context};
     canon_status status = job_run(&own, make_model, call, &job->error);
     if (status != CANON_OK)
         arena_free(&own);
     job_check(job, status);
-    run_in(job, &call->model->arena, parse, call);
-    run_in(job, &call->model->own, keep_warnings, call);
+    job_check(job, job_run(&call->model->arena, parse, call, &job->error));
 }
 
 static canon_status create(canon_context *context, struct call call, canon_tf_model **out_model,
@@ -119,11 +113,6 @@ void canon_tf_model_destroy(canon_tf_model *model)
     arena_free(&model->own);
 }
 
-const canon_error *canon_tf_model_warning(const canon_tf_model *model, size_t index)
-{
-    return warnings_at(&model->warnings, index);
-}
-
 static uint64_t count_attrs(Tf__Node **nodes, size_t count)
 {
     uint64_t attrs = 0;
@@ -135,8 +124,8 @@ static uint64_t count_attrs(Tf__Node **nodes, size_t count)
 static canon_tf_counts counts_of(const canon_tf_model *model)
 {
     canon_tf_counts counts = {.size = sizeof counts, .bytes = model->bytes};
-    for (size_t i = 0; i < root_graph_count(model->document.root); i++) {
-        const Tf__Graph *graph = root_graph(model->document.root, i);
+    for (size_t i = 0; i < root_graph_count(model->root); i++) {
+        const Tf__Graph *graph = root_graph(model->root, i);
         if (!graph)
             continue;
         counts.nodes += graph->n_node;
@@ -153,12 +142,9 @@ static canon_tf_counts counts_of(const canon_tf_model *model)
 
 canon_status canon_tf_model_get_counts(const canon_tf_model *model, canon_tf_counts *out_counts)
 {
-    if (!model || !out_counts || out_counts->size < sizeof *out_counts)
+    if (!model || !out_counts || out_counts->size != sizeof *out_counts)
         return CANON_INVALID_ARGUMENT;
-    size_t size = out_counts->size;
-    memset(out_counts, 0, size);
     *out_counts = counts_of(model);
-    out_counts->size = size;
     return CANON_OK;
 }
 
@@ -195,7 +181,7 @@ static canon_tf_node *describe_nodes(const struct graph *graph, Tf__Node **nodes
 static void list_nodes(struct job *job, void *argument)
 {
     struct call *call = argument;
-    ProtobufCMessage *root = call->model->document.root;
+    ProtobufCMessage *root = call->model->root;
     canon_tf_counts counts = counts_of(call->model);
     canon_tf_node *nodes = NEW(job, canon_tf_node, counts.nodes + counts.body_nodes);
     canon_tf_node *top = nodes, *body = nodes + counts.nodes;
@@ -228,7 +214,7 @@ canon_status canon_tf_model_nodes(canon_tf_model *model, const canon_tf_ops *ops
 static void fill_functions(struct job *job, void *argument)
 {
     struct call *call = argument;
-    ProtobufCMessage *root = call->model->document.root;
+    ProtobufCMessage *root = call->model->root;
     canon_tf_function *out = call->items;
     for (size_t i = 0; i < root_graph_count(root); i++) {
         struct graph graph = graph_open(job, call->ops, root, i);
@@ -262,11 +248,10 @@ canon_status canon_tf_model_functions(canon_tf_model *model, const canon_tf_ops 
     return status;
 }
 
-static canon_bytes pack_whole(struct job *job, const struct document *document)
+static canon_bytes pack_loadable(struct job *job, ProtobufCMessage *root)
 {
-    if (document->lost)
-        job_fail(job, CANON_UNSUPPORTED, 0, "a binary file would lose %s", document->lost);
-    canon_bytes packed = wire_pack(job, document->root);
+    utf8_require_names(job, root, (canon_bytes){0});
+    canon_bytes packed = wire_pack(job, root);
     if (packed.size > CANON_TF_MAX_BYTES)
         job_fail(job, CANON_LIMIT, 0, "the result is larger than protobuf's limit of %u bytes",
                  CANON_TF_MAX_BYTES);
@@ -276,7 +261,7 @@ static canon_bytes pack_whole(struct job *job, const struct document *document)
 static void serialize(struct job *job, void *argument)
 {
     struct call *call = argument;
-    call->bytes = pack_whole(job, &call->model->document);
+    call->bytes = pack_loadable(job, call->model->root);
 }
 
 canon_status canon_tf_model_serialize(canon_tf_model *model, canon_bytes *out_bytes, canon_error *error)
@@ -317,7 +302,7 @@ static void mark_as_stripped(struct job *job, Tf__MetaGraph *meta_graph)
 static void unpack_same_kind(struct job *job, void *argument)
 {
     struct call *call = argument;
-    call->document.root = unpack_message(job, call->model->document.root->descriptor, call->bytes);
+    call->root = unpack_message(job, call->model->root->descriptor, call->bytes);
 }
 
 /* The passes run on a copy, and the model takes their result only when nothing more can fail. */
@@ -325,29 +310,29 @@ static void rewrite(struct job *job, void *argument)
 {
     struct call *call = argument;
     canon_tf_model *model = call->model;
-    serialize(job, call);
+    call->bytes = wire_pack(job, model->root);
     unpack_same_kind(job, call);
-    for (size_t i = 0; i < root_graph_count(call->document.root); i++) {
-        struct graph graph = graph_open(job, call->ops, call->document.root, i);
+    for (size_t i = 0; i < root_graph_count(call->root); i++) {
+        struct graph graph = graph_open(job, call->ops, call->root, i);
         settle_defaults(&graph, graph.def->node, graph.def->n_node, call->passes);
         for (size_t j = 0; j < graph.function_count; j++)
             settle_defaults(&graph, graph.functions[j]->node_def, graph.functions[j]->n_node_def,
                             call->passes);
         if (call->passes & CANON_TF_DEDUP)
             dedup_functions(&graph);
-        if (call->passes & CANON_TF_COMPRESS_NAMES)
+        if (call->passes & CANON_TF_COMPRESS_NAMES && !model->source.has_debug_file)
             compress_names(&graph);
         if (call->passes & CANON_TF_STRIP_DEFAULTS && graph.meta_graph)
             mark_as_stripped(job, graph.meta_graph);
     }
-    call->bytes = pack_whole(job, &call->document);
+    call->bytes = pack_loadable(job, call->root);
 
     struct arena fresh = {.context = job->arena->context};
     canon_status status = job_run(&fresh, unpack_same_kind, call, &job->error);
     arena_free(status == CANON_OK ? &model->arena : &fresh);
     job_check(job, status);
     model->arena = fresh;
-    model->document = call->document;
+    model->root = call->root;
     model->bytes = call->bytes.size;
 }
 
@@ -364,13 +349,25 @@ static void write_out(struct job *job, void *argument)
 {
     struct call *call = argument;
     serialize(job, call);
-    write_model_file(job, call->path, call->model->folder, call->bytes);
+    struct output output = {call->path, &call->model->source, call->bytes, call->options};
+    if (output_is_text(job, &output))
+        output.content = text_write(job, call->model->root, call->bytes);
+    output_write(job, &output);
+    call->model->bytes = output.content.size;
+}
+
+canon_status canon_tf_model_write_with(canon_tf_model *model, const char *path,
+                                       const canon_tf_write_options *options, canon_error *error)
+{
+    if (!model || !path || (options && options->size != sizeof *options))
+        return invalid_argument(error);
+    struct call call = {.model = model, .path = path};
+    if (options)
+        call.options = *options;
+    return run_in_scratch(model->arena.context, write_out, &call, error);
 }
 
 canon_status canon_tf_model_write(canon_tf_model *model, const char *path, canon_error *error)
 {
-    if (!model || !path)
-        return invalid_argument(error);
-    return run_in_scratch(model->arena.context, write_out, &(struct call){.model = model, .path = path},
-                          error);
+    return canon_tf_model_write_with(model, path, NULL, error);
 }

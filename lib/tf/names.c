@@ -1,6 +1,6 @@
 /* Name compression. Each function numbers its arguments, results, control results and nodes from 0, and names
  * them by those numbers. All new names are chosen before any is stored, because a caller names the results
- * of its callees, and a SavedModel names nodes from outside. */
+ * of its callees, and a SavedModel and the stack traces name nodes from outside. */
 #include <string.h>
 
 #include "body.h"
@@ -159,14 +159,55 @@ static void rename_captured_tensors(const struct graph *graph, struct renaming *
     }
 }
 
+typedef void trace_visitor(struct renaming *renaming, ProtobufCBinaryData *key, canon_bytes node);
+
+/* The key of a stack trace is `node@function`. */
+static void visit_trace(const struct graph *graph, struct renaming *renamings, ProtobufCBinaryData *key,
+                        trace_visitor *visit)
+{
+    const uint8_t *sign = key->len ? memchr(key->data, '@', key->len) : NULL;
+    if (!sign)
+        return;
+    canon_bytes node = {(const char *)key->data, (size_t)(sign - key->data)};
+    size_t function = graph_find_function(graph, bytes_from(bytes_of(*key), node.size + 1));
+    if (function != NONE)
+        visit(&renamings[function], key, node);
+}
+
+static void each_trace(const struct graph *graph, struct renaming *renamings, trace_visitor *visit)
+{
+    const Tf__DebugInfo *info = graph->def->debug_info;
+    for (size_t i = 0; info && i < info->n_traces; i++)
+        visit_trace(graph, renamings, &info->traces[i]->key, visit);
+    for (size_t i = 0; info && i < info->n_name_to_trace_id; i++)
+        visit_trace(graph, renamings, &info->name_to_trace_id[i]->key, visit);
+}
+
+static void reserve_if_trace_dangles(struct renaming *renaming, ProtobufCBinaryData *key, canon_bytes node)
+{
+    (void)key;
+    if (index_find(&renaming->body.members, node) == NONE)
+        reserve(renaming, node);
+}
+
+static void rename_trace(struct renaming *renaming, ProtobufCBinaryData *key, canon_bytes node)
+{
+    size_t member = index_find(&renaming->body.members, node);
+    if (member != NONE)
+        *key = field_of(join(renaming->body.graph->job, renaming->members[member],
+                             bytes_from(bytes_of(*key), node.size), (canon_bytes){0}));
+}
+
 void compress_names(struct graph *graph)
 {
     const bool *holders = resources_find_holders(graph);
     struct renaming *renamings = NEW(graph->job, struct renaming, graph->function_count);
-    for (size_t i = 0; i < graph->function_count; i++) {
+    for (size_t i = 0; i < graph->function_count; i++)
         renamings[i] = (struct renaming){.body = body_open(graph, i), .holders = holders, .all = renamings};
+    each_trace(graph, renamings, reserve_if_trace_dangles);
+    for (size_t i = 0; i < graph->function_count; i++)
         choose_names(&renamings[i]);
-    }
+    each_trace(graph, renamings, rename_trace);
     rename_captured_tensors(graph, renamings);
     for (size_t i = 0; i < graph->function_count; i++)
         store_names(&renamings[i], &graph->results[i]);

@@ -19,7 +19,6 @@ struct canon_tf_ops {
     struct arena arena; /* which holds this too */
     struct index by_name;
     const Tf__Op **items;
-    struct warnings warnings;
 };
 
 static int compare_attr_defs(const void *a, const void *b)
@@ -64,7 +63,6 @@ static void create(struct job *job, void *argument)
     add_ops(job, ops, custom);
     add_ops(job, ops, built_in);
     index_sort(&ops->by_name);
-    ops->warnings = document.warnings;
     ops->arena = *job->arena;
     creation->ops = ops;
 }
@@ -89,11 +87,6 @@ void canon_tf_ops_destroy(canon_tf_ops *ops)
 {
     if (ops)
         arena_free(&ops->arena);
-}
-
-const canon_error *canon_tf_ops_warning(const canon_tf_ops *ops, size_t index)
-{
-    return warnings_at(&ops->warnings, index);
 }
 
 const Tf__Op *ops_find(const canon_tf_ops *ops, canon_bytes name)

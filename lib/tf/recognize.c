@@ -2,8 +2,11 @@
  * kind is tried in turn, and accepted if it also makes sense. */
 #include "recognize.h"
 
-#include "lexer.h"
 #include "unpack.h"
+
+enum {
+    SNIFFED_BYTES = 1024
+};
 
 /* A message that is misread as a name has tags and lengths, which are mostly control characters. */
 static bool has_no_control(ProtobufCBinaryData name)
@@ -128,7 +131,7 @@ static const struct {
     [GRAPH] = {"a GraphDef", &tf__graph__descriptor, makes_sense_as_graph},
     [SAVED_MODEL] = {"a SavedModel", &tf__saved_model__descriptor, makes_sense_as_saved_model},
     [OP_LIST] = {"an OpList", &tf__op_list__descriptor, makes_sense_as_op_list},
-    [META_GRAPH] = {"a bare MetaGraphDef", &tf__meta_graph__descriptor, makes_sense_as_meta_graph},
+    [META_GRAPH] = {"a MetaGraphDef", &tf__meta_graph__descriptor, makes_sense_as_meta_graph},
     [FINGERPRINT] = {"the fingerprint.pb of a SavedModel; give the folder that it is in",
                      &tf__fingerprint__descriptor, makes_sense_as_fingerprint},
 };
@@ -151,19 +154,13 @@ static void read_attempt(struct job *job, void *argument)
                             : (struct document){.root = unpack_message(job, type, attempt->bytes)};
 }
 
-/* If it fails, `out` has the attempt in the form that the bytes were meant to have. */
-static bool try_kind(struct job *job, enum kind kind, canon_bytes bytes, bool may_be_text,
-                     struct attempt *out)
+static bool try_kind(struct job *job, enum kind kind, canon_bytes bytes, bool is_text, struct attempt *out)
 {
-    for (int is_text = 0; is_text <= may_be_text; is_text++) {
-        *out = (struct attempt){.kind = kind, .bytes = bytes, .is_text = is_text};
-        out->status = job_run(job->arena, read_attempt, out, &out->error);
-        if (out->status == CANON_NO_MEMORY)
-            job_fail(job, out->status, 0, "%s", out->error.message);
-        if (out->status == CANON_OK && kinds[kind].makes_sense(out->document.root))
-            return true;
-    }
-    return false;
+    *out = (struct attempt){.kind = kind, .bytes = bytes, .is_text = is_text};
+    out->status = job_run(job->arena, read_attempt, out, &out->error);
+    if (out->status == CANON_NO_MEMORY || out->status == CANON_UNSUPPORTED)
+        job_fail(job, out->status, 0, "%s", out->error.message);
+    return out->status == CANON_OK && kinds[kind].makes_sense(out->document.root);
 }
 
 /* A kind that takes the very first field for an unknown one passes over much, and fails in the wrong place.
@@ -172,7 +169,7 @@ static bool fault_is_telling(const struct attempt *attempt)
 {
     canon_bytes rest = attempt->bytes;
     struct wire_field first;
-    if (attempt->is_text || wire_take_tag(&rest, &first))
+    if (wire_take_tag(&rest, &first))
         return true;
     const ProtobufCFieldDescriptor *known =
         protobuf_c_message_descriptor_get_field(kinds[attempt->kind].type, first.number);
@@ -213,9 +210,45 @@ static const char *foreign_format(canon_bytes bytes)
         if (bytes.size > formats[i].offset &&
             starts_with(bytes_from(bytes, formats[i].offset), formats[i].signature))
             return formats[i].name;
-    if (looks_like_wide_text(bytes))
-        return "text with NUL bytes, so probably UTF-16 or UTF-32; save it as UTF-8";
     return is_onnx(bytes) ? "an ONNX model" : NULL;
+}
+
+/* `tried` has a bit for each kind. If none makes sense, `out` gets the fault that lies furthest in, or
+ * CANON_OK if there is none. */
+static bool try_binary(struct job *job, unsigned tried, canon_bytes bytes, struct attempt *out)
+{
+    struct attempt furthest = {.status = CANON_OK};
+    for (enum kind kind = GRAPH; kind < KIND_COUNT; kind++) {
+        if (!(tried >> kind & 1))
+            continue;
+        if (try_kind(job, kind, bytes, false, out))
+            return true;
+        if (out->status != CANON_OK && fault_is_telling(out) &&
+            (furthest.status == CANON_OK || out->error.offset > furthest.error.offset))
+            furthest = *out;
+    }
+    *out = furthest;
+    return false;
+}
+
+/* A binary file has a control character among its first bytes, and does not begin with a field's name. */
+static bool may_be_text(canon_bytes text, canon_bytes first_word)
+{
+    for (size_t i = 0; i < text.size && i < SNIFFED_BYTES; i++) {
+        uint8_t byte = (uint8_t)text.data[i];
+        if (byte < '\t' || (byte > '\r' && byte < ' '))
+            return first_word.size > 1;
+    }
+    return true;
+}
+
+/* The kinds that are ever saved as text have no field's name in common. */
+static enum kind kind_of_text(canon_bytes first_word, unsigned wanted)
+{
+    for (enum kind kind = GRAPH; kind < KIND_COUNT; kind++)
+        if (protobuf_c_message_descriptor_get_field_by_name(kinds[kind].type, first_word.data))
+            return kind;
+    return (enum kind)__builtin_ctz(wanted);
 }
 
 /* `wanted` has a bit for each kind. `lack` says why a sound file makes no sense as one of them. */
@@ -224,42 +257,36 @@ static struct document recognize(struct job *job, canon_bytes bytes, unsigned wa
 {
     if (bytes.size == 0)
         job_fail(job, CANON_MALFORMED, 0, "expected %s, but the file is empty", expected);
-    bool may_be_text = looks_like_text(job, bytes);
+    struct attempt attempt, other;
+    if (try_binary(job, wanted, bytes, &attempt))
+        return attempt.document;
+    canon_bytes text = text_decode(job, bytes), first_word = text_first_word(job, text);
     const char *found = NULL;
-    const canon_error *doubt = &(canon_error){0};
-    struct attempt attempt, furthest = {.status = CANON_OK};
-    for (enum kind kind = GRAPH; kind < KIND_COUNT && !found; kind++) {
-        bool is_wanted = wanted >> kind & 1;
-        if (try_kind(job, kind, bytes, may_be_text, &attempt)) {
-            if (is_wanted)
-                return attempt.document;
-            found = kinds[kind].name;
-        } else if (is_wanted && attempt.status == CANON_OK) {
-            /* Any other kind calls the first field unknown, so the one meant warns latest, or never. */
-            const canon_error *first = warnings_at(&attempt.document.warnings, 0);
-            doubt = doubt && (!first || first->offset >= doubt->offset) ? first : doubt;
-        } else if (is_wanted && fault_is_telling(&attempt) &&
-                   (furthest.status == CANON_OK || attempt.error.offset > furthest.error.offset)) {
-            furthest = attempt;
-        }
+    if (may_be_text(text, first_word) &&
+        try_kind(job, kind_of_text(first_word, wanted), text, true, &attempt)) {
+        if (wanted >> attempt.kind & 1)
+            return attempt.document;
+        found = kinds[attempt.kind].name;
     }
     if (!found)
-        found = foreign_format(bytes);
+        found = try_binary(job, ~wanted, bytes, &other) ? kinds[other.kind].name : foreign_format(bytes);
     if (found)
         job_fail(job, CANON_MALFORMED, 0, "expected %s, but this is %s", expected, found);
-    if (furthest.status == CANON_OK)
-        job_fail(job, CANON_MALFORMED, 0, "expected %s, but found none in the file: %s", expected,
-                 doubt && *doubt->message ? doubt->message : lack);
-    if (furthest.status == CANON_LIMIT)
-        job_fail(job, CANON_LIMIT, furthest.error.offset, "%s", furthest.error.message);
-    job_fail(job, furthest.status, furthest.error.offset,
-             "expected %s, but the file is truncated, damaged or of another kind: %s", expected,
-             furthest.error.message);
+    if (attempt.status == CANON_OK)
+        job_fail(job, CANON_MALFORMED, 0, "expected %s, but found none in the file: %s", expected, lack);
+    if (attempt.status == CANON_LIMIT)
+        job_fail(job, CANON_LIMIT, attempt.error.offset, "%s", attempt.error.message);
+    job_fail(job, CANON_MALFORMED, attempt.error.offset, "expected %s, but %s%s", expected,
+             attempt.error.message,
+             attempt.is_text ? ""
+                             : ": the file is truncated, damaged, of another kind, or text that is neither "
+                               "UTF-8 nor UTF-16 with a byte-order mark");
 }
 
 struct document recognize_model(struct job *job, canon_bytes bytes)
 {
-    return recognize(job, bytes, 1U << GRAPH | 1U << SAVED_MODEL, "a GraphDef or a SavedModel",
+    return recognize(job, bytes, 1U << GRAPH | 1U << SAVED_MODEL | 1U << META_GRAPH,
+                     "a GraphDef, a MetaGraphDef or a SavedModel",
                      "it has no node with a valid name and op, and no function with a valid name");
 }
 

@@ -5,7 +5,7 @@
 #include "text.h"
 
 /* Each reads binary or text. On other bytes it fails, and says what it expected and what they seem to be. */
-struct document recognize_model(struct job *job, canon_bytes bytes); /* a Tf__Graph or a Tf__SavedModel */
+struct document recognize_model(struct job *job, canon_bytes bytes); /* with a root as in graph.h */
 struct document recognize_op_list(struct job *job, canon_bytes bytes);
 
 #endif

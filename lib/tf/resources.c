@@ -37,6 +37,19 @@ static bool names_own_resource(const struct graph *graph, const Tf__Node *node)
     return !is_private || (graph->meta_graph && graph->meta_graph->object_graph_def);
 }
 
+static bool is_seed(const Tf__Value *value)
+{
+    return value && (value->kind_case == TF__VALUE__KIND_PLACEHOLDER ||
+                     (value->kind_case == TF__VALUE__KIND_I && value->i != 0));
+}
+
+static bool has_own_state(const struct graph *graph, const Tf__Node *node)
+{
+    const Tf__Op *op = op_of(graph, node);
+    return is_seed(effective_attr(node, op, "seed")) || is_seed(effective_attr(node, op, "seed2")) ||
+           is_empty_string(effective_attr(node, op, "shared_name"));
+}
+
 struct search {
     const struct graph *graph;
     struct buffer *callers; /* of each function */
@@ -53,30 +66,42 @@ static void note_caller(void *user, ProtobufCBinaryData *name)
         buffer_add(search->graph->job, &search->callers[callee], &search->caller, sizeof search->caller);
 }
 
-const bool *resources_find_holders(const struct graph *graph)
+/* For each function, whether it has a node that `holds`, or calls a function that has. */
+static const bool *find_holders(const struct graph *graph,
+                                bool (*holds)(const struct graph *, const Tf__Node *))
 {
     struct search search = {.graph = graph, .callers = NEW(graph->job, struct buffer, graph->function_count)};
     size_t *holders = NEW(graph->job, size_t, graph->function_count), count = 0;
-    bool *holds_key = NEW(graph->job, bool, graph->function_count);
+    bool *is_holder = NEW(graph->job, bool, graph->function_count);
     for (; search.caller < graph->function_count; search.caller++) {
         const Tf__Function *function = graph->functions[search.caller];
         for (size_t i = 0; i < function->n_node_def; i++) {
-            holds_key[search.caller] |= names_own_resource(graph, function->node_def[i]);
+            is_holder[search.caller] |= holds(graph, function->node_def[i]);
             graph_each_callee(graph, &function->node_def[i]->base, note_caller, &search);
         }
-        if (holds_key[search.caller])
+        if (is_holder[search.caller])
             holders[count++] = search.caller;
     }
     for (size_t done = 0; done < count; done++) {
         const struct buffer *callers = &search.callers[holders[done]];
         for (size_t i = 0; i < callers->size / sizeof(size_t); i++) {
             size_t caller = ((const size_t *)(const void *)callers->data)[i];
-            if (!holds_key[caller])
+            if (!is_holder[caller])
                 holders[count++] = caller;
-            holds_key[caller] = true;
+            is_holder[caller] = true;
         }
     }
-    return holds_key;
+    return is_holder;
+}
+
+const bool *resources_find_holders(const struct graph *graph)
+{
+    return find_holders(graph, names_own_resource);
+}
+
+const bool *resources_find_stateful(const struct graph *graph)
+{
+    return find_holders(graph, has_own_state);
 }
 
 static void note_holder(void *user, ProtobufCBinaryData *name)

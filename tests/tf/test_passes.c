@@ -75,6 +75,19 @@ static void test_a_saved_model_follows_the_nodes_that_it_names(void **state)
         SAVED(LIBRARY(FUNCTION(f, IN(A), BODY(B, Neg, "") BODY(table, HashTableV2, ""))), CAPTURED("B:0")));
 }
 
+static void test_stack_traces_follow_their_nodes(void **state)
+{
+#define TRACED(arg, node)                                                                            \
+    NODE(n, f, "")                                                                                   \
+    LIBRARY(FUNCTION(                                                                                \
+        f, IN(arg),                                                                                  \
+        BODY(node, Neg, ""))) "debug_info { traces { key: '" #node                                   \
+                              "@f' } traces { key: 'n@' } traces { key: 'A@f' } traces { key: 'n' }" \
+                              "name_to_trace_id { key: '" #node                                      \
+                              "@f' value: 1 } name_to_trace_id { key: '" #arg "@f' value: 2 } }"
+    assert_gives(*state, CANON_TF_COMPRESS_NAMES, TRACED(x, n), TRACED(B, C));
+}
+
 static void test_the_sequence_of_names_skips_those_that_tensorflow_refuses(void **state)
 {
     static char text[4300 * 48];
@@ -168,6 +181,23 @@ static void test_dedup_keeps_what_is_named_in_other_ways(void **state)
         SAVED(NODE(n, second, SET(by_text, "s: 'fifth'")) LIBRARY(STAYING TABLE), OUTSIDE));
 }
 
+static void test_dedup_keeps_apart_functions_with_state_and_their_callers(void **state)
+{
+#define TWINS(op, attrs)                                                                      \
+    LIBRARY(FUNCTION(f, "", BODY(n, op, attrs)) FUNCTION(g, "", BODY(n, op, attrs)) FUNCTION( \
+        calls_f, "", BODY(c, Call, CALLS(f))) FUNCTION(calls_g, "", BODY(c, Call, CALLS(g))))
+    static const char *const apart[] = {
+        TWINS(RandomUniform, SET(seed, "i: 1")), TWINS(Multinomial, SET(seed, "i: 0") SET(seed2, "i: -1")),
+        TWINS(Custom, SET(seed, "placeholder: 's'")), TWINS(MutableHashTableV2, ""), TWINS(FIFOQueueV2, "")};
+    static const char *const merged[] = {TWINS(RandomUniform, SET(seed, "i: 0")),
+                                         TWINS(StatelessRandomUniform, ""),
+                                         TWINS(MutableHashTableV2, SET(shared_name, "s: 't'"))};
+    for (size_t i = 0; i < COUNT(apart); i++)
+        assert_gives(*state, CANON_TF_DEDUP, apart[i], apart[i]);
+    for (size_t i = 0; i < COUNT(merged); i++)
+        assert_int_equal(counts_of(rewrite(*state, parse(*state, merged[i]), CANON_TF_DEDUP)).functions, 2);
+}
+
 static void test_dedup_of_recursive_functions(void **state)
 {
 #define PAIR(even, odd) \
@@ -222,12 +252,14 @@ int main(void)
         tf_test(test_no_new_name_captures_a_stale_colocation_or_a_resource_key),
         tf_test(test_calls_of_a_function_with_a_resource_key_and_saved_custom_ops_keep_their_names),
         tf_test(test_a_saved_model_follows_the_nodes_that_it_names),
+        tf_test(test_stack_traces_follow_their_nodes),
         tf_test(test_the_sequence_of_names_skips_those_that_tensorflow_refuses),
         tf_test(test_a_function_that_makes_no_sense_is_refused_and_left_alone),
         tf_test(test_strip_removes_only_exact_defaults),
         tf_test(test_add_writes_zero_false_and_empty_and_overwrites_nothing),
         tf_test(test_dedup_redirects_every_kind_of_call),
         tf_test(test_dedup_keeps_what_is_named_in_other_ways),
+        tf_test(test_dedup_keeps_apart_functions_with_state_and_their_callers),
         tf_test(test_dedup_of_recursive_functions),
         tf_test(test_on_real_models_a_pass_twice_is_once_and_keeps_the_fingerprints),
         tf_test(test_resnet_comes_to_at_most_35_percent),

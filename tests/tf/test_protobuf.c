@@ -1,4 +1,5 @@
 /* The corners of protobuf's two forms, where a reader can disagree with protobuf itself. */
+#include <float.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -36,7 +37,6 @@ static void test_groups_and_other_wire_types_are_kept_as_unknown(void **state)
         canon_tf_model *model = rewrite(*state, parse_bytes(*state, graphs[i]), 15);
         assert_key(*state, model, "");
         assert_true(same_bytes(serialized(model), graphs[i]));
-        assert_null(canon_tf_model_warning(model, 0));
     }
 }
 
@@ -92,24 +92,28 @@ static void test_numbers_may_be_packed_or_not(void **state)
 
 static void test_the_parts_of_a_message_are_merged(void **state)
 {
-    static const char *const same[][2] = {
-        {NODE(a, b, SET(k, "list { i: 1 } list { i: 2 }")), NODE(a, b, SET(k, "list { i: [1, 2] }"))},
-        {NODE(a, b, SET(k, "list { i: 1 } s: 'x' list { i: 2 }")), NODE(a, b, SET(k, "list { i: 2 }"))},
-        {"versions { producer: 3 min_consumer: 2 } versions { producer: 0 }", "versions { min_consumer: 2 }"},
-    };
-    for (size_t i = 0; i < COUNT(same); i++)
-        assert_same_model(parse(*state, same[i][0]), parse(*state, same[i][1]));
+    /* A list in two parts, and the same with a string between them. */
+    assert_key(
+        *state,
+        parse_bytes(*state, TEXT("\x0a\x15" A_B "\x2a\x0d\x0a\x01k\x12\x08\x0a\x02\x18\x01\x0a\x02\x18\x02")),
+        SET(k, "list { i: [1, 2] }"));
+    assert_key(*state,
+               parse_bytes(*state, TEXT("\x0a\x18" A_B "\x2a\x10\x0a\x01k\x12\x0b\x0a\x02\x18\x01\x12\x01x"
+                                        "\x0a\x02\x18\x02")),
+               SET(k, "list { i: 2 }"));
+    assert_same_model(parse_bytes(*state, TEXT("\x22\x04\x08\x03\x10\x02\x22\x02\x08\x00")),
+                      parse(*state, "versions { min_consumer: 2 }"));
 
     /* Two libraries with an unknown field each, and a node that is named twice. */
     assert_true(same_bytes(
         serialized(parse_bytes(*state, TEXT("\x12\x02\x78\x01\x0a\x09\x0a\x01z" A_B "\x12\x02\x78\x02"))),
         TEXT("\x0a\x06" A_B "\x12\x04\x78\x01\x78\x02")));
 
-    static const char part[] = LIBRARY(FUNCTION(f, "", ""));
-    static char text[300 * sizeof part];
+    canon_bytes part = serialized(parse(*state, LIBRARY(FUNCTION(f, "", ""))));
+    static char parts[300 * 16];
     for (size_t i = 0; i < 300; i++)
-        memcpy(text + i * strlen(part), part, sizeof part);
-    assert_int_equal(counts_of(parse(*state, text)).functions, 300);
+        memcpy(parts + i * part.size, part.data, part.size);
+    assert_int_equal(counts_of(parse_bytes(*state, (canon_bytes){parts, 300 * part.size})).functions, 300);
 }
 
 static void test_a_model_without_nodes_is_read_in_both_forms(void **state)
@@ -133,7 +137,7 @@ static void test_a_model_without_nodes_is_read_in_both_forms(void **state)
                            TEXT("\x12\x08\x12\x06\x0a\001f\x12\001g")));
 }
 
-static void test_text_that_protobuf_reads_gets_no_warning(void **state)
+static void test_text_that_protobuf_reads_is_read(void **state)
 {
     static const char *const cases[][2] = {
         {NODE(a, b, SET(k, "s: '\x01'")), SET(k, "s: '\\001'")},
@@ -145,44 +149,84 @@ static void test_text_that_protobuf_reads_gets_no_warning(void **state)
         {"node [{ name: 'a' op: 'b' }]", ""},
         {"# \x1b[0m\nnode [{ name: 'a' op: 'b' }]", ""},
     };
-    for (size_t i = 0; i < COUNT(cases); i++) {
-        canon_tf_model *model = parse(*state, cases[i][0]);
-        assert_key(*state, model, cases[i][1]);
-        assert_null(canon_tf_model_warning(model, 0));
-    }
+    for (size_t i = 0; i < COUNT(cases); i++)
+        assert_key(*state, parse(*state, cases[i][0]), cases[i][1]);
     char text[1200];
     snprintf(text, sizeof text, NODE(a, b, SET(k, "f: 0.5%01000d")), 0);
     assert_key(*state, parse(*state, text), SET(k, "f: 0.5"));
 }
 
-static void test_text_that_protobuf_refuses_is_read_with_a_warning(void **state)
+/* Printed in decimal it is a little larger than itself, which some versions of protobuf read as infinity. */
+static void test_the_largest_float_stays_finite(void **state)
 {
-    static const char *const cases[][3] = {
-        {NODE(a, c, "\nop: 'b'"), "", "a second `op`; the last counts"},
-        {NODE(a, b, "") "library {}\nlibrary {}", "", "a second `library`; the two are merged"},
-        {NODE(a, b, SET(k, "i: 0\nf: 2")), SET(k, "f: 2"), "`f` beside `i`"},
-        {NODE(a, b, SET(k, "\nf: 0x1p3")), SET(k, "f: 8"), "`0x1p3`"},
-        {NODE(a, b, SET(k, "\nf: 010")), SET(k, "f: 10"), "`010`"},
-        {NODE(a, b, SET(k, "\nf: inff")), SET(k, "f: inf"), "`inff`"},
-        {NODE(a, b, SET(k, "\ns: '\\501'")), SET(k, "s: 'A'"), "octal"},
-        {NODE(a, b, SET(k, "\ns: '\\X41'")), SET(k, "s: 'A'"), "`\\X`"},
-        {NODE(a, b, SET(k, "\ns: '\\ud800'")), SET(k, "s: '\\355\\240\\200'"), "surrogate"},
-        {NODE(a, b, "\ninput ['x']"), "", "`input` without a colon"},
-        {NODE(a, b, "\ndevise: '/cpu:0'"), "", "`devise`"},
-        {NODE(a, b, "\nnovel { inner: 1 inner: 2 }"), "", "`novel`"},
-        {NODE(a, b, "") "\n# more\r" NODE(c, d, ""), "", "carriage return"},
+    const canon_tf_node *node =
+        nodes_of(parse(*state, NODE(a, b, SET(k, "f: -3.4028235e+38") SET(l, "f: 3.40282347e+38"))), NULL);
+    assert_true(node->key.attrs[0].value.f == -FLT_MAX && node->key.attrs[1].value.f == FLT_MAX);
+}
+
+static void test_the_newest_dtypes_have_their_numbers(void **state)
+{
+    assert_key(*state,
+               parse(*state, NODE(a, b, SET(k, "list { type: [DT_INT2, DT_UINT2_REF, DT_FLOAT4_E2M1FN] }"))),
+               SET(k, "list { type: [31, 132, 33] }"));
+}
+
+static void test_text_that_protobuf_refuses_is_refused_with_its_line(void **state)
+{
+    static const char *const cases[][2] = {
+        {NODE(a, c, "\nop: 'b'"), "\"op\""},
+        {NODE(a, b, "") "library {}\nlibrary {}", "\"library\""},
+        {NODE(a, b, SET(k, "i: 0\nf: 2")), "\"f\""},
+        {NODE(a, b, SET(k, "\nf: 0x1p3")), "number"},
+        {NODE(a, b, SET(k, "\nf: 010")), "010"},
+        {NODE(a, b, SET(k, "\nf: inff")), "inff"},
+        {NODE(a, b, "\ninput ['x']"), "\":\""},
+        {NODE(a, b, "\n\tdevise: '/cpu:0'"), "\"devise\""},
+        {"meta_graphs { graph_def { node { name: 'a'\nopp: 'b' } } }", "\"opp\""},
+        {"graph_def { node { name: 'a'\nopp: 'b' } }", "\"opp\""},
+        {NODE(a, b, "") "\n# more\r" NODE(c, d, ""), "carriage return"},
+        {NODE(a, b, "\ninput: 'caf\xe9'"), "the input \"caf\\xE9\" is not UTF-8"},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
-        canon_tf_model *model = parse(*state, cases[i][0]);
-        assert_key(*state, model, cases[i][1]);
-        const canon_error *warning = canon_tf_model_warning(model, 0);
-        assert_non_null(warning);
-        assert_contains(warning->message, "on line 2, ");
-        assert_contains(warning->message, cases[i][2]);
-        assert_true(warning->offset > strcspn(cases[i][0], "\n"));
-        assert_null(canon_tf_model_warning(model, 1));
+        struct bench *bench = *state;
+        canon_tf_model *model = NULL;
+        canon_error error;
+        assert_int_equal(canon_tf_model_parse(bench->context, canon_text(cases[i][0]), &model, &error),
+                         CANON_MALFORMED);
+        assert_contains(error.message, "on line 2");
+        assert_contains(error.message, cases[i][1]);
+        assert_in_range(error.offset, strcspn(cases[i][0], "\n") + 1, strlen(cases[i][0]));
     }
     assert_unreadable(*state, TEXT("# old Mac\r" NODE(a, b, "")), CANON_MALFORMED, "carriage return");
+}
+
+static void test_a_name_must_be_utf8_and_a_value_need_not(void **state)
+{
+    static const char *const bad[] = {"\\200",
+                                      "\\303",
+                                      "\\303x",
+                                      "\\300\\200",
+                                      "\\340\\237\\277",
+                                      "\\355\\240\\200",
+                                      "\\364\\220\\200\\200",
+                                      "\\370\\220\\200\\200"};
+    char text[256];
+    for (size_t i = 0; i < COUNT(bad); i++) {
+        snprintf(text, sizeof text, NODE(a, b, SET(k, "placeholder: '%s'")), bad[i]);
+        assert_unreadable(*state, canon_text(text), CANON_MALFORMED, "not UTF-8");
+        snprintf(text, sizeof text, NODE(a, b, SET(k, "s: '%s'") SET(l, "tensor { string_val: '%s' }")),
+                 bad[i], bad[i]);
+        serialized(parse(*state, text));
+    }
+    serialized(
+        parse(*state, NODE(a, b, "input: '\\302\\200\\355\\237\\277\\357\\277\\277\\364\\217\\277\\277'")));
+
+    /* A binary file is read, but gives no output that TensorFlow would refuse. */
+    canon_bytes bytes;
+    canon_error error;
+    canon_tf_model *model = parse_bytes(*state, TEXT("\x0a\x06\x0a\x01\xe9\x12\001b"));
+    assert_int_equal(canon_tf_model_serialize(model, &bytes, &error), CANON_MALFORMED);
+    assert_contains(error.message, "the name \"\\xE9\"");
 }
 
 #define META_GRAPH(rest) "meta_graphs { graph_def {" NODE(a, b, "") "}" rest "}"
@@ -199,77 +243,38 @@ static void test_blanks_are_no_part_of_the_type_of_an_any(void **state)
         assert_same_model(parse(*state, texts[i]), parse(*state, ANY(ASSET "{ filename: 'x' }")));
 }
 
-static void test_an_any_that_is_given_twice_gets_a_warning(void **state)
-{
-    static const char *const cases[][3] = {
-        {ANY(ASSET "{ filename: 'x' }\n" ASSET "{}"), ANY(ASSET "{}"), "`type_url`"},
-        {ANY("type_url: 'x'\n" ASSET "{}"), ANY(ASSET "{}"), "`type_url`"},
-        {ANY(ASSET "{ filename: 'x' }\nvalue: ''"), ANY(ASSET "{}"), "`value`"},
-    };
-    for (size_t i = 0; i < COUNT(cases); i++) {
-        canon_tf_model *model = parse(*state, cases[i][0]), *plain = parse(*state, cases[i][1]);
-        assert_same_model(model, plain);
-        assert_null(canon_tf_model_warning(plain, 0));
-        const canon_error *warning = canon_tf_model_warning(model, 0);
-        assert_non_null(warning);
-        assert_contains(warning->message, "on line 2, protobuf refuses a second");
-        assert_contains(warning->message, cases[i][2]);
-    }
-}
-
 static void test_only_a_bounded_spec_has_bounds(void **state)
 {
 #define RETURNS(spec) \
     META_GRAPH("object_graph_def { concrete_functions { value { output_signature {" spec "}}}}")
-    assert_null(
-        canon_tf_model_warning(parse(*state, RETURNS("bounded_tensor_spec_value { minimum {} }")), 0));
-    const canon_error *warning =
-        canon_tf_model_warning(parse(*state, RETURNS("tensor_spec_value { minimum {} }")), 0);
-    assert_non_null(warning);
-    assert_contains(warning->message, "unknown field `minimum`");
+    parse(*state, RETURNS("bounded_tensor_spec_value { minimum {} }"));
+    assert_unreadable(*state, TEXT(RETURNS("tensor_spec_value { minimum {} }")), CANON_MALFORMED, "minimum");
 }
 
-static void test_a_common_warning_does_not_hide_a_rare_one(void **state)
-{
-    static char text[20000];
-    char *end = text;
-    for (int i = 0; i < 200; i++)
-        end = stpcpy(end, NODE(a, b, "name: 'c'") "\n");
-    stpcpy(end, NODE(a, b, "op: 'c'"));
-    canon_tf_model *model = rewrite(*state, parse(*state, text), 15);
-    assert_contains(canon_tf_model_warning(model, 10)->message,
-                    "on line 201, protobuf refuses a second `op`");
-    assert_contains(canon_tf_model_warning(model, 11)->message, "190 more");
-    assert_null(canon_tf_model_warning(model, 12));
-
-    end = stpcpy(text, NODE(a, b, ""));
-    for (int i = 0; i < 200; i++)
-        end += sprintf(end, " novel%d: 1", i);
-    assert_contains(canon_tf_model_warning(parse(*state, text), 100)->message, "100 more");
-}
-
-static void test_an_op_list_has_warnings_too(void **state)
+static void test_an_op_list_with_a_misspelt_field_is_refused(void **state)
 {
     struct bench *bench = *state;
     canon_tf_ops *ops = NULL;
-    assert_ok(canon_tf_ops_create(
-        bench->context, TEXT("op { name: 'Mine' attr { name: 'n' defualt_value {} } }"), &ops, NULL));
-    assert_contains(canon_tf_ops_warning(ops, 0)->message, "`defualt_value`");
-    assert_null(canon_tf_ops_warning(ops, 1));
-    canon_tf_ops_destroy(ops);
-    assert_null(canon_tf_ops_warning(bench->ops, 0));
+    canon_error error;
+    canon_bytes text = TEXT("op { name: 'Mine' attr { name: 'n' defualt_value {} } }");
+    assert_int_equal(canon_tf_ops_create(bench->context, text, &ops, &error), CANON_MALFORMED);
+    assert_contains(error.message, "defualt_value");
 }
 
-static void test_utf16_gives_the_bytes_that_escapes_do(void **state)
+static void test_utf16_is_read_whole_or_refused(void **state)
 {
-    /* An accent, a pair, a pair's halves alone, and half a unit at the end of a comment. */
-    static const uint16_t text[] = u"\xfeff" NODE(a, b, SET(k, "s: '\xe9\xd83d\xde00\xd800-\xdc00'")) "#-";
+    static const uint16_t text[] = u"\xfeff\n" NODE(a, b, SET(k, "s: '\xe9\xd83d\xde00'"));
     for (size_t big_endian = 0; big_endian < 2; big_endian++) {
-        char bytes[sizeof text];
+        char bytes[sizeof text - 2];
         for (size_t i = 0; i < sizeof bytes; i++)
             bytes[i] = (char)(text[i / 2] >> (i % 2 == big_endian ? 0 : 8));
-        assert_same_model(parse_bytes(*state, (canon_bytes){bytes, sizeof bytes - 3}),
-                          parse(*state, NODE(a, b, SET(k, "s: '\\u00e9\\U0001f600\\ud800-\\udc00'"))));
+        assert_key(*state, parse_bytes(*state, (canon_bytes){bytes, sizeof bytes}),
+                   SET(k, "s: '\\u00e9\\U0001f600'"));
+        assert_unreadable(*state, (canon_bytes){bytes, sizeof bytes - 1}, CANON_MALFORMED,
+                          "not valid UTF-16");
+        *(char *)memchr(bytes, 0xde, sizeof bytes) = 0; /* leaves half of the pair */
+        assert_unreadable(*state, (canon_bytes){bytes, sizeof bytes}, CANON_MALFORMED,
+                          "on line 2, the text is not valid UTF-16");
     }
 }
 
@@ -297,14 +302,15 @@ int main(void)
         tf_test(test_numbers_may_be_packed_or_not),
         tf_test(test_the_parts_of_a_message_are_merged),
         tf_test(test_a_model_without_nodes_is_read_in_both_forms),
-        tf_test(test_text_that_protobuf_reads_gets_no_warning),
-        tf_test(test_text_that_protobuf_refuses_is_read_with_a_warning),
+        tf_test(test_text_that_protobuf_reads_is_read),
+        tf_test(test_the_largest_float_stays_finite),
+        tf_test(test_the_newest_dtypes_have_their_numbers),
+        tf_test(test_text_that_protobuf_refuses_is_refused_with_its_line),
+        tf_test(test_a_name_must_be_utf8_and_a_value_need_not),
         tf_test(test_blanks_are_no_part_of_the_type_of_an_any),
-        tf_test(test_an_any_that_is_given_twice_gets_a_warning),
         tf_test(test_only_a_bounded_spec_has_bounds),
-        tf_test(test_a_common_warning_does_not_hide_a_rare_one),
-        tf_test(test_an_op_list_has_warnings_too),
-        tf_test(test_utf16_gives_the_bytes_that_escapes_do),
+        tf_test(test_an_op_list_with_a_misspelt_field_is_refused),
+        tf_test(test_utf16_is_read_whole_or_refused),
         tf_test(test_stripping_alone_marks_every_meta_graph),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -52,15 +52,15 @@ static void test_bad_text_is_refused_with_its_line(void **state)
 {
     static const char *const cases[][2] = {
         {"node {\n name: 'a\n}", "line 2"},
-        {"node { name: 'a' ", "the text ends"},
-        {"node { name 'a' }", "`:`"},
-        {"node { name: 3 }", "a string"},
+        {"node { name: 'a' ", "line 1"},
+        {"node { name 'a' }", "\":\""},
+        {"node { name: 3 }", "string"},
         {"node { name: '\\q' }", "escape"},
-        {"version: 2147483648", "whole number"},
-        {NODE(a, A, SET(x, "f: 1.5.2")), "a number"},
-        {NODE(a, A, SET(x, "b: maybe")), "true or false"},
+        {"version: 2147483648", "out of range"},
+        {NODE(a, A, SET(x, "f: 1.5.2")), "decimal point"},
+        {NODE(a, A, SET(x, "b: maybe")), "maybe"},
         {NODE(a, A, SET(x, "type: DT_WHAT")), "DT_WHAT"},
-        {NODE(a, A, "input: ['a' 3]"), "`]`"},
+        {NODE(a, A, "input: ['a' 3]"), "\",\""},
     };
     for (size_t i = 0; i < COUNT(cases); i++)
         assert_unreadable(*state, canon_text(cases[i][0]), CANON_MALFORMED, cases[i][1]);
@@ -71,16 +71,14 @@ static void test_another_kind_of_file_is_named(void **state)
     const canon_status bad = CANON_MALFORMED;
     assert_unreadable(*state, TEXT(""), bad, "empty");
     assert_unreadable(*state, TEXT("\x89HDF\r\n\x1a\n\0\0"), bad,
-                      "expected a GraphDef or a SavedModel, but this is an HDF5");
+                      "expected a GraphDef, a MetaGraphDef or a SavedModel, but this is an HDF5");
     assert_unreadable(*state, TEXT("version https://git-lfs.github.com/spec/v1\noid sha256:4d\nsize 12\n"),
                       bad, "LFS");
     assert_unreadable(*state, TEXT("\x08\x07\x12\x07pytorch\x3a\x02\x12\x00"), bad, "ONNX");
     assert_unreadable(*state, TEXT("op { name: 'Mine' }"), bad, "OpList");
-    assert_unreadable(*state, TEXT("graph_def {" NODE(a, A, "") "}"), bad, "MetaGraphDef");
     assert_unreadable(*state, TEXT("model_checkpoint_path: 'ckpt-1'"), bad, "expected a GraphDef");
     assert_unreadable(*state, TEXT("\x08\x07\x3a\x02\x12\x00"), bad, "ONNX");
-    assert_unreadable(*state, TEXT("nodes { name: 'a' }"), bad,
-                      "none in the file: on line 1, the unknown field `nodes`");
+    assert_unreadable(*state, TEXT("nodes { name: 'a' }"), bad, "no field named \"nodes\"");
     size_t size = 0;
     char *fingerprint = read_whole_file(MODEL("small_convnet/fingerprint.pb"), &size);
     assert_unreadable(*state, (canon_bytes){fingerprint, size}, bad,
@@ -101,8 +99,6 @@ static void test_a_text_without_a_model_is_refused_for_its_own_fault(void **stat
         {"node { name: 'a' }", "no node with a valid name and op"},
         {"library { function {} }", "no function with a valid name"},
         {"meta_graphs { graph_def { node { op: 'b' } } }", "no node with a valid name and op"},
-        {"node { name: 'a'\nopp: 'b' }", "on line 2, the unknown field `opp`"},
-        {"meta_graphs { graph_def { node { name: 'a'\nopp: 'b' } } }", "on line 2, the unknown field `opp`"},
     };
     for (size_t i = 0; i < COUNT(cases); i++)
         assert_unreadable(*state, canon_text(cases[i][0]), CANON_MALFORMED, cases[i][1]);
@@ -123,8 +119,7 @@ static void test_a_file_cut_anywhere_else_is_refused(void **state)
     assert_int_equal(accepted, 5); /* after each of four nodes, and after the library */
     canon_bytes saved = serialized(load(bench, MODEL("small_convnet")));
     for (size_t size = 1; size < saved.size; size += 97)
-        assert_unreadable(bench, (canon_bytes){saved.data, size}, CANON_MALFORMED,
-                          "expected a GraphDef or a SavedModel");
+        assert_unreadable(bench, (canon_bytes){saved.data, size}, CANON_MALFORMED, "expected a GraphDef");
     assert_unreadable(bench, TEXT("\x0a\xff\xff\xff\xff\x07\x0a\x01x"), CANON_MALFORMED, "runs past the end");
 }
 
@@ -137,7 +132,18 @@ static void test_deep_nesting_is_refused(void **state)
     char *end = stpcpy(buffer, "node { experimental_type {");
     for (int i = 0; i < LEVELS; i++)
         end = stpcpy(end, "args{");
-    assert_unreadable(*state, canon_text(buffer), CANON_LIMIT, "nest");
+    assert_unreadable(*state, canon_text(buffer), CANON_LIMIT, "too deep");
+    for (size_t depth = CANON_TF_MAX_DEPTH; depth <= CANON_TF_MAX_DEPTH + 1; depth++) {
+        end = stpcpy(buffer, "node { name: 'a' op: 'b' experimental_type {");
+        for (size_t i = 2; i < depth; i++)
+            end = stpcpy(end, "args{");
+        memset(end, '}', depth);
+        end[depth] = '\0';
+        if (depth == CANON_TF_MAX_DEPTH)
+            parse(*state, buffer);
+        else
+            assert_unreadable(*state, canon_text(buffer), CANON_LIMIT, "too deep");
+    }
 
     size_t size = 0;
     for (int i = LEVELS; i >= 0; i--, size += 4) {
@@ -162,16 +168,17 @@ static void test_unknown_binary_fields_survive_and_count(void **state)
                               &nodes_of(parse(bench, NODE(n, O, SET(k, "i: 1"))), NULL)->key));
 }
 
-static void test_an_unknown_text_field_is_read_but_not_written(void **state)
+static void test_a_checkpoints_meta_graph_is_a_model(void **state)
 {
-    struct bench *bench = *state;
-    canon_tf_model *model =
-        parse(bench, "node { name: 'a'\n novel { x: [1, -2.5] [a.b/c] { y: 'z' } } op: 'A' }");
-    assert_text(nodes_of(model, NULL)->key.name, "A");
-    canon_error error;
-    assert_int_equal(canon_tf_model_rewrite(model, bench->ops, CANON_TF_STRIP_DEFAULTS, &error),
-                     CANON_UNSUPPORTED);
-    assert_contains(error.message, "`novel` on line 2");
+#define CHECKPOINT(stripped, attrs, inner)                                                   \
+    "meta_info_def { meta_graph_version: 'v1' " stripped "} graph_def {" NODE(a, Sum, attrs) \
+        LIBRARY(FUNCTION(f, "", BODY(inner, Neg, ""))) "} saver_def { version: V2 }"
+    canon_bytes binary = serialized(parse(*state, CHECKPOINT("", SET(keep_dims, "b: false"), long)));
+    canon_tf_model *model = parse_bytes(*state, binary);
+    assert_text(nodes_of(model, NULL)[1].name, "long");
+    rewrite(*state, model, CANON_TF_STRIP_DEFAULTS | CANON_TF_COMPRESS_NAMES);
+    assert_true(same_bytes(serialized(model),
+                           serialized(parse(*state, CHECKPOINT("stripped_default_attrs: true", "", A)))));
 }
 
 static void test_an_asset_that_text_spells_out_is_packed(void **state)
@@ -179,7 +186,7 @@ static void test_an_asset_that_text_spells_out_is_packed(void **state)
 #define ASSETS(any) \
     "meta_graphs { graph_def {" NODE(a, A, "") "} collection_def { value { any_list { value {" any "}}}}}"
     assert_true(same_bytes(
-        serialized(parse(*state, ASSETS("[t/tensorflow.AssetFileDef] { filename: 'x' };"))),
+        serialized(parse(*state, ASSETS("[t/tensorflow.AssetFileDef] { filename: 'x' }"))),
         serialized(parse(*state, ASSETS("type_url: 't/tensorflow.AssetFileDef' value: '\\22\\1x'")))));
 }
 
@@ -254,7 +261,7 @@ int main(void)
         tf_test(test_a_file_cut_anywhere_else_is_refused),
         tf_test(test_deep_nesting_is_refused),
         tf_test(test_unknown_binary_fields_survive_and_count),
-        tf_test(test_an_unknown_text_field_is_read_but_not_written),
+        tf_test(test_a_checkpoints_meta_graph_is_a_model),
         tf_test(test_an_asset_that_text_spells_out_is_packed),
         tf_test(test_a_tensors_encodings_are_one_key),
         tf_test(test_keys_see_through_defaults_given_a_registry),

@@ -22,11 +22,22 @@ answers() {
         { print FNR in instead ? instead[FNR] : $NF }' "$data/vectors/departures.tsv" "$data/vectors/$1"
 }
 
+# check_cases COMMAND... compares its answers to the lines of `cases` with those in `expected`. A name that ends in a
+# space is given as an argument, since a line's last blanks do not count.
+check_cases() {
+    local spaced
+    mapfile -t spaced < <(grep -a ' $' cases)
+    grep -av ' $' cases | expect 1 error: "$@"
+    ((${#spaced[@]} == 0)) || "$@" -- "${spaced[@]}" >>out || true
+    diff <(sed 's/^error: .*/error/' out) <(awk 'NR == FNR { is_spaced[FNR] = / $/; next }
+        is_spaced[FNR] { last = last $0 "\n"; next } { print } END { printf "%s", last }' cases expected)
+}
+
 # check_vectors FILE COMMAND...
 check_vectors() {
     sed 's/\t[^\t]*$//' "$data/vectors/$1" >cases
-    expect 1 error: "${@:2}" <cases
-    diff <(sed 's/^error: .*/error/' out) <(answers "$1")
+    answers "$1" >expected
+    check_cases "${@:2}"
 }
 
 test_devices_and_merges_give_tensorflows_answers() {
@@ -41,8 +52,8 @@ test_devices_and_merges_give_tensorflows_answers() {
 # PyTorch prints a text as it was given, unless it has wrapped the index.
 test_devices_give_pytorchs_answers() {
     cut -f 1 "$data/vectors/device_torch.tsv" >cases
-    expect 1 error: canon device --dialect torch <cases
-    diff <(sed 's/^error: .*/error/' out) <(awk -F '\t' '{ print $1 == $2 ? $2 : "error" }' "$data/vectors/device_torch.tsv")
+    awk -F '\t' '{ print $1 == $2 ? $2 : "error" }' "$data/vectors/device_torch.tsv" >expected
+    check_cases canon device --dialect torch
     expect 2 'python.*runtime' canon merge --dialect torch cuda:0 cuda
 }
 
@@ -56,35 +67,36 @@ test_lines_are_read_as_editors_save_them() {
     expect 1 '^error: .*x0D' canon device <stray
     [[ $(wc -l <out) == 2 ]]
     printf '\xff\xfe\x00\xd8\n\x00/\x00\n\x00/' >broken
-    expect 1 error canon device <broken
-    [[ $(cut -c 1-5 out | paste -s -d ,) == error,,error ]]
+    expect 1 'on line 1, the text is not valid UTF-16' canon device <broken
     printf '/job:\xc3\xa9\n\xf0\x9f\x98\x80\xe2\x80\x8a\n\xef\xbb\xbfgpu:0\n' >foreign
     expect 1 'xF0.x9F.x98.x80.xE2.x80.x8A' canon device <foreign
     mv out expected
     iconv -f UTF-8 -t UTF-16 foreign | expect 1 '^/device:GPU:0' canon device
     cmp out expected
-    printf '\xfe\xff\xd8\x00\xd8\x00\xdc\x00\xdc\x00\x00x' | expect 1 '"\?.xF0.x90.x80.x80\?x"' canon device
     printf '\xff\xffx' | expect 1 '".xFF.xFFx"' canon device
     head -c 3000000 /dev/zero | tr '\0' / >long
     expect 1 'longer than' canon device <long
     iconv -t UTF-16 long | expect 1 'longer than' canon device
 }
 
-test_text_in_another_encoding_is_refused_with_the_cause() {
-    local encoding mark start
-    for encoding in UTF-16LE UTF-16BE UTF-32LE UTF-32BE; do
-        for mark in '' $'\xef\xbb\xbf'; do
-            [[ $mark && $encoding == UTF-16* ]] && continue
-            printf '%sgpu:0\njob:a\n' "$mark" | iconv -f UTF-8 -t "$encoding" >names
-            expect 1 'NUL bytes.*save it as UTF-8' canon device <names
-            [[ $(wc -l <err) == 1 ]]
-            for start in '' $'\n' $'# mod\xc3\xa8le\n'; do
-                echo "$mark${start}node { name: 'a' op: 'b' }" | iconv -f UTF-8 -t "$encoding" >wide.pbtxt
-                expect 1 'NUL bytes.*save it as UTF-8' canon keys wide.pbtxt
-            done
-        done
+test_blanks_after_a_line_or_a_list_are_no_error() {
+    local dialect
+    for dialect in python runtime; do
+        [[ $(printf '/gpu:0 \t\r\n/job:a \n\n \n' | canon device --dialect "$dialect" | wc -l) == 2 ]]
+        [[ $(printf '/job:a\t/gpu:0 \t\n\n' | canon merge --dialect "$dialect") == /job:a/device:GPU:0 ]]
     done
-    # Other faults keep their own messages.
+    printf 'cuda:0 \n\n\n' | expect 0 '^cuda:0$' canon device --dialect torch
+    printf 'cuda:0\n\ncpu\n' | expect 1 error canon device --dialect torch
+    [[ $(wc -l <out) == 3 ]]
+}
+
+test_text_in_another_encoding_is_refused() {
+    local encoding
+    for encoding in UTF-16LE UTF-16BE UTF-32 UTF-32BE; do
+        printf 'gpu:0\njob:a\n' | iconv -t "$encoding" | expect 1 '^error: .*x00' canon device
+        echo "node { name: 'a' op: 'b' }" | iconv -t "$encoding" >wide.pbtxt
+        expect 1 'neither UTF-8 nor UTF-16 with a byte-order mark' canon keys wide.pbtxt
+    done
     echo "node { name 'a' }" | iconv -t UTF-16 >marked.pbtxt
     expect 1 'on line 1' canon keys marked.pbtxt
     head -c 100 /dev/zero >zeros.pb
@@ -100,12 +112,14 @@ test_keys() {
     expect 0 'keep_dims=false,s="0{300}"' canon keys long.pbtxt --full --defaults
 }
 
-test_doubtful_text_is_read_with_a_warning() {
+test_text_that_protobuf_refuses_is_refused() {
     printf 'node { name: "a" op: "b"\ndevise: "/cpu:0" }' >misspelt.pbtxt
+    expect 1 '^canon: misspelt.pbtxt: .*on line 2: .*devise' canon keys misspelt.pbtxt
+    printf 'node { name: "a" op: "b"\nname: "c" op: "d" }' >joined.pbtxt
+    expect 1 '^canon: joined.pbtxt: .*on line 2' canon compact joined.pbtxt -o never.pb
+    [[ ! -e never.pb ]]
     echo 'op { name: "b" name: "c" }' >ops.pbtxt
-    expect 0 '^canon: misspelt.pbtxt: warning: on line 2, .*devise' canon keys misspelt.pbtxt --ops ops.pbtxt
-    grep -q '^canon: ops.pbtxt: warning: on line 1' err
-    [[ $(<out) == $'a\tb[]' ]]
+    expect 1 '^canon: ops.pbtxt: .*on line 1' canon keys "$models/matmul_2x2.pb" --ops ops.pbtxt
     echo 'library {}' >empty.pbtxt
     canon keys empty.pbtxt >out 2>&1
     [[ ! -s out ]]
@@ -156,8 +170,10 @@ test_compact_reports_and_repeats_itself() {
     echo 'op { name: "Mine" attr { name: "n" default_value { i: 3 } } }' >ops.pbtxt
     echo 'node { name: "a" op: "Mine" attr { key: "n" value { i: 3 } } }' >mine.pbtxt
     expect 0 '^attrs +1 +0 ' canon compact mine.pbtxt -o mine.pb --ops ops.pbtxt
-    echo 'node { name: "a" op: "A" novel: 1 }' >novel.pbtxt
-    expect 1 'novel. on line 1' canon compact novel.pbtxt -o novel.pb
+    echo '# Tuned by hand.' >>mine.pbtxt
+    expect 1 'comments.*--force' canon compact mine.pbtxt -o mine.pbtxt
+    canon compact mine.pbtxt -o mine.pbtxt --force >out
+    grep -q '^  op: "Mine"$' mine.pbtxt
 }
 
 test_a_folder_gives_a_folder() {
@@ -191,7 +207,27 @@ test_what_is_at_the_output_is_respected() {
     mkdir other
     echo mine >other/variables
     expect 1 'would lose .*variables' canon compact model.pb -o other
-    expect 1 'as text' canon compact model.pb/saved_model.pb -o saved_model.pbtxt
+    echo 'other weights' >private/variables/variables.index
+    expect 1 'would change .*variables.index' canon compact model.pb -o private
+    canon compact model.pb -o private --force >out
+    diff -r model.pb private
+}
+
+# The weights are far too large to be copied before the signal comes, and take no room.
+test_an_ended_compact_leaves_no_copy() {
+    cp -r "$models/small_convnet" model
+    truncate -s 4G model/variables/large
+    local signal status
+    for signal in TERM KILL; do
+        canon compact model -o copy >out &
+        until compgen -G '.canon-*.partial/variables/large' >/dev/null; do kill -0 $!; done
+        kill -"$signal" $!
+        status=0
+        wait $! 2>err || status=$?
+        [[ $(kill -l "$status") == "$signal" && ! -e copy ]]
+        [[ $signal == TERM ]] || canon compact model -o next.pb >out
+        [[ -z $(find . -name '.canon-*') ]]
+    done
 }
 
 test_a_full_disk_harms_nothing() {

@@ -14,6 +14,9 @@ int main(int argc, char **argv)
         return 1;
     printf("%zu nodes\n", count);
     canon_tf_model_destroy(model);
+    if (canon_tf_model_parse(context, canon_text("node { name: 'a' op: 'b' }"), &model, NULL))
+        return 1;
+    canon_tf_model_destroy(model);
     return canon_context_destroy(context) ||
            canon_tf_fingerprint64("abc", 3) != UINT64_C(2640714258260161385);
 }

@@ -51,6 +51,9 @@ def empty(a: Any, b: Any) -> None: ...
 def nothing() -> None: ...
 
 
+def take_any(*tensors: Any) -> None: ...
+
+
 def trace_emptily(call: canon.Call) -> Any:
     return empty if call.tensors else nothing
 
@@ -77,9 +80,24 @@ def against_jax(race: Race) -> None:
         return a @ b
 
     x = jax.numpy.ones((2, 2))
-    canon.register_type(type(x))
     ours, theirs = canon.traced(compile_with_jax)(matmul), jax.jit(matmul)
     race.compare("a compiled executable", "jax.jit", "f(x, y)", ours, theirs, x=x, y=x + 1)
+
+
+def against_a_dict_for_torch(race: Race) -> None:
+    import torch
+
+    traces: dict[object, Callable[..., None]] = {}
+
+    def by_dict(tensors: list[Any]) -> None:
+        """What one would write by hand."""
+        key = tuple([(type(x), x.dtype, x.shape, x.stride(), x.layout, x.device, x.requires_grad) for x in tensors])
+        return traces.setdefault(key, take_any)(*tensors)
+
+    ours = canon.traced(lambda call: take_any)(lambda tensors: None)
+    for count in 2, 50:
+        tensors = [torch.ones(2, 2) for _ in range(count)]
+        race.compare(f"{count} PyTorch tensors", "a dict", "f(tensors)", ours, by_dict, tensors=tensors)
 
 
 def on_two_threads(race: Race) -> None:
@@ -163,6 +181,7 @@ GROUPS = {
     "functools": against_lru_cache,
     "numba": against_numba,
     "jax": against_jax,
+    "torch": against_a_dict_for_torch,
     "tensorflow": against_tensorflow,
     "threading": on_two_threads,
 }

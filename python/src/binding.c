@@ -58,19 +58,13 @@ static PyObject *default_of(const struct binding *binding, size_t parameter)
     return found;
 }
 
-/* `self` is None in its parameter's place, and its token follows the arguments. */
-static PyObject *given(const struct call *call, size_t place)
-{
-    return place == 0 && call->has_instance ? Py_None : call->values[place];
-}
-
 /* `source` points to the parameter's element of canon_signature_bind()'s. A new reference. */
 static PyObject *extras_of(canon_parameter_kind kind, const struct call *call, const size_t *source)
 {
     if (kind == CANON_PARAMETER_EXTRA_POSITIONAL) {
         PyObject *extras = PyTuple_New((Py_ssize_t)*source);
         for (size_t i = 0; extras && i < *source; i++)
-            PyTuple_SET_ITEM(extras, (Py_ssize_t)i, Py_NewRef(given(call, call->positional - *source + i)));
+            PyTuple_SET_ITEM(extras, (Py_ssize_t)i, Py_NewRef(call->values[call->positional - *source + i]));
         return extras;
     }
     PyObject *extras = PyDict_New();
@@ -82,15 +76,15 @@ static PyObject *extras_of(canon_parameter_kind kind, const struct call *call, c
     return extras;
 }
 
-static OUT_OF_LINE bool walk_borrowed(struct walk *walk, PyObject *name, PyObject *value)
+static OUT_OF_LINE bool walk_borrowed(struct walk *walk, PyObject *name, PyObject *value, enum region region)
 {
-    return walk_argument(walk, name, value);
+    return walk_argument(walk, name, value, region);
 }
 
 /* Consumes `value`, which is NULL after an error. */
 static bool walk_owned(struct walk *walk, PyObject *name, PyObject *value)
 {
-    bool walked = value && walk_borrowed(walk, name, value);
+    bool walked = value && walk_borrowed(walk, name, value, REGION_PASSED);
     Py_XDECREF(value);
     return walked;
 }
@@ -115,7 +109,7 @@ static bool bind_and_walk(const struct binding *binding, const struct call *call
         else if (sources[i] == CANON_USE_DEFAULT)
             walked = walk_owned(walk, name_of(binding, i), default_of(binding, i));
         else
-            walked = walk_borrowed(walk, name_of(binding, i), given(call, sources[i]));
+            walked = walk_borrowed(walk, name_of(binding, i), call->values[sources[i]], REGION_PASSED);
     }
     return walked;
 }
@@ -142,7 +136,7 @@ static HOT_INLINE bool walk_positional_call(const struct binding *binding, const
                                             struct walk *walk)
 {
     for (size_t i = 0; i < call->positional; i++)
-        if (!walk_argument(walk, name_of(binding, i), given(call, i)))
+        if (!walk_argument(walk, name_of(binding, i), call->values[i], REGION_PASSED))
             return false;
     for (size_t i = call->positional; i < binding->count; i++)
         if (!walk_owned(walk, name_of(binding, i), default_of(binding, i)))
@@ -152,16 +146,10 @@ static HOT_INLINE bool walk_positional_call(const struct binding *binding, const
 
 static OUT_OF_LINE bool walk_setting(const struct binding *binding, struct walk *walk)
 {
-    walk->depth = 0;
-    return walk_item_in(walk, REGION_CONSTANT, (struct step){.key = names.setting},
-                        PyObject_CallNoArgs(binding->setting));
-}
-
-static bool walk_instance(PyObject *instance, struct walk *walk)
-{
-    walk->steps[0].key = names.self;
-    walk->depth = 1;
-    return walk_identity(walk, instance);
+    PyObject *value = PyObject_CallNoArgs(binding->setting);
+    bool walked = value && walk_borrowed(walk, names.setting, value, REGION_CONTENT);
+    Py_XDECREF(value);
+    return walked;
 }
 
 HOT_INLINE bool binding_walk(const struct binding *binding, const struct call *call, struct walk *walk)
@@ -170,5 +158,5 @@ HOT_INLINE bool binding_walk(const struct binding *binding, const struct call *c
         !call->keywords && !binding->has_extras && call->positional <= binding->positional_count;
     return (is_positional ? walk_positional_call(binding, call, walk) : walk_any_call(binding, call, walk)) &&
            (binding->setting == Py_None || walk_setting(binding, walk)) &&
-           (!call->has_instance || walk_instance(call->values[0], walk));
+           (binding->callable == Py_None || walk_borrowed(walk, names.self, binding->callable, REGION_HELD));
 }

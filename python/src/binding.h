@@ -10,8 +10,9 @@ struct binding {
     PyObject *kinds; /* bytes, each a canon_parameter_kind */
     /* A plain function. Its defaults are read at each call that needs one, since they can change. */
     PyObject *defaults;
-    PyObject *setting; /* returns one more value for the signature; or None */
-    PyObject *title;   /* the function's name, for errors */
+    PyObject *setting;  /* returns one more value for the signature; or None */
+    PyObject *callable; /* what is traced, if it has state of its own, as a bound method does; or None */
+    PyObject *title;    /* the function's name, for errors */
     size_t count, positional_count;
     bool has_extras; /* *args or **kwargs */
 };
@@ -21,7 +22,6 @@ struct call {
     PyObject *const *values;
     size_t positional;
     PyObject *keywords; /* a tuple, or NULL */
-    bool has_instance;  /* the first value is `self`, which counts by identity */
 };
 
 static inline size_t call_keyword_count(const struct call *call)

@@ -4,7 +4,7 @@
 static PyObject *use_call(use_of_call *use, PyObject *self, PyObject *const *values, Py_ssize_t positional,
                           PyObject *keywords)
 {
-    return use((struct function *)self, &(struct call){values, (size_t)positional, keywords, false});
+    return use((struct function *)self, &(struct call){values, (size_t)positional, keywords});
 }
 
 static PyObject *explain(PyObject *self, PyObject *const *values, Py_ssize_t positional, PyObject *keywords)
@@ -32,6 +32,9 @@ static PyObject *get_stats(PyObject *self, PyObject *unused)
     (void)unused;
     canon_cache_stats stats = {.size = sizeof stats};
     canon_cache_get_stats(((struct function *)self)->cache, &stats);
+    /* Relaxed: only a count. */
+    uint64_t stale_hits = atomic_load_explicit(&((struct function *)self)->stale_hits, memory_order_relaxed);
+    stats.hits -= stale_hits < stats.hits ? stale_hits : stats.hits;
     return PyObject_CallMethod(front_of(self), "complete_stats", "({sKsKsKsKsKsd})", "hits", stats.hits,
                                "traces", stats.builds, "failures", stats.failures, "evictions",
                                stats.evictions, "entries", stats.entries, "tracing_seconds",
@@ -41,11 +44,58 @@ static PyObject *get_stats(PyObject *self, PyObject *unused)
 static PyObject *clear_traces(PyObject *self, PyObject *unused)
 {
     (void)unused;
+    PyObject *noted = PyObject_CallMethod(front_of(self), "note_clear", NULL);
+    if (!noted)
+        return NULL;
+    Py_DECREF(noted);
     canon_cache *cache = ((struct function *)self)->cache;
     canon_status status = canon_cache_invalidate_all(cache);
     if (status != CANON_OK || (status = canon_cache_trim(cache, NULL)) != CANON_OK)
         return raise_status(PyExc_RuntimeError, status, NULL);
     Py_RETURN_NONE;
+}
+
+static bool add_entry(void *entries, const canon_key *key, void *record)
+{
+    PyObject *bytes = PyBytes_FromStringAndSize(key->bytes.data, (Py_ssize_t)key->bytes.size);
+    bool added = bytes && PyDict_SetItem(entries, bytes, record) == 0;
+    Py_XDECREF(bytes);
+    return added;
+}
+
+static PyObject *get_entries(PyObject *self, PyObject *unused)
+{
+    (void)unused;
+    PyObject *entries = PyDict_New();
+    if (!entries || !((struct function *)self)->records)
+        return entries;
+    canon_status status = canon_cache_each(((struct function *)self)->cache, add_entry, entries);
+    if (status != CANON_OK && !PyErr_Occurred())
+        raise_status(PyExc_RuntimeError, status, NULL);
+    if (PyErr_Occurred())
+        Py_CLEAR(entries);
+    return entries;
+}
+
+static PyObject *get_fate(PyObject *self, PyObject *bytes)
+{
+    if (!PyBytes_Check(bytes))
+        return PyErr_Format(PyExc_TypeError, "expected bytes");
+    canon_key key = {.bytes = {PyBytes_AS_STRING(bytes), (size_t)PyBytes_GET_SIZE(bytes)}};
+    canon_explanation explanation = {.size = sizeof explanation};
+    canon_status status = canon_cache_explain(((struct function *)self)->cache, &key, &explanation, NULL);
+    if (status != CANON_OK)
+        return raise_status(PyExc_RuntimeError, status, NULL);
+    switch (explanation.reason) {
+    case CANON_MISS_BUILDING:
+        return PyUnicode_FromString("it is being traced");
+    case CANON_MISS_EVICTED:
+        return PyUnicode_FromString("its trace was evicted, since there were more than max_traces");
+    case CANON_MISS_INVALIDATED:
+        return PyUnicode_FromString("its trace was invalidated");
+    default:
+        Py_RETURN_NONE;
+    }
 }
 
 static PyObject *reduce_function(PyObject *self, PyObject *unused)
@@ -84,27 +134,26 @@ static int set_wrapped_attribute(PyObject *self, PyObject *value, void *name)
     DO((self)->front);            \
     DO((self)->rules.source);     \
     DO((self)->rules.classes);    \
-    DO((self)->rules.dtypes);     \
     DO((self)->binding.title);    \
     DO((self)->binding.names);    \
     DO((self)->binding.kinds);    \
     DO((self)->binding.defaults); \
+    DO((self)->binding.callable); \
     DO((self)->binding.setting)
 
 static PyObject *new_function(PyTypeObject *type, PyObject *arguments, PyObject *keywords)
 {
-    static char *order[] = {"front",      "encoder", "classes",    "dtypes",  "title",
-                            "names",      "kinds",   "defaults",   "setting", "max_traces",
-                            "ranks_only", "layout",  "dict_order", "by_name", NULL};
+    static char *order[] = {"front",      "source",   "classes", "title",    "names",
+                            "kinds",      "defaults", "setting", "callable", "max_traces",
+                            "ranks_only", "layout",   "is_tree", NULL};
     struct function given = {0};
     unsigned long long max_traces = 0;
-    int ranks_only = 0, layout = 0, dict_order = 0, by_name = 0;
-    if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "OOO!O!UO!SO!OKpppp:Function", order, &given.front,
-                                     &given.rules.source, &PyDict_Type, &given.rules.classes, &PyDict_Type,
-                                     &given.rules.dtypes, &given.binding.title, &PyTuple_Type,
-                                     &given.binding.names, &given.binding.kinds, &PyFunction_Type,
-                                     &given.binding.defaults, &given.binding.setting, &max_traces,
-                                     &ranks_only, &layout, &dict_order, &by_name))
+    int ranks_only = 0, layout = 0, is_tree = 0;
+    if (!PyArg_ParseTupleAndKeywords(
+            arguments, keywords, "OOO!UO!SO!OOKppp:Function", order, &given.front, &given.rules.source,
+            &PyDict_Type, &given.rules.classes, &given.binding.title, &PyTuple_Type, &given.binding.names,
+            &given.binding.kinds, &PyFunction_Type, &given.binding.defaults, &given.binding.setting,
+            &given.binding.callable, &max_traces, &ranks_only, &layout, &is_tree))
         return NULL;
     struct function *self = (struct function *)type->tp_alloc(type, 0);
     if (!self)
@@ -114,10 +163,9 @@ static PyObject *new_function(PyTypeObject *type, PyObject *arguments, PyObject 
     self->front = given.front;
     self->binding = given.binding;
     self->rules = given.rules;
-    self->rules.mode = ranks_only ? CANON_ARGS_RANKS : CANON_ARGS_SHAPES;
+    self->rules.ranks_only = ranks_only;
     self->rules.layout = layout;
-    self->rules.dict_order = dict_order;
-    self->rules.by_name = by_name;
+    self->rules.is_tree = is_tree;
     walk_forget_classes(); /* its table of classes may have the address of one that has gone */
     canon_cache_options options = {.size = sizeof options,
                                    .max_entries = max_traces,
@@ -173,9 +221,11 @@ static PyMethodDef function_methods[] = {
      "Why such a call would be traced, or None if it would not."},
     {"stats", get_stats, METH_NOARGS,
      "Counts of hits, traces, failures, evictions and entries, and the time of tracing."},
-    {"clear", clear_traces, METH_NOARGS, "Drops every trace that is in memory."},
+    {"clear", clear_traces, METH_NOARGS, "Drops every trace, so that each call is traced anew."},
     {"_find", AS_METHOD(find), METH_FASTCALL | METH_KEYWORDS, NULL},
     {"_inspect", AS_METHOD(inspect), METH_FASTCALL | METH_KEYWORDS, NULL},
+    {"_entries", get_entries, METH_NOARGS, NULL},
+    {"_fate", get_fate, METH_O, NULL},
     {"__class_getitem__", Py_GenericAlias, METH_O | METH_CLASS, NULL},
     {"__reduce__", reduce_function, METH_NOARGS, NULL},
     {"__copy__", copy_function, METH_NOARGS, NULL},

@@ -4,14 +4,17 @@
 
 #include "binding.h"
 
+#include <stdatomic.h>
+
 struct function {
     PyObject ob_base;
     vectorcallfunc vectorcall;
     canon_cache *cache;
-    /* The cache's values are records: tuples that begin with a trace, and hold what keeps its tokens true.
-     * This dict owns them by address, so that Python's collector sees them. It is NULL once the function is
-     * being destroyed. */
+    /* The cache's values are records: tuples that begin with a trace and its guards, and hold what keeps the
+     * addresses in its signature true. This dict owns them by address, so that Python's collector sees them.
+     * It is NULL once the function is being destroyed. */
     PyObject *records;
+    _Atomic uint64_t stale_hits; /* those of the cache's hits that a guard turned down */
     struct rules rules;
     struct binding binding;
     PyObject *front; /* a Front of canon/_front.py: all that is done in Python, such as running the tracer */
@@ -24,7 +27,7 @@ typedef PyObject *use_of_call(struct function *self, const struct call *call);
 
 use_of_call function_dispatch; /* runs the trace */
 use_of_call function_find;     /* (trace, tensors), or None for any argument that gives an Exception */
-use_of_call function_inspect;  /* (signature, tensors, paths, pins), with nothing looked up */
+use_of_call function_inspect;  /* the fields of a Tape, with nothing looked up */
 use_of_call function_explain;
 
 PyObject *function_call(PyObject *self, PyObject *const *values, size_t flags, PyObject *keywords);

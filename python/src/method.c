@@ -1,5 +1,4 @@
-/* A function that is bound to an instance. The instance counts by identity, since a trace may capture its
- * state, and so it need not be hashable. */
+/* A function that is bound to an instance. Python's own kind would not pass the instance to `explain`. */
 #include "function.h"
 
 struct method {
@@ -18,7 +17,7 @@ static PyObject *with_instance(const struct method *self, use_of_call *use, stru
     values[0] = self->instance;
     for (size_t i = 0; i < count; i++)
         values[i + 1] = call.values[i];
-    PyObject *result = use(self->function, &(struct call){values, call.positional + 1, call.keywords, true});
+    PyObject *result = use(self->function, &(struct call){values, call.positional + 1, call.keywords});
     if (values != usual)
         PyMem_Free(values);
     return result;
@@ -27,14 +26,14 @@ static PyObject *with_instance(const struct method *self, use_of_call *use, stru
 static PyObject *call_method(PyObject *self, PyObject *const *values, size_t flags, PyObject *keywords)
 {
     return with_instance((struct method *)self, function_dispatch,
-                         (struct call){values, (size_t)PyVectorcall_NARGS(flags), keywords, false});
+                         (struct call){values, (size_t)PyVectorcall_NARGS(flags), keywords});
 }
 
 static PyObject *explain_method(PyObject *self, PyObject *const *values, Py_ssize_t positional,
                                 PyObject *keywords)
 {
     return with_instance((struct method *)self, function_explain,
-                         (struct call){values, (size_t)positional, keywords, false});
+                         (struct call){values, (size_t)positional, keywords});
 }
 
 PyObject *method_bind(PyObject *self, PyObject *instance, PyObject *owner)

@@ -1,7 +1,8 @@
 #include "function.h"
+#include "guards.h"
 
 canon_context *context;
-PyObject *argument_error;
+PyObject *argument_error, *absent;
 struct names names;
 
 PyObject *raise_status(PyObject *type, canon_status status, const canon_error *error)
@@ -21,6 +22,16 @@ bool utf8_of(PyObject *text, canon_bytes *out_bytes)
     out_bytes->data = PyUnicode_AsUTF8AndSize(text, &size);
     out_bytes->size = (size_t)size;
     return out_bytes->data != NULL;
+}
+
+PyObject *take_error(void)
+{
+    PyObject *type = NULL, *value = NULL, *traceback = NULL;
+    PyErr_Fetch(&type, &value, &traceback);
+    PyErr_NormalizeException(&type, &value, &traceback);
+    Py_XDECREF(type);
+    Py_XDECREF(traceback);
+    return value;
 }
 
 PyObject *tuple_of(PyObject *const *values, size_t count)
@@ -82,14 +93,16 @@ static PyObject *forget_object(PyObject *module, PyObject *arguments)
 {
     (void)module;
     PyObject *weak_function = NULL, *reference = NULL;
-    unsigned long long token = 0;
-    if (!PyArg_ParseTuple(arguments, "OKO", &weak_function, &token, &reference))
+    canon_key key = {0};
+    Py_ssize_t size = 0;
+    if (!PyArg_ParseTuple(arguments, "Oy#O", &weak_function, &key.bytes.data, &size, &reference))
         return NULL;
+    key.bytes.size = (size_t)size;
     PyObject *function = PyObject_CallNoArgs(weak_function);
     if (!function)
         return NULL;
     canon_status status = Py_IS_TYPE(function, &function_type)
-                              ? canon_cache_invalidate_token(((struct function *)function)->cache, token)
+                              ? canon_cache_invalidate(((struct function *)function)->cache, &key)
                               : CANON_OK;
     Py_DECREF(function);
     return status == CANON_OK ? Py_NewRef(Py_None) : raise_status(PyExc_RuntimeError, status, NULL);
@@ -101,13 +114,14 @@ static bool prepare_process(void)
     canon_status status = context ? CANON_OK : canon_context_create(NULL, &context);
     if (status != CANON_OK)
         return raise_status(PyExc_ImportError, status, NULL);
-    return (names.dtype = PyUnicode_InternFromString("dtype")) &&
-           (names.shape = PyUnicode_InternFromString("shape")) &&
+    return (absent = PyObject_CallNoArgs((PyObject *)&PyBaseObject_Type)) &&
+           (names.notes = Py_BuildValue("ssss", "__slotnames__", "__annotations__", "__annotations_cache__",
+                                        "__annotate_func__")) &&
            (names.self = PyUnicode_InternFromString("self")) &&
            (names.setting = PyUnicode_InternFromString("setting")) &&
            (names.device_spec_module =
                 PyUnicode_InternFromString("tensorflow.python.framework.device_spec")) &&
-           (names.peer_of = PyUnicode_InternFromString("peer_of")) && walk_prepare_process() &&
+           walk_prepare_process() &&
            (argument_error = PyErr_NewExceptionWithDoc(
                 "canon.ArgumentError",
                 "A call does not fit the parameters, or an argument cannot be part of a signature.",
@@ -125,6 +139,8 @@ static int fill_module(PyObject *module)
                   PyModule_AddType(module, &function_type) == 0 &&
                   PyModule_AddType(module, &device_spec_type) == 0 &&
                   PyModule_AddObjectRef(module, "ArgumentError", argument_error) == 0 &&
+                  PyModule_AddObjectRef(module, "ABSENT", absent) == 0 &&
+                  PyModule_AddObjectRef(module, "CLASS_NOTES", names.notes) == 0 &&
                   PyModule_AddStringConstant(module, "version", canon_version()) == 0;
     return filled ? 0 : -1;
 }
@@ -139,6 +155,11 @@ static PyMethodDef functions[] = {
     {"store_stats", store_stats, METH_O, NULL},
     {"note_collection", note_collection, METH_VARARGS, NULL},
     {"watch", watch, METH_VARARGS, NULL},
+    {"know_dtypes", know_dtypes, METH_VARARGS, NULL},
+    {"read_value", read_value, METH_VARARGS, NULL},
+    {"survey_value", survey_value, METH_VARARGS, NULL},
+    {"read_binding", read_binding, METH_VARARGS, NULL},
+    {"check_guards", check_guards, METH_O, NULL},
     {NULL, NULL, 0, NULL},
 };
 

@@ -16,11 +16,13 @@
 
 extern canon_context *context;
 extern PyObject *argument_error;
+extern PyObject *absent; /* stands for an attribute or a binding that is not there */
 extern PyTypeObject function_type, method_type, device_spec_type;
 
 /* Strings that are interned at import. */
 struct names {
-    PyObject *dtype, *shape, *peer_of, *self, *setting, *device_spec_module;
+    PyObject *self, *setting, *device_spec_module;
+    PyObject *notes; /* a tuple of the attributes that Python adds to a class when it first needs them */
 };
 extern struct names names;
 
@@ -29,6 +31,9 @@ PyObject *raise_status(PyObject *type, canon_status status, const canon_error *e
 
 /* The UTF-8 of a str, which lives as long as it does. False with an exception set. */
 bool utf8_of(PyObject *text, canon_bytes *out_bytes);
+
+/* Takes the exception that is set. */
+PyObject *take_error(void);
 
 /* A new tuple, or NULL with an exception set. */
 PyObject *tuple_of(PyObject *const *values, size_t count);
@@ -49,6 +54,28 @@ static inline PyObject *dict_item(PyObject *dict, PyObject *key)
 #else
     return Py_XNewRef(PyDict_GetItemWithError(dict, key));
 #endif
+}
+
+/* A new reference, or NULL if the object has died. It sets no exception. */
+static inline PyObject *referent_of(PyObject *reference)
+{
+#if PY_VERSION_HEX >= 0x030D0000
+    PyObject *found = NULL;
+    (void)PyWeakref_GetRef(reference, &found);
+    return found;
+#else
+    PyObject *found = PyWeakref_GET_OBJECT(reference);
+    return found == Py_None ? NULL : Py_NewRef(found);
+#endif
+}
+
+/* `found`; or for NULL a new reference to `absent`, unless another error than an AttributeError is set. */
+static inline PyObject *or_absent(PyObject *found)
+{
+    if (found || (PyErr_Occurred() && !PyErr_ExceptionMatches(PyExc_AttributeError)))
+        return found;
+    PyErr_Clear();
+    return Py_NewRef(absent);
 }
 
 #endif

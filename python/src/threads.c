@@ -1,4 +1,4 @@
-/* What each thread keeps between calls: a few walks, since a writer keeps its memory, and its stack's end. */
+/* What each thread keeps between calls: a few walks with their memory, and its stack's end. */
 #include "walk.h"
 
 #include <pthread.h>
@@ -6,7 +6,9 @@
 
 enum {
     MOST_FREE_WALKS = 4,
-    /* Room for the deepest walk or for a tracer's way back here, and then for raising the error. */
+    SMALLEST_BUFFER = 512,
+    LARGEST_KEPT_BUFFER = 256 * 1024,
+    /* Room for a tracer's way back here, and then for raising the error. */
     STACK_MARGIN = 256 * 1024
 };
 
@@ -20,10 +22,34 @@ struct thread {
 static _Thread_local struct thread this_thread;
 static pthread_key_t exit_key;
 
+bool scratch_grow(struct scratch *buffer, size_t more)
+{
+    size_t capacity = buffer->capacity ? buffer->capacity : SMALLEST_BUFFER;
+    while (capacity - buffer->size < more)
+        capacity *= 2;
+    char *data = realloc(buffer->data, capacity);
+    if (!data)
+        return PyErr_NoMemory();
+    buffer->data = data;
+    buffer->capacity = capacity;
+    return true;
+}
+
+static OUT_OF_LINE void free_buffers(struct walk *walk, size_t largest_kept)
+{
+    struct scratch *buffers[] = {&walk->signature, &walk->parts, &walk->seen, &walk->index, &walk->rows};
+    for (size_t i = 0; i < sizeof buffers / sizeof *buffers; i++) {
+        if (buffers[i]->capacity > largest_kept) {
+            free(buffers[i]->data);
+            *buffers[i] = (struct scratch){0};
+        }
+    }
+}
+
 /* An idle walk holds no Python object, so this needs no interpreter. */
 static void free_walk(struct walk *walk)
 {
-    canon_args_destroy(walk->writer);
+    free_buffers(walk, 0);
     free(walk);
 }
 
@@ -83,8 +109,7 @@ static OUT_OF_LINE bool add_walk(struct thread *thread)
         thread->is_prepared = pthread_setspecific(exit_key, thread) == 0;
     }
     struct walk *walk = calloc(1, sizeof *walk);
-    if (!walk || canon_args_create(context, &walk->writer) != CANON_OK) {
-        free(walk);
+    if (!walk) {
         PyErr_NoMemory();
         return false;
     }
@@ -94,7 +119,15 @@ static OUT_OF_LINE bool add_walk(struct thread *thread)
     return true;
 }
 
-HOT_INLINE struct walk *walk_begin(const struct rules *rules, enum effort effort, struct tensors *tensors)
+static OUT_OF_LINE bool begin_notes(struct walk *walk)
+{
+    walk->instances = PyDict_New();
+    if (walk->instances && walk->purpose == PURPOSE_TAPE)
+        walk->values = PyList_New(0);
+    return walk->purpose == PURPOSE_TAPE ? walk->values : walk->instances;
+}
+
+HOT_INLINE struct walk *walk_begin(const struct rules *rules, enum purpose purpose, struct tensors *tensors)
 {
     struct thread *thread = &this_thread;
     __asm__("" : "+r"(thread)); /* or the compiler asks the loader for the address at each use */
@@ -105,35 +138,40 @@ HOT_INLINE struct walk *walk_begin(const struct rules *rules, enum effort effort
     struct walk *walk = thread->free_walks;
     thread->free_walks = walk->next_free;
     thread->free_count--;
-    canon_args_begin(walk->writer, rules->mode);
     walk->rules = rules;
-    walk->effort = effort;
-    walk->spent = (struct spent){0};
+    walk->purpose = purpose;
+    walk->node_count = 0;
+    walk->signature.size = 0;
     walk->tensors = tensors;
     tensors->items = tensors->usual;
     tensors->count = 0;
     tensors->capacity = USUAL_TENSORS;
-    if (effort != EFFORT_DETAILED || ((walk->paths = PyList_New(0)) && (walk->pins = PyList_New(0))))
+    if (purpose < PURPOSE_TAPE || begin_notes(walk))
         return walk;
     walk_end(walk);
     return NULL;
 }
 
-static OUT_OF_LINE void forget_links(struct links *links)
+/* What a tape, a survey or a failure leaves. */
+static OUT_OF_LINE void end_unusual_walk(struct walk *walk)
 {
-    Py_CLEAR(links->values);
-    Py_CLEAR(links->numbers);
-    links->written = 0;
+    for (size_t i = 0; i < walk_part_count(walk); i++)
+        Py_DECREF(((struct part *)(void *)walk->parts.data)[i].value);
+    walk->parts.size = walk->rows.size = 0;
+    walk->read_count = 0;
+    walk->is_too_large = false;
+    Py_CLEAR(walk->values);
+    Py_CLEAR(walk->instances);
 }
 
 HOT_INLINE void walk_end(struct walk *walk)
 {
-    Py_CLEAR(walk->paths);
-    Py_CLEAR(walk->pins);
-    if (walk->extras.values)
-        forget_links(&walk->extras);
-    if (walk->state.values)
-        forget_links(&walk->state);
+    walk_forget_seen(walk);
+    if (walk->instances || walk->parts.size || walk->is_too_large)
+        end_unusual_walk(walk);
+    /* The index and the rows grow only with these. */
+    if ((walk->signature.capacity | walk->parts.capacity | walk->seen.capacity) >= 2 * LARGEST_KEPT_BUFFER)
+        free_buffers(walk, LARGEST_KEPT_BUFFER);
     struct thread *thread = walk->thread;
     if (thread->free_count == MOST_FREE_WALKS) {
         free_walk(walk);

@@ -1,16 +1,128 @@
-/* Python's own scalars and containers, and only those: a subclass may have more to it, and goes by class. */
+/* The loop of a walk, and Python's own scalars and containers. A subclass may have more to it, and goes by
+ * its class. */
 #include "walk.h"
 
 #include <math.h>
 
-/* Consumes `bytes`, which is NULL after an error. */
-static bool write_converted(struct walk *walk, canon_status (*write)(canon_args *, canon_bytes),
-                            PyObject *bytes)
+/* Whether two equal scalars or small tuples are one object is an accident, so it counts only where reading
+ * them again would cost too much. */
+enum {
+    LONGEST_REREAD_STRING = 1024,
+    LONGEST_REREAD_TUPLE = 16
+};
+
+static OUT_OF_LINE bool refuse_size(struct walk *walk)
 {
-    bool written =
-        bytes && walk_check(walk, write(walk->writer, (canon_bytes){PyBytes_AS_STRING(bytes),
-                                                                    (size_t)PyBytes_GET_SIZE(bytes)}));
+    walk->is_too_large = true;
+    PyErr_Format(
+        argument_error,
+        "takes the signature past its limit of %d MiB, or about a million values. Pass bulk data as a "
+        "tensor, or say what counts in a class of your own with canon.register_type(cls, flatten=...) "
+        "or canon.register_type(cls, identity=True)",
+        MOST_SIGNATURE_BYTES >> 20);
+    return false;
+}
+
+static OUT_OF_LINE bool grow_signature(struct walk *walk, size_t more)
+{
+    if (walk->purpose == PURPOSE_SURVEY) /* which nobody reads */
+        walk->signature.size = 0;
+    if (more > MOST_SIGNATURE_BYTES - walk->signature.size)
+        return refuse_size(walk);
+    return scratch_grow(&walk->signature, more);
+}
+
+HOT_INLINE char *walk_write(struct walk *walk, unsigned tag, uint64_t word, size_t extra)
+{
+    /* Capacities are powers of two, as the limit is, so whatever fits is within it. */
+    struct scratch *signature = &walk->signature;
+    if (signature->capacity - signature->size < HEAD_SIZE + extra && !grow_signature(walk, HEAD_SIZE + extra))
+        return NULL;
+    char *head = signature->data + signature->size;
+    signature->size += HEAD_SIZE + extra;
+    *head = (char)tag;
+    return put_word(head + 1, word);
+}
+
+HOT_INLINE bool walk_add_part(struct walk *walk, PyObject *value, enum region region)
+{
+    struct part *part = value ? scratch_add(&walk->parts, sizeof *part) : NULL;
+    if (part)
+        *part = (struct part){value, region};
+    else
+        Py_XDECREF(value);
+    return part != NULL;
+}
+
+static bool add_items_of_locked(struct walk *walk, PyObject *container, enum region region)
+{
+    bool is_dict = PyDict_Check(container);
+    size_t count = (size_t)(is_dict ? 2 * PyDict_GET_SIZE(container) : Py_SIZE(container));
+    if (count == 0)
+        return true;
+    if (walk_part_count(walk) + count > MOST_SIGNATURE_BYTES / HEAD_SIZE && walk->purpose != PURPOSE_SURVEY)
+        return refuse_size(walk);
+    struct part *part = scratch_add(&walk->parts, count * sizeof *part);
+    if (!part)
+        return false;
+    if (!is_dict) {
+        PyObject **items = PySequence_Fast_ITEMS(container);
+        for (size_t i = 0; i < count; i++)
+            part[i] = (struct part){Py_NewRef(items[i]), region};
+        return true;
+    }
+    PyObject *key = NULL, *value = NULL;
+    for (Py_ssize_t at = 0; PyDict_Next(container, &at, &key, &value);) {
+        *part++ = (struct part){Py_NewRef(key), REGION_KEY};
+        *part++ = (struct part){Py_NewRef(value), region};
+    }
+    return true;
+}
+
+bool walk_add_items(struct walk *walk, PyObject *container, enum region region)
+{
+    bool added = false;
+#ifdef Py_GIL_DISABLED
+    Py_BEGIN_CRITICAL_SECTION(container);
+#endif
+    added = add_items_of_locked(walk, container, region);
+#ifdef Py_GIL_DISABLED
+    Py_END_CRITICAL_SECTION();
+#endif
+    return added;
+}
+
+/* `bytes` stand for `value`. */
+static bool write_string(struct walk *walk, enum tag tag, PyObject *value, canon_bytes bytes)
+{
+    if (walk->purpose == PURPOSE_SURVEY)
+        return true;
+    if (bytes.size > LONGEST_REREAD_STRING) {
+        enum meeting meeting = walk_meet(walk, value, REGION_HELD);
+        if (meeting != MEETING_FIRST)
+            return meeting != MEETING_FAILED;
+    }
+    char *to = walk_write(walk, tag, bytes.size, bytes.size);
+    if (to)
+        memcpy(to, bytes.data, bytes.size);
+    return to != NULL;
+}
+
+/* Consumes `bytes`, which is NULL after an error. */
+static OUT_OF_LINE bool write_converted(struct walk *walk, enum tag tag, PyObject *value, PyObject *bytes)
+{
+    bool written = bytes && write_string(walk, tag, value,
+                                         (canon_bytes){PyBytes_AS_STRING(bytes), (size_t)Py_SIZE(bytes)});
     Py_XDECREF(bytes);
+    return written;
+}
+
+static OUT_OF_LINE bool write_big_int(struct walk *walk, PyObject *value)
+{
+    PyObject *digits = PyNumber_ToBase(value, 16);
+    canon_bytes text;
+    bool written = digits && utf8_of(digits, &text) && write_string(walk, TAG_BIG_INT, value, text);
+    Py_XDECREF(digits);
     return written;
 }
 
@@ -18,277 +130,167 @@ static HOT_INLINE bool write_int(struct walk *walk, PyObject *value)
 {
     int overflow = 0;
     long long number = PyLong_AsLongLongAndOverflow(value, &overflow);
-    if (overflow)
-        return write_converted(walk, canon_args_big_int,
-                               PyObject_CallMethod(walk->rules->source, "bytes_of", "O", value));
-    return walk_check(walk, canon_args_int(walk->writer, number));
+    return overflow ? write_big_int(walk, value) : walk_write(walk, TAG_INT, (uint64_t)number, 0) != NULL;
 }
 
-static bool write_text(struct walk *walk, PyObject *value)
+static OUT_OF_LINE bool write_text(struct walk *walk, PyObject *value)
 {
     canon_bytes text;
     if (utf8_of(value, &text))
-        return walk_check(walk, canon_args_text(walk->writer, text));
+        return write_string(walk, TAG_TEXT, value, text);
     PyErr_Clear();
-    return write_converted(walk, canon_args_text, PyUnicode_AsEncodedString(value, "utf-8", "surrogatepass"));
+    return write_converted(walk, TAG_TEXT, value, PyUnicode_AsEncodedString(value, "utf-8", "surrogatepass"));
 }
 
-/* A dict or a set finds a NaN only by its identity. */
-static HOT_INLINE bool is_hashed_nan(const struct walk *walk, double number)
+/* A dict or a set finds a NaN only by its identity, which its class's description asks for. */
+static HOT_INLINE bool is_nan_key(enum region region, double number)
 {
-    return walk->is_hashed && isnan(number);
+    return region == REGION_KEY && isnan(number);
 }
 
-static bool write_complex(struct walk *walk, PyObject *value)
+static OUT_OF_LINE bool write_complex(struct walk *walk, PyObject *value, enum region region)
 {
-    if (is_hashed_nan(walk, PyComplex_RealAsDouble(value)) ||
-        is_hashed_nan(walk, PyComplex_ImagAsDouble(value)))
-        return walk_identity(walk, value);
-    canon_args_open_record(walk->writer, canon_text("<complex>"));
-    canon_args_double(walk->writer, PyComplex_RealAsDouble(value));
-    canon_args_double(walk->writer, PyComplex_ImagAsDouble(value));
-    return walk_check(walk, canon_args_close(walk->writer));
+    Py_complex number = PyComplex_AsCComplex(value);
+    if (is_nan_key(region, number.real) || is_nan_key(region, number.imag))
+        return walk_by_class(walk, value, region);
+    char *to = walk_write(walk, TAG_COMPLEX, bits_of(number.real), sizeof(uint64_t));
+    return to && put_word(to, bits_of(number.imag));
 }
 
-static OUT_OF_LINE bool walk_container(struct walk *walk, PyObject *value)
+static bool is_small_tuple_of_scalars(PyObject *value)
 {
-    bool is_reference = false;
-    if (walk->region != REGION_ARGUMENT &&
-        !walk_reference(walk, value, walk->region == REGION_EXTRA, &is_reference))
+    if (!PyTuple_CheckExact(value) || PyTuple_GET_SIZE(value) > LONGEST_REREAD_TUPLE)
         return false;
-    if (is_reference)
-        return true;
-    if (walk->region == REGION_STATE && !walk_may_read_state(walk, &walk->spent.containers))
-        return walk_unread(walk, value);
-    if (PyDict_Check(value))
-        return walk_dict(walk, value, value, NULL);
-    return walk_check(walk, PyList_Check(value) ? canon_args_open_list(walk->writer)
-                                                : canon_args_open_tuple(walk->writer)) &&
-           walk_sequence(walk, value) && walk_check(walk, canon_args_close(walk->writer));
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(value); i++)
+        if (!is_scalar(PyTuple_GET_ITEM(value, i)))
+            return false;
+    return true;
 }
 
-static HOT_INLINE bool write_value(struct walk *walk, PyObject *value)
+static OUT_OF_LINE bool write_container(struct walk *walk, enum tag tag, PyObject *value, enum region region)
 {
-    canon_args *writer = walk->writer;
+    enum meeting meeting = is_small_tuple_of_scalars(value) ? MEETING_FIRST : walk_meet(walk, value, region);
+    if (meeting != MEETING_FIRST)
+        return meeting != MEETING_FAILED;
+    size_t before = walk_part_count(walk);
+    return walk_add_items(walk, value, region) && walk_write(walk, tag, walk_part_count(walk) - before, 0);
+}
+
+static HOT_INLINE bool write_value(struct walk *walk, PyObject *value, enum region region)
+{
     const PyTypeObject *type = Py_TYPE(value);
     if (type == &PyLong_Type)
         return write_int(walk, value);
-    if (type == &PyFloat_Type)
-        return is_hashed_nan(walk, PyFloat_AS_DOUBLE(value))
-                   ? walk_identity(walk, value)
-                   : walk_check(walk, canon_args_double(writer, PyFloat_AS_DOUBLE(value)));
+    if (type == &PyFloat_Type && !is_nan_key(region, PyFloat_AS_DOUBLE(value)))
+        return walk_write(walk, TAG_FLOAT, bits_of(PyFloat_AS_DOUBLE(value)), 0);
     if (type == &PyUnicode_Type)
         return write_text(walk, value);
     if (type == &PyBool_Type)
-        return walk_check(walk, canon_args_bool(writer, value == Py_True));
-    if (value == Py_None)
-        return walk_check(walk, canon_args_none(writer));
-    if (type == &PyList_Type || type == &PyTuple_Type || type == &PyDict_Type)
-        return walk_container(walk, value);
+        return walk_write(walk, TAG_BOOL, value == Py_True, 0);
+    if (value == Py_None || value == absent)
+        return walk_write(walk, value == Py_None ? TAG_NONE : TAG_ABSENT, 0, 0);
+    if (type == &PyTuple_Type || type == &PyList_Type)
+        return write_container(walk, type == &PyTuple_Type ? TAG_TUPLE : TAG_LIST, value, region);
+    if (type == &PyDict_Type)
+        return write_container(walk, TAG_DICT, value, region);
     if (type == &PyBytes_Type)
-        return write_converted(walk, canon_args_bytes, Py_NewRef(value));
-    return type == &PyComplex_Type ? write_complex(walk, value) : walk_by_class(walk, value);
+        return write_converted(walk, TAG_BYTES, value, Py_NewRef(value));
+    if (type == &PyComplex_Type)
+        return write_complex(walk, value, region);
+    return walk_by_class(walk, value, region);
 }
 
-OUT_OF_LINE bool walk_value(struct walk *walk, PyObject *value)
+bool walk_scalar(struct walk *walk, PyObject *value)
 {
-    return write_value(walk, value);
+    const struct rules *rules = walk->rules;
+    walk->rules = &(struct rules){.is_tree = true}; /* so that a long string is not written as a reference */
+    bool written = write_value(walk, value, REGION_HELD);
+    walk->rules = rules;
+    return written;
 }
 
-HOT_INLINE bool walk_argument(struct walk *walk, PyObject *name, PyObject *value)
+static OUT_OF_LINE bool add_row(struct walk *walk, PyObject *value, enum region region)
 {
-    walk->steps[0].key = name; /* the rest of the first step is always zero */
-    walk->depth = 1;
-    return write_value(walk, value);
+    struct row *row = scratch_add(&walk->rows, sizeof *row);
+    if (row)
+        *row = (struct row){(uint32_t)walk->signature.size, 0, region};
+    return row && PyList_Append(walk->values, value) == 0;
 }
 
-/* Consumes `item`, which is NULL after an error. Each step is inside a container that the writer has opened,
- * so its limit on depth keeps the steps within their array. */
-static HOT_INLINE bool walk_item(struct walk *walk, struct step step, PyObject *item)
+/* The node's parts were added in their order, and the stack gives the last one first. */
+static void reverse_parts(struct walk *walk, size_t first)
 {
-    if (!item)
+    struct part *parts = (struct part *)(void *)walk->parts.data;
+    size_t count = walk_part_count(walk);
+    if (walk->values)
+        ((struct row *)(void *)walk->rows.data)[walk->node_count].part_count = (uint32_t)(count - first);
+    for (size_t low = first, high = count - 1; low < high; low++, high--) {
+        struct part lower = parts[low];
+        parts[low] = parts[high];
+        parts[high] = lower;
+    }
+}
+
+static OUT_OF_LINE bool survey_goes_on(const struct walk *walk)
+{
+    if (walk->purpose != PURPOSE_SURVEY || walk->read_count > MOST_SIGNATURE_BYTES / HEAD_SIZE ||
+        !PyErr_ExceptionMatches(PyExc_Exception) || PyErr_ExceptionMatches(PyExc_MemoryError) ||
+        PyErr_ExceptionMatches(PyExc_RecursionError))
         return false;
-    walk->steps[walk->depth++] = step;
-    bool walked = walk_value(walk, item);
-    walk->depth--;
-    Py_DECREF(item);
-    return walked;
+    PyErr_Clear();
+    return true;
 }
 
-bool walk_item_in(struct walk *walk, enum region region, struct step step, PyObject *item)
+static HOT_INLINE bool read_node(struct walk *walk, PyObject *value, enum region region)
 {
-    enum region outer = walk->region;
-    if (outer < REGION_CONSTANT)
-        walk->first_constant = walk->depth + 1;
-    walk->region = region > outer ? region : outer;
-    bool walked = walk_item(walk, step, item);
-    walk->region = outer;
-    return walked;
-}
-
-static bool write_numbered(struct walk *walk, const char *name, Py_ssize_t number)
-{
-    canon_args_open_record(walk->writer, canon_text(name));
-    canon_args_int(walk->writer, number);
-    return walk_check(walk, canon_args_close(walk->writer));
-}
-
-static struct links *links_in(struct walk *walk, enum region region)
-{
-    return region == REGION_EXTRA ? &walk->extras : &walk->state;
-}
-
-static bool write_link(struct walk *walk, PyObject *value)
-{
-    struct links *links = links_in(walk, walk->region);
-    if (!links->values && (!(links->values = PyList_New(0)) || !(links->numbers = PyDict_New())))
+    size_t size = walk->parts.size;
+    if (walk->values && !add_row(walk, value, region))
         return false;
-    Py_ssize_t count = PyList_GET_SIZE(links->values);
-    PyObject *address = PyLong_FromVoidPtr(value), *next = address ? PyLong_FromSsize_t(count) : NULL;
-    PyObject *known = next ? PyDict_SetDefault(links->numbers, address, next) : NULL;
-    Py_ssize_t number = known ? PyLong_AsSsize_t(known) : -1;
-    Py_XDECREF(next);
-    Py_XDECREF(address);
-    return known && (number < count || PyList_Append(links->values, value) == 0) &&
-           write_numbered(walk, "<link>", number);
+    if (!write_value(walk, value, region) && !survey_goes_on(walk))
+        return false;
+    if (walk->parts.size != size)
+        reverse_parts(walk, size / sizeof(struct part));
+    walk->node_count++;
+    return true;
 }
 
-bool walk_reference(struct walk *walk, PyObject *value, bool can_be_link, bool *out_found)
+static OUT_OF_LINE bool read_parts(struct walk *walk)
 {
-    *out_found = true;
-    /* A constant holds the original of a container around it, whose tensors the trace then has as constants.
-     */
-    for (unsigned outer = walk->region < REGION_CONSTANT ? 1 : walk->first_constant; outer < walk->depth;
-         outer++)
-        if (walk->steps[outer].container == value)
-            return write_numbered(walk, "<cycle>", walk->depth - outer);
-    const struct step *last = &walk->steps[walk->depth - 1];
-    bool is_its_turn = last->is_attribute && !last->key;
-    *out_found = can_be_link && !is_its_turn;
-    return !*out_found || write_link(walk, value);
+    bool is_read = true;
+    while (is_read && walk->parts.size) {
+        walk->parts.size -= sizeof(struct part);
+        struct part part = *(struct part *)(void *)(walk->parts.data + walk->parts.size);
+        is_read = read_node(walk, part.value, part.region);
+        Py_DECREF(part.value);
+    }
+    return is_read;
 }
 
-bool walk_links(struct walk *walk, enum region region, PyObject *owner)
+OUT_OF_LINE bool walk_value(struct walk *walk, PyObject *value, enum region region)
 {
-    struct links *links = links_in(walk, region);
-    if (!links->values || links->written == PyList_GET_SIZE(links->values))
+    return read_node(walk, value, region) && read_parts(walk);
+}
+
+/* A lookup does not know where it is, so the source reads the argument again to say. */
+static OUT_OF_LINE bool name_refusal(const struct walk *walk, PyObject *name, PyObject *value,
+                                     enum region region)
+{
+    if (walk->purpose == PURPOSE_QUIET_LOOKUP || !PyErr_ExceptionMatches(argument_error))
+        return false;
+    PyObject *error = take_error();
+    PyObject *place = walk->is_too_large ? Py_NewRef(name)
+                                         : PyObject_CallMethod(walk->rules->source, "place_of_refusal", "OOi",
+                                                               name, value, region);
+    if (place)
+        PyErr_Format(argument_error, "argument %S %S", place, error);
+    Py_XDECREF(place);
+    Py_DECREF(error);
+    return false;
+}
+
+HOT_INLINE bool walk_argument(struct walk *walk, PyObject *name, PyObject *value, enum region region)
+{
+    if (read_node(walk, value, region) && (!walk->parts.size || read_parts(walk)))
         return true;
-    bool walked = walk_check(walk, canon_args_open_record(walk->writer, canon_text("<links>")));
-    canon_args_int(walk->writer, links->written); /* the writer may move this record, as it sorts a dict */
-    for (; walked && links->written < PyList_GET_SIZE(links->values); links->written++)
-        walked = walk_item_in(walk, region, (struct step){owner, NULL, links->written, true},
-                              Py_NewRef(PyList_GET_ITEM(links->values, links->written)));
-    return walked && walk_check(walk, canon_args_close(walk->writer));
-}
-
-static PyObject *item_of(PyObject *sequence, Py_ssize_t index)
-{
-#ifdef Py_GIL_DISABLED
-    if (PyList_Check(sequence))
-        return PyList_GetItemRef(sequence, index);
-#endif
-    return Py_NewRef(PySequence_Fast_GET_ITEM(sequence, index));
-}
-
-bool walk_sequence(struct walk *walk, PyObject *sequence)
-{
-    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(sequence); i++) {
-        PyObject *item = item_of(sequence, i);
-        if (!item) { /* another thread has shortened the list */
-            PyErr_Clear();
-            break;
-        }
-        if (!walk_item(walk, (struct step){sequence, NULL, i, false}, item))
-            return false;
-    }
-    return true;
-}
-
-/* PyDict_Next(), with new references. */
-static bool next_pair(PyObject *dict, Py_ssize_t *at, PyObject **out_key, PyObject **out_value)
-{
-    bool found = false;
-#ifdef Py_GIL_DISABLED
-    Py_BEGIN_CRITICAL_SECTION(dict);
-#endif
-    found = PyDict_Next(dict, at, out_key, out_value);
-    if (found) {
-        Py_INCREF(*out_key);
-        Py_INCREF(*out_value);
-    }
-#ifdef Py_GIL_DISABLED
-    Py_END_CRITICAL_SECTION();
-#endif
-    return found;
-}
-
-bool walk_hashed(struct walk *walk, struct step step, PyObject *key)
-{
-    bool was_hashed = walk->is_hashed;
-    walk->is_hashed = true;
-    bool walked = walk_item_in(walk, REGION_CONSTANT, step, Py_NewRef(key));
-    walk->is_hashed = was_hashed;
-    return walked;
-}
-
-static bool walk_key(struct walk *walk, struct step step)
-{
-    bool was_in_key = walk->in_key;
-    walk->in_key |= walk->region == REGION_ARGUMENT;
-    bool walked = walk_hashed(walk, step, step.key);
-    walk->in_key = was_in_key;
-    return walked;
-}
-
-static bool walk_pair(struct walk *walk, struct step step, PyObject *value)
-{
-    bool has_key = PyUnicode_CheckExact(step.key) ? write_text(walk, step.key) : walk_key(walk, step);
-    return has_key &&
-           (step.is_attribute ? walk_item_in(walk, walk_region_of_extras(walk), step, Py_NewRef(value))
-                              : walk_item(walk, step, Py_NewRef(value)));
-}
-
-/* Where order counts, each pair is a dict of its own, so that an explanation can still name its key. */
-static bool walk_pair_alone(struct walk *walk, struct step step, PyObject *value)
-{
-    return walk_check(walk, canon_args_open_dict(walk->writer)) && walk_pair(walk, step, value) &&
-           walk_check(walk, canon_args_close(walk->writer));
-}
-
-bool walk_dict(struct walk *walk, PyObject *owner, PyObject *dict, PyObject *fields)
-{
-    bool in_order = !fields && walk_counts_order(walk, owner);
-    bool walked = walk_check(walk, in_order ? canon_args_open_record(walk->writer, canon_text("<dict>"))
-                                            : canon_args_open_dict(walk->writer));
-    PyObject *key = NULL, *value = NULL;
-    for (Py_ssize_t at = 0; walked && next_pair(dict, &at, &key, &value);) {
-        struct step step = {owner, key, 0, fields != NULL};
-        int is_field = fields ? PySet_Contains(fields, key) : 0;
-        if (is_field)
-            walked = is_field > 0;
-        else
-            walked = in_order ? walk_pair_alone(walk, step, value) : walk_pair(walk, step, value);
-        Py_DECREF(value);
-        Py_DECREF(key);
-    }
-    return walked && walk_check(walk, canon_args_close(walk->writer));
-}
-
-static bool reorder_paths(struct walk *walk, const uint32_t *order)
-{
-    PyObject *sorted = PyList_New(PyList_GET_SIZE(walk->paths));
-    if (!sorted)
-        return false;
-    for (Py_ssize_t i = 0; i < PyList_GET_SIZE(sorted); i++)
-        PyList_SET_ITEM(sorted, i, Py_NewRef(PyList_GET_ITEM(walk->paths, order[i])));
-    Py_SETREF(walk->paths, sorted);
-    return true;
-}
-
-HOT_INLINE bool walk_finish(struct walk *walk, canon_bytes *out_signature)
-{
-    if (!walk_check(walk, canon_args_finish(walk->writer, out_signature, NULL)))
-        return false;
-    const uint32_t *order = walk->tensors->count > 1 ? canon_args_tensor_order(walk->writer) : NULL;
-    return !order || (tensors_reorder(walk->tensors, order) && (!walk->paths || reorder_paths(walk, order)));
+    return name_refusal(walk, name, value, region);
 }

@@ -1,78 +1,84 @@
-/* Walks a call's arguments into the library's writer, and collects their tensors.
+/* The one reader of arguments. A walk writes a call's signature and collects its tensors.
  *
- * Python code can run at almost any step, as can other threads, and either can change what is being walked.
- * So each item is held while it is walked, and sizes are read afresh. The writer's first error sticks, so
- * most writes go unchecked. A function here that returns false or NULL has set an exception. */
+ * It goes depth first, on a stack of its own, so depth costs nothing. Each value is a node, which writes a
+ * head (a tag and a word), perhaps more bytes, and then has its parts read. What is met a second time is
+ * written as the number of its first node. A miss also keeps a tape of the nodes, from which canon/_tape.py
+ * and its users make the copies, the explanations and the names for a store, without reading an argument
+ * again.
+ *
+ * Python code can run at almost any step, as can other threads. So a container's parts are all taken at once,
+ * and are held until they are read. A function here that returns false or NULL has set an exception. */
 #ifndef CANON_PYTHON_WALK_H
 #define CANON_PYTHON_WALK_H
 
 #include "module.h"
 
-/* What counts for one function. A walk reads the dicts, and calls `source`, an Encoder of
- * canon/_encoder.py, for the rest. */
+/* What counts for one function. `source` is a Classes of canon/_descriptions.py, and `classes` its dict. */
 struct rules {
-    PyObject *source, *classes, *dtypes;
-    canon_args_mode mode;
-    bool layout, dict_order;
-    bool by_name; /* the signature should be the same in every process */
+    PyObject *source, *classes;
+    bool ranks_only, layout;
+    bool is_tree; /* what is met twice is read twice, as tf.function does */
 };
 
-/* Where in an argument a walk is. It only ever goes down this list on the way to a leaf. */
+/* What becomes of the tensors in a part of an argument. canon/_descriptions.py has these enums too. */
 enum region {
-    REGION_ARGUMENT, /* tensors go to the trace, and what is unhashable or contains itself is refused */
-    REGION_EXTRA, /* an attribute beside fields or items: tensors go to the trace, and containers are links */
-    REGION_CONSTANT, /* a dict's key or a set's item: the trace gets nothing, so arrays count in full */
-    REGION_STATE     /* likewise, inside an object whose equality counts already */
-};
-
-/* As in canon/_classes.py, where a Description begins with these fields. */
-enum description_field {
-    CLASS_KIND,
-    CLASS_CONSTANT_KIND,
-    CLASS_NAME,
-    CLASS_TOKEN,
-    CLASS_GLOBAL_NAME,
-    CLASS_DETAIL,
-    CLASS_STATE,
-    CLASS_FIELDS,
-    CLASS_FIELD_SET,
-    CLASS_IS_PLAIN,
-    CLASS_UNFLATTEN
+    REGION_PASSED,  /* they go to the trace */
+    REGION_HELD,    /* they count by identity */
+    REGION_CONTENT, /* they count by content, where that can be read */
+    REGION_KEY,     /* likewise, in a dict's key or a set */
+    REGION_COUNT
 };
 
 enum kind {
-    KIND_REFUSED,
-    KIND_IDENTITY,
-    KIND_EQUALITY,
-    KIND_BOUND,
-    KIND_SET,
+    KIND_OBJECT,
     KIND_TENSOR,
     KIND_ARRAY,
-    KIND_COMPOSITE,
-    KIND_RECORD,
-    KIND_ORDERED_DICT
+    KIND_DTYPE,
+    KIND_INTERNED
 };
 
-/* A class's description, unpacked. It lasts as long as the class does. */
+/* As in canon/_tape.py, which says what follows each head. */
+enum tag {
+    TAG_NONE,
+    TAG_BOOL,
+    TAG_INT,
+    TAG_BIG_INT,
+    TAG_FLOAT,
+    TAG_COMPLEX,
+    TAG_TEXT,
+    TAG_BYTES,
+    TAG_LIST,
+    TAG_TUPLE,
+    TAG_DICT,
+    TAG_DTYPE,
+    TAG_OBJECT,
+    TAG_TENSOR,
+    TAG_REFERENCE,
+    TAG_ALIAS,
+    TAG_ABSENT,
+    TAG_BINDING,
+    TAG_HAS_ADDRESS = 0x80
+};
+
+enum {
+    HEAD_SIZE = 9,
+    MOST_SIGNATURE_BYTES = 16 << 20,
+    USUAL_TENSORS = 24,
+    REMEMBERED_CLASSES = 31
+};
+
+/* A Description of canon/_descriptions.py, unpacked. The references are the description's, which lasts as
+ * long as the class does. Each of `read` and `content` is NULL for None. */
 struct class
 {
     const PyTypeObject *type;
     const PyObject *table;
     uint64_t generation;
-    PyObject *description;
-    enum kind kind, constant_kind;
-    bool is_plain; /* a tensor whose class does not count */
-    canon_token token;
-    canon_bytes name;
-};
-
-enum {
-    USUAL_TENSORS = 24,
-    REMEMBERED_CLASSES = 31,
-    DEEPEST_STATE = 40,
-    MOST_UNLINKED = 256, /* objects; links make order and sharing count, which a small state is spared */
-    MOST_OBJECTS = 10000,
-    MOST_CONTAINERS = 1000000 /* one that is shared is read each time that it is met */
+    PyObject *description, *read, *content, *facts, *slots;
+    enum kind kind;
+    enum region region, read_region;
+    bool by_identity, has_items, has_dict, is_scalar, by_identity_in_keys;
+    uint64_t token;
 };
 
 /* References, which outlive the walk. It is on the caller's stack. */
@@ -82,79 +88,49 @@ struct tensors {
     PyObject *usual[USUAL_TENSORS];
 };
 
-/* One step from an argument down to a value inside it. Borrowed. */
-struct step {
-    PyObject *container; /* NULL for the argument itself */
-    PyObject *key;       /* or NULL, for `index`, which with `is_attribute` is a link's number */
-    Py_ssize_t index;
-    bool is_attribute;
+enum purpose {
+    PURPOSE_LOOKUP,
+    PURPOSE_QUIET_LOOKUP, /* a refusal need not say where */
+    PURPOSE_TAPE,
+    PURPOSE_SURVEY /* only finds functions, classes and modules, and passes over what it cannot read */
 };
 
-enum effort {
-    EFFORT_QUIET, /* a refusal has no message */
-    EFFORT_USUAL,
-    EFFORT_DETAILED /* with `paths`, and every pin */
+struct scratch {
+    char *data;
+    size_t size, capacity;
 };
 
-/* How much state a walk has read, and how many values it has left unread. */
-struct spent {
-    unsigned objects, containers, unread;
+struct part {
+    PyObject *value; /* a reference */
+    enum region region;
 };
 
-/* Values that may form a graph of any depth. Each is written as a number where it is met, and once in full at
- * the end of an object around it. */
-struct links {
-    PyObject *values, *numbers; /* a list, and a dict by address; NULL before the first link */
-    Py_ssize_t written;
+/* A node of the tape. */
+struct row {
+    uint32_t offset, part_count, region;
 };
 
 struct walk {
-    canon_args *writer;
+    struct scratch signature;
+    struct scratch parts; /* of struct part; the last is read next */
+    struct scratch seen;  /* seen.c's entries */
+    struct scratch index; /* and their hash table */
+    struct scratch rows;
     const struct rules *rules;
     struct tensors *tensors;
-    PyObject *paths; /* a list with each tensor's path, in a detailed walk; else NULL */
-    /* A list of (anchor, object, path), or NULL for none. The anchor's address is a token in the signature,
-     * and holding it keeps the address from being used again. */
-    PyObject *pins;
-    enum effort effort;
-    enum region region;
-    unsigned depth;
-    unsigned first_constant; /* from REGION_CONSTANT on, the first step that a cycle may lead back to */
-    struct spent spent;
-    struct links
-        extras; /* the containers in REGION_EXTRA, which canon/_snapshot.py numbers in the same order */
-    struct links state; /* the objects in REGION_STATE, once there are many */
-    bool in_key;        /* of a dict in REGION_ARGUMENT */
-    bool is_hashed;     /* inside a key of any dict, or an item of a set */
-    bool in_temporary;  /* inside state that was made for this walk, so that addresses mean nothing */
+    enum purpose purpose;
+    uint32_t node_count;
+    uint32_t read_count; /* of a survey */
+    bool is_too_large;
+    PyObject *values; /* a tape's list, with one for each node; else NULL */
+    /* A dict. A tape has the description of each instance by its node, and a survey its findings by address.
+     */
+    PyObject *instances;
     struct walk *next_free;
     struct thread *thread;
-    struct step steps[CANON_KEY_MAX_DEPTH + 2];
     /* Looking in `rules->classes` is slower, and without the GIL writes to counts that threads share. */
     struct class classes[REMEMBERED_CLASSES];
 };
-
-/* An object's state may be a whole graph, so it is read only so far. What lies beyond counts by equality or
- * by identity. `count` is the field of `walk->spent` that the value adds to. */
-static inline bool walk_may_read_state(struct walk *walk, unsigned *count)
-{
-    ++*count;
-    return walk->depth < DEEPEST_STATE && walk->spent.objects <= MOST_OBJECTS &&
-           walk->spent.containers <= MOST_CONTAINERS;
-}
-
-/* Where an attribute beside fields or items is. */
-static inline enum region walk_region_of_extras(const struct walk *walk)
-{
-    return walk->region < REGION_CONSTANT ? REGION_EXTRA : REGION_STATE;
-}
-
-/* A trace can be given an argument's items in any order. An OrderedDict in a constant is compared in order.
- */
-static inline bool walk_counts_order(const struct walk *walk, PyObject *dict)
-{
-    return walk->rules->dict_order || (walk->region >= REGION_CONSTANT && PyODict_Check(dict));
-}
 
 /* threads.c */
 
@@ -162,60 +138,99 @@ bool walk_prepare_process(void);
 
 /* Fails with a RecursionError when the thread's stack is nearly full. On success the caller ends the walk,
  * and separately releases `tensors`. */
-struct walk *walk_begin(const struct rules *rules, enum effort effort, struct tensors *tensors);
+struct walk *walk_begin(const struct rules *rules, enum purpose purpose, struct tensors *tensors);
 void walk_end(struct walk *walk);
+
+bool scratch_grow(struct scratch *buffer, size_t more);
+
+/* The room for `more` bytes, which count as written. */
+static HOT_INLINE void *scratch_add(struct scratch *buffer, size_t more)
+{
+    if (buffer->capacity - buffer->size < more && !scratch_grow(buffer, more))
+        return NULL;
+    buffer->size += more;
+    return buffer->data + buffer->size - more;
+}
 
 /* walk.c */
 
-bool walk_value(struct walk *walk, PyObject *value);
-bool walk_argument(struct walk *walk, PyObject *name, PyObject *value);
+/* Reads all of `value`. A refusal names its place, starting from `name`. */
+bool walk_argument(struct walk *walk, PyObject *name, PyObject *value, enum region region);
 
-/* Consumes `item`, which is NULL after an error. */
-bool walk_item_in(struct walk *walk, enum region region, struct step step, PyObject *item);
+/* The same, but a refusal is left as the class's reader worded it. */
+bool walk_value(struct walk *walk, PyObject *value, enum region region);
 
-/* A dict's key or a set's item. */
-bool walk_hashed(struct walk *walk, struct step step, PyObject *key);
+/* Extends a finished signature by a value for which is_scalar() holds. */
+bool walk_scalar(struct walk *walk, PyObject *value);
 
-/* The items of a list or tuple, with nothing around them. */
-bool walk_sequence(struct walk *walk, PyObject *sequence);
+/* Writes a head, and returns the room for `extra` bytes after it. */
+char *walk_write(struct walk *walk, unsigned tag, uint64_t word, size_t extra);
 
-/* One value for `dict`, which belongs to `owner`. With `fields`, a set, it holds the owner's attributes, and
- * those in the set are left out. */
-bool walk_dict(struct walk *walk, PyObject *owner, PyObject *dict, PyObject *fields);
+/* Gives the current node one more part. Consumes `value`, which is NULL after an error. */
+bool walk_add_part(struct walk *walk, PyObject *value, enum region region);
 
-/* Outside REGION_ARGUMENT. Sets `*out_found` if it has written what stands for `value`: how far up it is, if
- * it contains itself, or else its number as a link. */
-bool walk_reference(struct walk *walk, PyObject *value, bool can_be_link, bool *out_found);
+/* Adds the items of a list or a tuple, or the keys and values of a dict. */
+bool walk_add_items(struct walk *walk, PyObject *container, enum region region);
 
-/* The region's links that have only been numbered so far, and all that they lead to. */
-bool walk_links(struct walk *walk, enum region region, PyObject *owner);
+static inline size_t walk_part_count(const struct walk *walk)
+{
+    return walk->parts.size / sizeof(struct part);
+}
 
-/* Also puts the tensors and their paths in the order of the signature. */
-bool walk_finish(struct walk *walk, canon_bytes *out_signature);
+static inline bool is_scalar(PyObject *value)
+{
+    return PyLong_CheckExact(value) || PyFloat_CheckExact(value) || PyUnicode_CheckExact(value) ||
+           PyBool_Check(value) || value == Py_None;
+}
+
+static inline uint64_t bits_of(double number)
+{
+    uint64_t bits = 0;
+    memcpy(&bits, &number, sizeof bits);
+    return bits;
+}
+
+static inline char *put_word(char *to, uint64_t word)
+{
+    memcpy(to, &word, sizeof word);
+    return to + sizeof word;
+}
+
+/* seen.c */
+
+enum meeting {
+    MEETING_FAILED,
+    MEETING_FIRST,  /* the caller writes the value */
+    MEETING_REPEAT, /* a reference has been written */
+    MEETING_ALIAS   /* it was met in another region: that has been written, and the value is the next node */
+};
+
+/* Holds `value` until the walk ends, so that its address goes on meaning it. */
+enum meeting walk_meet(struct walk *walk, PyObject *value, enum region region);
+void walk_forget_seen(struct walk *walk);
 
 /* objects.c */
 
-bool walk_by_class(struct walk *walk, PyObject *value);
-bool walk_identity(struct walk *walk, PyObject *value);
+bool walk_by_class(struct walk *walk, PyObject *value, enum region region);
 
-/* Stands for a value that walk_may_read_state() has refused. */
-bool walk_unread(struct walk *walk, PyObject *value);
-
-/* The class's token, or its name if that will do. */
-bool walk_class(struct walk *walk, const struct class *class);
+/* The head of an instance, with `address` unless that is NULL. Returns the room for `extra` bytes. */
+char *walk_write_instance(struct walk *walk, unsigned tag, const struct class *class, PyObject *address,
+                          size_t extra);
+bool walk_add_attributes(struct walk *walk, PyObject *value, const struct class *class, enum region region);
 
 /* Makes every walk look its classes up again. */
 void walk_forget_classes(void);
 
-/* The entry for `key`, which is consumed; or else what the source's method `add` makes for `subject`. */
-PyObject *walk_look_up(const struct walk *walk, PyObject *table, PyObject *key, const char *add,
-                       PyObject *subject);
-
 /* tensors.c */
 
-bool walk_tensor(struct walk *walk, PyObject *tensor, const struct class *class);
-bool walk_array(struct walk *walk, PyObject *value, const struct class *class);
-bool tensors_reorder(struct tensors *tensors, const uint32_t *order);
+bool walk_tensor(struct walk *walk, PyObject *tensor, const struct class *class, enum region region);
+
+/* The short way for a NumPy array that goes to the trace, and has a number's dtype and no attributes. */
+bool array_is_plain(PyObject *value, const struct class *class);
+bool walk_plain_array(struct walk *walk, PyObject *value, const struct class *class);
+
+bool walk_dtype(struct walk *walk, PyObject *dtype, const struct class *class);
+PyObject *know_dtypes(PyObject *module, PyObject *arguments);
 
 static inline void tensors_release(struct tensors *tensors)
 {
@@ -225,19 +240,11 @@ static inline void tensors_release(struct tensors *tensors)
         PyMem_Free((void *)tensors->items);
 }
 
-/* refusals.c */
+/* tape.c */
 
-/* A tuple of (is_attribute, key) for the first `depth` steps. */
-PyObject *walk_path_of(const struct walk *walk, unsigned depth);
-
-/* Each raises an ArgumentError that names the place, and is always false. */
-bool walk_refuse_at(const struct walk *walk, unsigned depth, const char *fault, const char *detail);
-bool walk_refuse_class(const struct walk *walk, PyObject *value);
-bool walk_fail(const struct walk *walk, canon_status status);
-
-static inline bool walk_check(const struct walk *walk, canon_status status)
-{
-    return status == CANON_OK || walk_fail(walk, status);
-}
+/* The fields of a Tape of canon/_tape.py, as a tuple. The signature is the first `size` bytes. */
+PyObject *walk_tape(const struct walk *walk, size_t size);
+PyObject *read_value(PyObject *module, PyObject *arguments);
+PyObject *survey_value(PyObject *module, PyObject *arguments);
 
 #endif

@@ -107,7 +107,7 @@ def constants(*values):
 
 
 def observe(value, leaf):
-    """A flat list of all that a function could read from a nest, but for the order of a dict."""
+    """A flat list of all that a function could read from a nest. A dict is read in the order of its keys."""
     if isinstance(value, dict):
         parts = [part for key in sorted(value) for part in (repr(key), value[key])]
     elif isinstance(value, (list, tuple)):

@@ -32,6 +32,13 @@ class Colliding(Equal):
         return 0
 
 
+class Plain:
+    """It has no __eq__."""
+
+    def __init__(self, **attributes):
+        vars(self).update(attributes)
+
+
 class Slot:
     def __init__(self, place):
         self.place = place
@@ -63,12 +70,17 @@ def vector(*values):
     return np.array(values, np.float32)
 
 
+def agrees(f, *args, **kwargs):
+    """Whether a traced function gives what its plain one gives. Unlike ==, repr tells 1 from True and 0.0 from -0.0."""
+    return repr(f(*args, **kwargs)) == repr(f.__wrapped__(*args, **kwargs))
+
+
 def traces_for(body, *arguments, **options):
     """Checks each result against the plain function's, twice over, and returns how many traces that took."""
     f, counts = canon.traced(record, **options)(body), []
     for _ in range(2):
         for argument in arguments:
-            assert repr(f(argument)) == repr(body(argument))  # unlike ==, it tells 1 from True and 0.0 from -0.0
+            assert agrees(f, argument)
         counts.append(f.stats()["traces"])
     assert counts[0] == counts[1], "a repeated call was traced again"
     return counts[0]

@@ -44,7 +44,7 @@ def test_it_follows_changed_defaults():
     def body(x, scale=2, *, mode="train"):
         return x, scale, mode
 
-    f = canon.traced(record)(functools.wraps(body)(lambda *args, **kwargs: body(*args, **kwargs)))
+    f = canon.traced(record)(body)
     assert f(1) == (1, 2, "train")
     body.__defaults__ = (0, 3)
     assert (f(), f(x=1)) == ((0, 3, "train"), (1, 3, "train"))
@@ -54,6 +54,30 @@ def test_it_follows_changed_defaults():
     assert f(1, 4) == (1, 4, "tune")
     with pytest.raises(TypeError, match="'scale' is missing"):
         f(1)
+
+
+def test_arguments_bind_to_a_wrappers_own_signature():
+    def layer(scale, x, *, shift=0):
+        return scale, x, shift
+
+    @functools.wraps(layer)
+    def with_keyword(*args, **kwargs):
+        return layer(*args, **{"shift": 10, **kwargs})
+
+    with_keyword.__signature__ = inspect.signature(layer)
+    with_first = functools.wraps(layer)(lambda x: layer(3, x))
+    f = canon.traced(record)(with_keyword)
+    assert f(1, 2) == (1, 2, 10) and canon.traced(record)(with_first)(2) == (3, 2, 0)
+    assert canon.traced(record)(f)(1, 2) == canon.traced(record)(functools.cache(with_keyword))(1, 2) == (1, 2, 10)
+    assert canon.traced(record)(max)(1, 2) == 2
+
+
+def test_the_state_of_a_callable_counts():
+    model, table = Model("first"), [1]
+    by_partial = canon.traced(record)(functools.partial(lambda table: table[0], table))
+    assert (model.step(), model.method(), by_partial()) == ("first", "first", 1)
+    model.name, table[0] = "second", 2
+    assert (model.step(), model.method(), by_partial()) == ("second", "second", 2)
 
 
 def test_other_callables_keep_their_defaults():

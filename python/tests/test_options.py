@@ -1,11 +1,10 @@
-"""The options that make more count, and the one that keeps traces of temporaries."""
+"""The options that change what counts."""
 
-import collections
 import contextvars
 
 import numpy as np
 import pytest
-from support import Equal, record, stub, traces_for, vector
+from support import record, stub, vector
 
 import canon
 
@@ -18,25 +17,27 @@ def test_layout():
     frozen.flags.writeable = False
     unaligned = np.zeros(33, np.uint8)[1:].view(np.float64).reshape(2, 2)
     arrays = [np.ones((2, 2)), np.ones((2, 2)).T, np.ones((2, 4))[:, ::2], np.ones((2, 6))[:, ::3], frozen, unaligned]
-    for options, count in ({}, 1), ({"layout": True, "ranks_only": True}, 5), ({"layout": True}, 6):
+    for options, count in ({"layout": False}, 2), ({"ranks_only": True}, 5), ({}, 6):
         f = canon.traced(lambda call: lambda x: flags_of(call.tensors[0]), **options)(lambda x: None)
         results = [f(array) for array in 2 * arrays]
         assert f.stats()["traces"] == count
     assert results == [flags_of(array) for array in 2 * arrays]
-    f = canon.traced(stub, layout=True)(lambda x: None)
+    f = canon.traced(stub)(lambda x: None)
     f(arrays[0])
     assert "read-only" in f.explain(frozen)
     assert f.explain(np.ones((2, 3))) == "argument x, dimension 1: 3, but 2 is cached"
 
 
-def test_dict_order():
-    moved = collections.OrderedDict(b=vector(1), a=vector(2))
-    moved.move_to_end("b")
-    tables = [{"a": vector(3), "b": vector(4)}, {"b": vector(5), "a": vector(6)}, moved]
-    tables.append(collections.OrderedDict(b=vector(7), a=vector(8)))
-    assert traces_for(lambda table: (type(table), list(table.items())), *tables, dict_order=True) == 4
-    f = canon.traced(record, dict_order=True)(lambda **named: list(named))
-    assert (f(a=1, b=2), f(b=2, a=1)) == (["a", "b"], ["b", "a"])
+def test_with_ranks_only_a_registered_tensor_counts_by_the_order_of_its_strides():
+    class Tensor:
+        def __init__(self, shape, strides):
+            self.shape, self.strides = shape, strides
+
+    canon.register_type(Tensor)
+    f = canon.traced(lambda call: lambda x: call.tensors[0].strides, ranks_only=True)(lambda x: None)
+    rows, columns, gaps = [((2, 3), (3, 1)), ((5, 7), (7, 1))], [((2, 3), (1, 2)), ((5, 7), (1, 5))], [((2, 3), (9, 1))]
+    for forms in rows, columns, gaps, [((2, 3), (6, 2))]:
+        assert [f(Tensor(*form)) for form in forms] == [forms[0][1]] * len(forms)
 
 
 def test_a_setting_outside_the_arguments():
@@ -58,11 +59,3 @@ def test_a_setting_outside_the_arguments():
         canon.traced(stub, setting=lambda: 1 / 0)(lambda: None)()
     with pytest.raises(TypeError, match="setting"):
         canon.traced(stub, setting="half")
-
-
-@pytest.mark.parametrize("keep_equal, count", [(False, 20), (True, 2)])
-def test_keep_equal(keep_equal, count):
-    f = canon.traced(record, keep_equal=keep_equal)(lambda policy: policy.value)
-    for name in 10 * "ab":
-        assert f(Equal(name)) == name
-    assert f.stats()["traces"] == count

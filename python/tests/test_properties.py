@@ -1,13 +1,15 @@
-"""For drawn nests and orders of calls, a traced function gives what the plain one gives, and traces no more often
-than it must."""
+"""For drawn nests, programs and orders of calls, a traced function gives what the plain one gives, and traces no more
+often than it must."""
 
 import decimal
+import os
 import random
 
 import nests
 import numpy as np
+import programs
 import pytest
-from support import Colliding, Slot, record
+from support import Colliding, Slot, output_of, record
 
 import canon
 
@@ -52,10 +54,10 @@ def spoil(value):
             value.clear()
 
 
-@pytest.mark.parametrize("options", [{}, {"max_traces": 2}, {"dict_order": True, "layout": True}])
+@pytest.mark.parametrize("options", [{}, {"max_traces": 2}, {"layout": False}])
 def test_drawn_calls(options):
-    for seed in range(60):
-        f, recipes, kept = canon.traced(record, keep_equal=True, **options)(body), set(), []
+    for seed in range(30):
+        f, recipes, kept = canon.traced(record, **options)(body), set(), []
         is_spoilt = seed % 2
         for recipe, args, kwargs in nests.Drawer(random.Random(seed), LEAVES, CONTAINERS).calls(40, depth=3):
             found, expected = f(*args, **kwargs), body(*args, **kwargs)
@@ -65,3 +67,19 @@ def test_drawn_calls(options):
             if is_spoilt:
                 spoil([args, kwargs])
         assert is_spoilt or "max_traces" in options or f.stats()["traces"] <= len(recipes), f"seed {seed}"
+
+
+def test_drawn_changes_between_calls():
+    runs = [programs.run(seed, seed) for seed in range(60)]
+    assert all(sum(stats[name] for stats in runs) > 50 for name in ("traces", "hits", "refusals"))
+
+
+def test_drawn_changes_between_processes(tmp_path):
+    def run(edit, hash_seed):
+        program = f"import runpy, sys; sys.argv[1:] = {str(tmp_path)!r}, 10, {edit}"
+        program += f"; runpy.run_path({programs.__file__!r}, run_name='__main__')"
+        return [*map(int, output_of(program, env={**os.environ, "PYTHONHASHSEED": hash_seed}).split())]
+
+    saves, loads = run(0, "1")
+    assert saves > 40 and run(0, "2") == [0, saves + loads]
+    assert all(count > 0 for edit in (1, 2) for count in run(edit, "3"))

@@ -1,14 +1,17 @@
 """What counts in a signature: a traced function gives what the plain one gives."""
 
+import array
 import collections
+import contextvars
 import dataclasses
 import datetime
 import decimal
 import fractions
 import functools
 import gc
-import itertools
 import pathlib
+import pickle
+import random
 import re
 import threading
 import time
@@ -19,7 +22,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from support import Colliding, interpret, record, stub, traces_for, vector
+from support import Colliding, Plain, agrees, interpret, record, stub, traces_for, vector
 
 import canon
 
@@ -35,6 +38,13 @@ class Settings:
 
     def __hash__(self):
         return 0
+
+
+class Bag(float):
+    """Only its reduction shows all of it."""
+
+    def __new__(cls, nest):
+        return having(super().__new__(cls), nest=nest)
 
 
 def having(value, **attributes):
@@ -150,14 +160,47 @@ def test_a_dtype_may_be_any_hashable_value():
 
 
 @pytest.mark.parametrize("code", [*np.typecodes["All"], ">i4", "U3", "M8[s]", "f4,i2"])
-def test_an_array_and_a_scalar_agree_on_their_dtype(code):
-    f = canon.traced(lambda call: lambda x: call.tensors[0].dtype)(lambda x: None)
+def test_each_dtype_of_an_array_and_of_a_scalar(code):
+    f = canon.traced(lambda call: lambda x: (type(call.tensors[0]), call.tensors[0].dtype))(lambda x: None)
     for other in "bhilBHILefdgFDG?":
         f(np.zeros((), other))
-    array = np.zeros((), code)
-    assert f(array) == array.dtype
-    if isinstance(array[()], np.generic) and array.dtype.kind not in "SU" and array.dtype.isnative:
-        assert f.explain(array[()]) is None
+    x = np.zeros((), code)
+    assert f(x) == (np.ndarray, x.dtype)
+    if isinstance(x[()], np.generic) and x.dtype.kind not in "SU":
+        assert f(x[()]) == (type(x[()]), x[()].dtype)
+
+
+def test_an_array_that_was_unpickled_shares_a_trace():
+    assert traces_for(lambda x: x, vector(1), pickle.loads(pickle.dumps(vector(2)))) == 1
+
+
+def test_the_attributes_of_an_array_subclass():
+    class Length(np.ndarray):
+        pass
+
+    f = canon.traced(lambda call: lambda x: repr(vars(call.tensors[0])))(lambda x: None)
+    lengths = [having(vector(number).view(Length), unit=unit) for number, unit in enumerate(["m", "km", "m"])]
+    masked = [np.ma.masked_array([number, 2], [hidden, False]) for number, hidden in enumerate([True, False, True])]
+    for x in *lengths, *masked:
+        assert f(x) == repr(vars(x))
+    assert f.stats()["traces"] == 4
+
+
+@pytest.mark.parametrize("name", ["dtype", "layout", "device", "requires_grad", "weak_type", "writeable", "strides"])
+def test_a_registered_tensor_counts_by_what_it_has_under_the_usual_names(name):
+    class Tensor:
+        def __init__(self, data):
+            self.data = data
+
+    class Quantized(Tensor):
+        pass
+
+    canon.register_type(Tensor)
+    for cls, attribute in (Tensor, name), (Quantized, name), (Quantized, "scale"):
+        f = canon.traced(lambda call: lambda x: getattr(call.tensors[0], attribute, None))(lambda x: None)
+        for number, value in enumerate([(1,), (2,), (1,)]):
+            assert f(having(cls([number]), **{attribute: value})) == value
+        assert f(cls([3])) is None and f.stats()["traces"] == 3
 
 
 def test_values_that_are_equal_but_can_be_told_apart():
@@ -174,7 +217,7 @@ def test_values_that_are_equal_but_can_be_told_apart():
     ]:
         assert pair[0] == pair[1] and traces_for(repr, *pair) == 2
     settings = Settings(1), Settings(True), Settings(1, "note"), Settings(1, vector(1)), Settings(1, vector(2))
-    assert traces_for(lambda settings: (settings.rate, settings.note), *settings) == 5
+    assert traces_for(lambda settings: (settings.rate, settings.note), *settings) == 4
 
 
 @pytest.mark.parametrize("slots", [{}, {"__slots__": ("unit",)}])
@@ -203,6 +246,21 @@ def test_an_attribute_that_an_inherited_reduction_leaves_out(base, parts, slots)
     assert traces_for(lambda x: 0, *(having(Tensor(), dtype=measure) for measure in measures)) == 2
 
 
+def test_order_counts():
+    moved = collections.OrderedDict(b=vector(1), a=vector(2))
+    moved.move_to_end("b")
+    tables = [{"a": vector(3), "b": vector(4)}, {"b": vector(5), "a": vector(6)}, moved]
+    tables += [collections.OrderedDict(b=vector(7), a=vector(8)), collections.OrderedDict(a=vector(9), b=vector(0))]
+    assert traces_for(lambda table: (type(table), list(table.items())), *tables) == 4
+    assert (
+        traces_for(lambda value: list(vars(value)), types.SimpleNamespace(a=1, b=1), types.SimpleNamespace(b=1, a=1))
+        == 2
+    )
+    assert traces_for(list, frozenset([0, 8]), frozenset([8, 0])) == 2
+    f = canon.traced(record)(lambda **named: list(named))
+    assert (f(a=1, b=2), f(b=2, a=1)) == (["a", "b"], ["b", "a"])
+
+
 def test_the_order_of_an_ordered_dict_counts_in_an_objects_state():
     f = canon.traced(record)(lambda pipeline: list(pipeline.value))
     pipeline = Colliding(collections.OrderedDict(a=1, b=2))
@@ -219,25 +277,107 @@ def test_keys_that_differ_only_in_identity(hash_of):
     assert traces_for(lambda table: table.value[first], *tables) == 2
 
 
-@pytest.mark.parametrize("leaf", [decimal.Decimal(1), range(3), {(1,): 0, (2,): 0}.get, types.SimpleNamespace(a=[])])
-def test_a_call_hits_wherever_the_depth_of_its_state_cuts_it_off(leaf):
-    nests = itertools.accumulate(range(45), lambda inner, _: [inner], initial=leaf)
-    assert traces_for(lambda holder: 0, *map(Colliding, nests)) == 46
+@pytest.mark.parametrize("hold", [lambda nest: nest, Colliding, lambda nest: Plain(nest=nest), Bag])
+def test_nothing_is_too_deep_or_too_far_in_to_count(hold):
+    f, leaf = canon.traced(record)(lambda crowd, holder: None), [0]
+    crowd, holder = (
+        [Colliding(n) for n in range(12_000)],
+        hold(functools.reduce(lambda inner, _: [inner], range(20_000), leaf)),
+    )
+    f(crowd, holder)
+    assert f.explain(crowd, holder) is None
+    leaf.append(1)
+    assert "a list of 2 items, but a list of 1 item is cached" in f.explain(crowd, holder)
 
 
-def test_a_call_hits_wherever_the_size_of_its_state_cuts_it_off():
-    moment, crowd = datetime.time(tzinfo=datetime.timezone.utc), [Colliding(0) for _ in range(10_002)]
-    assert traces_for(lambda holder: 0, *(Colliding([crowd[:size], moment]) for size in range(9993, 10_002))) == 9
-    shared = functools.reduce(lambda inner, _: [inner, inner], range(35), [])
-    assert traces_for(lambda holder: 0, Colliding(shared)) == 1
+def test_an_object_without_an_equality_counts_by_identity_and_state_and_is_not_copied():
+    f, layer = canon.traced(record)(lambda layer, x: (layer, layer.modes[0], layer.weight, x)), Plain(modes=["train"])
+    layer.weight = vector(1)
+    changes = [
+        lambda: None,
+        lambda: layer.modes.insert(0, "test"),
+        lambda: setattr(layer, "weight", vector(2)),
+        lambda: layer.weight.setflags(write=False),
+    ]
+    for count, change in enumerate(changes, 1):
+        change()
+        assert agrees(f, layer, vector(count)) and agrees(f, layer, vector(0)) and f.stats()["traces"] == count
+    assert agrees(f, Plain(**vars(layer)), vector(1))
 
 
-def test_what_is_cut_off_inside_a_reduction_counts_by_its_owner():
-    def buried(leaf):
-        return functools.reduce(lambda inner, _: [inner], range(45), leaf)
+def test_self_is_an_argument_like_the_rest():
+    @dataclasses.dataclass
+    class Dense:
+        weight: object
+        training: bool = True
 
-    holders = [Settings(0, types.SimpleNamespace(nest=buried(leaf))) for leaf in (1, 2)]
-    assert traces_for(lambda holder: repr(holder.note), *holders) == 2
+        @canon.traced(record)
+        def apply(self):
+            return self.weight, self.training
+
+    layer = Dense(vector(2))
+    for layer.weight, layer.training in (vector(2), True), (vector(3), True), (vector(3), False):
+        assert layer.apply() == Dense.apply(layer) == (layer.weight, layer.training)
+    assert Dense.apply.stats()["traces"] == 2
+
+
+def test_a_class_that_is_registered_to_count_by_identity_alone():
+    class Session(types.SimpleNamespace):
+        pass
+
+    canon.register_type(Session, identity=True)
+    f, session = canon.traced(record)(lambda session: id(session)), Session(rows=(n for n in range(3)))
+    for session.calls in range(3):
+        assert f(session) == id(session)
+    assert f.stats()["traces"] == 1 and agrees(f, Session(**vars(session)))
+    with pytest.raises(ValueError, match="already"):
+        canon.register_type(Session, identity=True)
+    with pytest.raises(TypeError):
+        canon.register_type(Plain, identity=True, flatten=vars)
+
+
+def test_an_object_with_a_finalizer_is_not_copied():
+    closed = []
+    owner = type("Owner", (Settings,), {"__del__": lambda self: closed.append(1)})(1)
+    assert canon.traced(record)(lambda owner: owner.rate)(owner) == 1
+    gc.collect()
+    assert not closed
+
+
+@pytest.mark.parametrize(
+    "make, change",
+    [
+        (lambda: collections.deque([1, vector(1)], 5), lambda queue: queue.appendleft(0)),
+        (lambda: {1}, lambda items: items.add(2)),
+        (lambda: bytearray(b"a"), lambda data: data.append(0)),
+        (lambda: array.array("i", [1]), lambda numbers: numbers.append(0)),
+        (lambda: collections.ChainMap({"a": 1}), lambda chain: chain.update(a=2)),
+        (lambda: collections.Counter("a"), lambda counts: counts.update("a")),
+        (lambda: collections.UserList([1]), lambda items: items.append(2)),
+    ],
+)
+def test_the_other_containers_of_the_standard_library(make, change):
+    f, first = canon.traced(interpret)(repr), make()
+    assert agrees(f, first)
+    change(first)
+    assert agrees(f, first) and agrees(f, make()) and f.stats()["traces"] == 2
+
+
+def test_views_and_references_count_by_what_they_lead_to():
+    table, target, variable, local = {"a": 1}, Plain(a=1), contextvars.ContextVar("a"), threading.local()
+    numbers = random.Random(1)
+    readers = [
+        (types.MappingProxyType(table), dict), (table.values(), list), (table.get, lambda get: get("a")),
+        (weakref.ref(target), lambda reference: reference().a), (functools.partial(dict, table), lambda make: make()),
+        (variable, lambda variable: variable.get()), (local, lambda local: local.a), (numbers, random.Random.getstate),
+    ]  # fmt: skip
+    functions = [(canon.traced(record)(read), value) for value, read in readers]
+    for table["a"] in 1, 2:
+        target.a = local.a = table["a"]
+        variable.set(table["a"])
+        numbers.random()
+        assert all(agrees(f, value) for f, value in 2 * functions)
+    assert [f.stats()["traces"] for f, _ in functions] == [2] * len(functions)
 
 
 def test_dtypes_as_arguments():
@@ -283,10 +423,11 @@ def test_substitute_gives_containers_as_they_were():
     assert f(Batch([1, 2]), {"x": x, "k": 3}) == (2, x, 3) and f.stats()["traces"] == 1
 
 
-def test_substitute_shares_a_container_that_has_no_tensor():
-    log = []
-    canon.traced(record)(lambda nest: nest[0].append("traced"))([log, vector(1)])
-    assert log == ["traced"]
+def test_substitute_copies_a_container_that_has_no_tensor_too():
+    f, places = canon.traced(lambda call: (lambda args, _: lambda: args[0])(*call.substitute([])))(lambda x: x), [[0]]
+    assert f(places) == [[0]]
+    places[0][0] = 1
+    assert f([[0]]) == [[0]] and f.stats()["traces"] == 1
 
 
 def test_state_may_be_a_graph_or_have_no_description():
@@ -346,11 +487,15 @@ def test_an_object_and_a_class_that_a_finalizer_passes_are_forgotten_too():
     assert functions[object].stats()["entries"] == 0
 
 
-def test_an_object_is_let_go_with_its_last_trace():
-    f, value = canon.traced(stub, max_traces=1, keep_equal=True)(lambda x: None), Settings(1)
-    f(value)
-    watcher = weakref.ref(value)
-    del value
+def test_an_object_that_cannot_be_held_weakly_is_let_go_with_its_last_trace():
+    f, inner = canon.traced(stub)(lambda x: None), Plain()
+    f(
+        type("Slotted", (), {"__slots__": ("inner",), "__init__": lambda self, inner: setattr(self, "inner", inner)})(
+            inner
+        )
+    )
+    watcher = weakref.ref(inner)
+    del inner
     assert watcher()
     f.clear()
     assert watcher() is None
@@ -374,10 +519,18 @@ def test_dtypes_do_not_pile_up(make_dtype):
         tracemalloc.stop()
 
 
-def test_a_refusal_says_how_to_register_the_class():
-    f = canon.traced(stub)(lambda x: None)
-    with pytest.raises(canon.ArgumentError, match=r"argument x\[0\] is unhashable.*register_type\(deque, flatten="):
-        f([collections.deque()])
+class Sealed(float):
+    def __reduce_ex__(self, protocol):
+        raise TypeError("no")
+
+
+@pytest.mark.parametrize("make", [Sealed, lambda: (n for n in range(3)), lambda: weakref.proxy(Plain)])
+@pytest.mark.parametrize("hold, place", [(lambda x: [0, x], r"x\[1\]"), (lambda x: Plain(a={"k": x}), r"x\.a\['k'\]")])
+def test_what_cannot_be_read_is_refused_with_its_place_and_the_remedy(make, hold, place):
+    with pytest.raises(
+        canon.ArgumentError, match=rf"argument {place} is of the class .*register_type\(.*identity=True"
+    ):
+        canon.traced(stub)(lambda x: None)(hold(make()))
 
 
 def test_registering_a_class_changes_how_it_counts_from_then_on():

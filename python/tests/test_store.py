@@ -48,8 +48,8 @@ PROGRAM = """
     values = [
         np.empty(2, "U1"), np.empty(2, "U2"), np.empty(2, "f4,i1"), np.empty(2, "i1,f4"), np.ma.ones(2), np.ones(2),
         Tensor("half"), Tensor("full"), Tensor(Mode.A), Tensor(Mode.B), Batch(np.ones(1)), Point(np.ones(1), 2),
-        Mode.A, Mode.B, np.float32, Point, Equal("a"), Equal("b"), frozenset("abcdef"), decimal.Decimal(1),
-        {{mode: np.array([mode.value]) for mode in list(Mode)[::{step}]}},
+        Mode.A, Mode.B, np.float32, Point, Equal("a"), Equal("b"), frozenset([1, 2]), decimal.Decimal(1),
+        {{mode: np.array([mode.value]) for mode in Mode}},
     ]
     results = [f(value) for value in values[::{step}]][::{step}]
     print(f.stats()["traces"], f.stats()["loads"], results)
@@ -154,7 +154,7 @@ def test_a_wrappers_defaults_a_closures_order_and_a_callable_objects_code_count(
         return lambda x: list(table)
 
     assert [stored(wrapper(factor))("a") for factor in (2, 3)] == [2, 3]
-    assert [stored(lister(dict.fromkeys(keys)), dict_order=True)(0)[0] for keys in ("ab", "ba")] == ["a", "b"]
+    assert [stored(lister(dict.fromkeys(keys)))(0)[0] for keys in ("ab", "ba")] == ["a", "b"]
     assert stored(Step())(1) == 2
     again = stored(Step())
     assert again(1) == 2 and counts_of(again) == [0, 1, 0, 0]
@@ -162,10 +162,10 @@ def test_a_wrappers_defaults_a_closures_order_and_a_callable_objects_code_count(
     assert stored(Step())(1) == 3
 
 
-def test_a_closure_that_has_no_signature_stays_in_memory(stored):
-    nest = functools.reduce(lambda inner, _: [inner], range(200), [])
+def test_a_closure_that_has_no_name_stays_in_memory(stored):
+    nest = [threading.Lock()]
     f = stored(lambda x: len(nest))
-    assert f(0) == 1 and counts_of(f) == [1, 0, 0, 0] and "stay in memory" in f.explain(0)
+    assert f(0) == 1 and counts_of(f) == [1, 0, 0, 0] and "function's nest[0] counts by identity" in f.explain(0)
 
 
 class Symbol:
@@ -187,19 +187,38 @@ def test_what_counts_by_identity_stays_in_memory_and_explain_says_so(stored):
 
         call = stored(plain)
 
-    layer, local = Layer(), dataclasses.make_dataclass("Local", [])
+    layer = Layer()
     f = stored(length)
     for g, argument, words in [
         (f, [0, object()], "argument x[1] counts by identity, so its trace stays in memory"),
-        (f, {"k": local()}, "argument x['k'] is of the class Local, which has no global name"),
-        (f, [memoryview(b"")], "argument x[0] cannot be pickled"),
         (layer.call, 0, "argument self counts by identity"),
-        (stored(layer.plain), 0, "the function holds an object of the class Layer by identity"),
+        (stored(layer.plain), 0, "argument self.__self__ counts by identity"),
     ]:
         assert words in g.explain(argument)
         assert g(argument) == g(argument) and words in g.explain(argument)
         assert g.stats()["hits"] == g.stats()["traces"] and g.stats()["saves"] == 0
     assert f(vector(1)) == 1 and f.explain(vector(2)) is None
+
+
+def test_clear_does_not_load_what_it_cleared(stored):
+    table = {"rate": 1}
+    first, f = (stored(length, lambda call: functools.partial(constant, table["rate"]), max_traces=1) for _ in range(2))
+    assert (first("a"), f("a")) == (1, 1) and counts_of(f) == [0, 1, 0, 0]
+    table["rate"] = 2
+    f.clear()
+    assert f("a") == 2 and counts_of(f) == [1, 1, 1, 0] and stored(length)("a") == 2
+    for word in 20 * ["b", "a"]:
+        f(word)
+    assert f.stats()["traces"] == 2 and f.stats()["loads"] > 1
+
+
+def test_functions_share_their_stores_descriptors(stored):
+    before = len(os.listdir("/proc/self/fd"))
+    for salt_of in str, lambda gain: "one":
+        kernels = [stored(functools.partial(constant, gain), salt=salt_of(gain)) for gain in range(100)]
+        assert [kernel() for kernel in kernels] == list(range(100))
+        assert all(counts_of(kernel) == [1, 0, 1, 0] for kernel in kernels)
+        assert len(os.listdir("/proc/self/fd")) < before + 50
 
 
 def test_a_damaged_or_refused_entry_is_traced_again_and_replaced(stored, tmp_path):

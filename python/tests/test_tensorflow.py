@@ -327,7 +327,7 @@ def test_explain_names_the_argument_that_misses_the_fast_route():
     f({"x": x})
     assert f.explain({"x": x}) is None
     for args, words in [
-        (({"x": tf.ones((8, 129))},), 'argument batch, key "x", dimension 1: 129, but 128 is cached'),
+        (({"x": tf.ones((8, 129))},), "argument batch['x'], dimension 1: 129, but 128 is cached"),
         (({"x": np.ma.ones(1)},), "argument batch['x'] is of the class MaskedArray"),
         ((x, [np.array(["a"])]), "argument scale[0] has the dtype str32"),
         ((), "argument 'batch' is missing"),
@@ -372,17 +372,71 @@ def test_specs_and_merge_functions_place_operations():
     assert canon.merge_device(theirs)(types.SimpleNamespace(device="/task:2")).task == 2
 
 
-def test_an_unknown_version_warns_once_and_is_tf_function():
+def test_it_goes_by_the_internals_and_not_by_the_version():
     program = """
-        import warnings, tensorflow as tf
-        tf.__version__ = "2.190.0"
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            from canon.tensorflow import function
-            results = [int(function(abs, autograph=False)(tf.constant(-number))) for number in (1, 2)]
-        print(results, function is tf.function, sum("2.190.0" in str(warning.message) for warning in caught))
+        import importlib, warnings, tensorflow as tf
+        from tensorflow.python.eager import record
+        from tensorflow.python.eager.polymorphic_function import function_context
+        from unittest import mock
+        tf.__version__ = "2.21.0"
+        import canon.tensorflow
+
+        class Model(tf.Module):
+            pass
+
+        def report(change):
+            with warnings.catch_warnings(record=True) as caught, change:
+                warnings.simplefilter("always")
+                function = importlib.reload(canon.tensorflow).function
+            Model.step = function(lambda self, x: -x, autograph=False)
+            step = (model := Model()).step
+            print([int(step(tf.constant(-n))) for n in (1, 2)], len(caught), step.explain(tf.constant(1)))
+
+        report(mock.patch.object(record, "unrelated", 1, create=True))
+        report(mock.patch.object(function_context, "make_function_context", lambda scope_type, more: None))
+        report(mock.patch.dict(vars(record), clear=True, __name__=record.__name__, __spec__=record.__spec__))
     """
-    assert output_of(program) == "[1, 2] True 1"
+    same, changed, missing = output_of(program).splitlines()
+    assert same == "[1, 2] 0 None"
+    assert changed.startswith("[1, 2] 1 the call misses") and changed.endswith("function_context.make_function_context")
+    assert missing.startswith("[1, 2] 1 the call misses") and missing.endswith("record.could_possibly_record")
+
+
+def test_it_can_be_assigned_to_tf_function():
+    with mock.patch.object(tf, "function", function):
+        functions = [tf.function(lambda x: x + 1), tf.function(jit_compile=False)(lambda x: x + 1)]
+    for f in functions:
+        assert [int(f(tf.constant(n))) for n in range(3)] == [1, 2, 3] and f.explain(tf.constant(1)) is None
+
+
+@pytest.mark.parametrize("is_filtered", [True, False])
+@pytest.mark.parametrize("earlier_calls", [0, 2])
+@pytest.mark.parametrize("argument, error", [(-1, tf.errors.InvalidArgumentError), ([1, 2], ValueError)])
+def test_a_traceback_is_no_longer(argument, error, earlier_calls, is_filtered):
+    def body(x):
+        tf.debugging.assert_positive(tf.ensure_shape(x, []))
+
+    def frames(decorate):
+        f = decorate(body)
+        for _ in range(earlier_calls):
+            f(tf.constant(1))
+        with pytest.raises(error) as caught:
+            f(tf.constant(argument))
+        return len(caught.traceback)
+
+    if not is_filtered:
+        tf.debugging.disable_traceback_filtering()
+    try:
+        ours, theirs = frames(function), frames(tf.function)
+    finally:
+        tf.debugging.enable_traceback_filtering()
+    assert ours <= theirs
+
+
+def test_a_tensor_twice_and_a_shared_list_count_as_for_tensorflow():
+    x, y = tf.constant(1), tf.constant(10)
+    shared = [x, y]
+    check(lambda a, b: a[0] - 2 * b[1], [(shared, shared), ([x, x], [x, x]), ([y, x], [x, y])], direct=True)
 
 
 def test_a_keras_training_loop_gives_the_same_weights():
@@ -508,8 +562,8 @@ def test_errors_and_eager_mode_are_tensorflows():
     assert len(runs) == 2 and f.__name__ == copy.copy(f).__name__ == "f"
 
 
-def test_a_tensor_that_an_attribute_links_to_is_left_to_tensorflow():
+def test_a_tensor_in_an_attribute_is_not_passed():
     f, table = function(lambda table: table["x"] + 1), collections.OrderedDict(x=tf.constant(1))
     table.spare = [tf.constant(5)]
     assert [int(f(table)) for _ in range(3)] == [2, 2, 2]
-    assert "in an attribute" in f.explain(table)
+    assert f.explain(table) is None

@@ -60,7 +60,7 @@ def test_each_call_gets_its_own_trace_while_traces_classes_and_objects_come_and_
 
 @pytest.mark.parametrize("cls", [Equal, Colliding])
 def test_equal_objects_on_many_threads_are_traced_once(cls):
-    f = canon.traced(stub, keep_equal=True)(lambda value: None)
+    f = canon.traced(stub)(lambda value: None)
     on_threads(lambda thread: [f(cls(number)) for number in range(100)])
     assert f.stats()["traces"] == 100 and f.stats()["entries"] == 100
 
@@ -75,9 +75,6 @@ def test_a_container_that_another_thread_changes_does_no_harm():
                 nest[i % 5] = [str(i % 3)]
                 nest.pop((i + 2) % 5, None)
                 continue
-            try:
-                assert all(tensor.shape == (1,) for tensor in f(nest))
-            except (RuntimeError, canon.ArgumentError) as error:
-                assert "changed while" in str(error) or "same key twice" in str(error)
+            assert all(tensor.shape == (1,) for tensor in f(nest))
 
     on_threads(work)

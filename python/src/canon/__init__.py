@@ -4,7 +4,7 @@ from ._canon import ArgumentError, DeviceSpec, Function
 from ._canon import version as __version__
 from ._classes import register_type
 from ._devices import MergeDevice, merge_device
-from ._tracing import Call, traced
+from ._tracing import Call, RetracingWarning, traced
 
 __all__ = [
     "ArgumentError",
@@ -12,6 +12,7 @@ __all__ = [
     "DeviceSpec",
     "Function",
     "MergeDevice",
+    "RetracingWarning",
     "__version__",
     "merge_device",
     "register_type",

@@ -1,80 +1,27 @@
 """Traces that outlast a process, through libcanon-store."""
 
 import functools
-import inspect
 import os
+import threading
 import time
-import types
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from . import _canon
-from ._classes import classes
-from ._encoder import Encoder, Pin
-from ._front import Front, Miss, holder_of_defaults, signature_of
-from ._state import module_name
 
 Trace = Callable[..., Any]
 
 _MOST_WAIT_SECONDS = 60  # for another process's tracer
 _POLL_SECONDS = 0.02
+_MOST_OPEN_STORES = 16
+_MOST_FRESH_NAMES = 65536
 
 
-def _describe_constant(constant: object) -> object:
-    if isinstance(constant, frozenset):  # its order differs between processes
-        return sorted(map(repr, constant))
-    return _describe_code(constant) if isinstance(constant, types.CodeType) else constant
-
-
-def _describe_code(code: types.CodeType) -> object:
-    """Not its file or its lines, which change nothing."""
-    constants = list(map(_describe_constant, code.co_consts))
-    tables = code.co_code, getattr(code, "co_exceptiontable", None), code.co_names, code.co_varnames
-    return tables, (code.co_argcount, code.co_posonlyargcount, code.co_kwonlyargcount, code.co_flags), constants
-
-
-def _content_of(cell: types.CellType) -> list[object]:
-    try:
-        return [cell.cell_contents]
-    except ValueError:  # it is not assigned yet
-        return []
-
-
-def _describe(function: Any, holder: object, around: tuple[int, ...] = ()) -> object:
-    """All that tells a callable from another of its name, such as two lambdas or two closures, but for its globals.
-
-    The defaults of `holder` are in each call's signature.
-    """
-    if id(function) in around:
-        return "itself", around.index(id(function))
-
-    def describe(inner: object) -> object:
-        return _describe(inner, holder, (*around, id(function)))
-
-    if isinstance(function, _canon.Function):
-        return "traced", describe(function.__wrapped__)
-    if inspect.ismethod(function):
-        return {"function": describe(function.__func__), "self": function.__self__}
-    if isinstance(function, functools.partial):
-        return {"function": describe(function.func), "args": function.args, "keywords": function.keywords}
-    if not isinstance(function, types.FunctionType):
-        call = type(function).__call__ if callable(function) and not isinstance(function, type) else None
-        return {"function": describe(call), "self": function} if isinstance(call, types.FunctionType) else function
-    cells = zip(function.__code__.co_freevars, function.__closure__ or ())
-    return {
-        "name": (module_name(function.__module__ or ""), function.__qualname__),
-        "code": _describe_code(function.__code__),
-        "closure": {name: [describe(value) for value in _content_of(cell)] for name, cell in cells},
-        "defaults": None if function is holder and not around else (function.__defaults__, function.__kwdefaults__),
-    }
-
-
-def _cause_of(pin: Pin) -> str:
-    anchor, subject, _ = pin
-    if anchor is None and subject is not None:
-        return f"is of the class {subject.__name__}, which has no global name and counts by identity"
-    return "counts by identity" if anchor is subject else "cannot be pickled, and so counts by an equal one's identity"
+@functools.lru_cache(maxsize=_MOST_OPEN_STORES)
+def _handle_of(location: bytes, salt: bytes) -> object:
+    """Functions share one, and with it its descriptors."""
+    return _canon.store_open(location, salt)
 
 
 class Store:
@@ -82,47 +29,32 @@ class Store:
 
     def __init__(
         self,
-        function: Callable[..., Any],
-        rules: dict[str, bool],
         *,
         store: "str | os.PathLike[str]",
         salt: str | bytes,
         dump: Callable[[Any], bytes],
         load: Callable[[bytes], Trace],
     ) -> None:
-        self._handle = _canon.store_open(os.fsencode(store), salt.encode() if isinstance(salt, str) else salt)
+        self._location, self._salt = os.fsencode(store), salt.encode() if isinstance(salt, str) else salt
+        _canon.store_open(self._location, self._salt)  # which checks them
+        if b"://" not in self._location:  # it is opened later, perhaps from another working directory
+            self._location = os.path.join(os.getcwdb(), os.path.expanduser(self._location))
         self._dump, self._load = dump, load
-        self._faults = 0
+        self._counts = {"loads": 0, "saves": 0, "store_errors": 0}
+        self._counting = threading.Lock()
         self._has_warned = False
-        # A function without parameters, whose setting is all of its signature.
-        no_parameters, holder = inspect.Signature(), holder_of_defaults(function, signature_of(function))
-        self._identity = Front(no_parameters, holder_of_defaults(None, no_parameters)).make_function(
-            "identity",
-            Encoder(classes),
-            max_traces=1,
-            by_name=True,
-            dict_order=rules["dict_order"],
-            setting=lambda: (rules, _describe(function, holder)),
-        )
+        self._fresh: set[bytes] | None = None  # after a clear(), the names that have been traced since
 
-    def obstacle(self, pins: Sequence[Pin]) -> str | None:
-        """Why the trace of a call with these pins cannot be stored."""
-        if pins:
-            return f"argument {Encoder.place_of(pins[0][2])} {_cause_of(pins[0])}, so its trace stays in memory"
-        name = self._name_function()
-        return f"the function holds {name}, so its traces stay in memory" if isinstance(name, str) else None
+    @property
+    def loads(self) -> int:
+        return self._counts["loads"]
 
-    def _name_function(self) -> bytes | str:
-        """The bytes that stand for the function in the store, or else the words for what prevents that."""
-        try:
-            name, _, _, pins = self._identity._inspect()
-        except _canon.ArgumentError:
-            return "a value that cannot be part of a signature"
-        for anchor, subject, _ in pins:
-            return f"an object of the class {(type(subject) if anchor is not None else subject).__name__} by identity"
-        return name
+    def note_clear(self) -> None:
+        self._fresh = set()
 
-    def _load_or_refuse(self, faults: list[str], data: bytes) -> Trace | None:
+    def _load_or_refuse(self, name: bytes, faults: list[str], data: bytes) -> Trace | None:
+        if self._fresh is not None and name not in self._fresh:
+            return None
         try:
             trace = self._load(data)
             if not callable(trace):
@@ -139,37 +71,41 @@ class Store:
             faults.append(f"`dump` failed: {error!r}")
             return None
 
-    def _report(self, faults: list[str]) -> None:
-        self._faults += len(faults)
-        _, _, errors, last_error = _canon.store_stats(self._handle)
-        if (faults or errors) and not self._has_warned:
+    def _report(self, faults: list[str], **counts: int) -> None:
+        with self._counting:
+            for name, count in {**counts, "store_errors": len(faults)}.items():
+                self._counts[name] += count
+        if faults and not self._has_warned:
             self._has_warned = True
-            fault = faults[0] if faults else last_error.decode(errors="replace")
-            warnings.warn(f"canon traces without its store where it must, since {fault}", RuntimeWarning, stacklevel=5)
+            message = f"canon traces without its store where it must, since {faults[0]}"
+            warnings.warn(message, RuntimeWarning, stacklevel=5)
 
-    def load_or_trace(self, miss: Miss, run_tracer: Callable[[Miss], Trace]) -> Trace:
-        function = None if miss.pins else self._name_function()
-        if not isinstance(function, bytes):
-            return run_tracer(miss)
-
+    def load_or_trace(self, name: bytes, run_tracer: Callable[[], Trace]) -> Trace:
+        handle, fresh = _handle_of(self._location, self._salt), self._fresh
+        errors_before = _canon.store_stats(handle)[2]
         faults: list[str] = []
-        load, deadline = functools.partial(self._load_or_refuse, faults), time.monotonic() + _MOST_WAIT_SECONDS
-        begin = functools.partial(_canon.store_begin, self._handle, function, miss.signature, load)
-        while not (found := begin(time.monotonic() > deadline)):
+        load, deadline = functools.partial(self._load_or_refuse, name, faults), time.monotonic() + _MOST_WAIT_SECONDS
+        while not (found := _canon.store_begin(handle, name, b"", load, time.monotonic() > deadline)):
             time.sleep(_POLL_SECONDS)  # here, and not in the library, so that Ctrl-C ends the wait
         trace, lease = found
-        data = None
+        is_loaded, is_saved, data = trace is not None, False, None
         try:
             if trace is None:
-                trace = run_tracer(miss)
-                data = self._dump_or_skip(faults, trace) if lease else None
+                trace = run_tracer()
+                data = self._dump_or_skip(faults, trace) if lease and fresh is self._fresh else None
         finally:
             if lease:
+                saves_before = _canon.store_stats(handle)[1]
                 _canon.store_end(lease, data)
-        self._report(faults)
+                is_saved = data is not None and _canon.store_stats(handle)[1] > saves_before
+        if is_saved and fresh is not None and len(fresh) < _MOST_FRESH_NAMES:
+            fresh.add(name)
+        _, _, errors, last_error = _canon.store_stats(handle)
+        if errors > errors_before:
+            faults.append(last_error.decode(errors="replace"))
+        self._report(faults, loads=is_loaded, saves=is_saved)
         return trace
 
     def complete_stats(self, stats: dict[str, float]) -> dict[str, float]:
-        loads, saves, errors, _ = _canon.store_stats(self._handle)
-        traces = max(stats["traces"] - loads, 0)  # to the cache, a load is a build too
-        return {**stats, "traces": traces, "loads": loads, "saves": saves, "store_errors": errors + self._faults}
+        traces = max(stats["traces"] - self._counts["loads"], 0)  # to the cache, a load is a build too
+        return {**stats, **self._counts, "traces": traces}

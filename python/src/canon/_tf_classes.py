@@ -1,4 +1,4 @@
-"""How TensorFlow 2.19's arguments are walked.
+"""How tf.function's arguments are walked.
 
 Calls that tf.function tells apart must have different signatures, so this follows the order of its
 trace_type.from_value(). A class that is not understood in full is refused, and tf.function takes the call.
@@ -8,6 +8,7 @@ import collections
 import collections.abc
 import contextlib
 import enum
+import functools
 import operator
 import weakref
 from collections.abc import Callable, Sequence
@@ -20,8 +21,11 @@ from tensorflow.python.framework import ops
 from tensorflow.python.ops import resource_variable_ops
 from tensorflow.python.trackable import data_structures
 
-from ._classes import Classes, Description, Kind, compares_by_identity, composite, record, register_type
-from ._state import inherits
+from . import _tensors
+from ._classes import register_type
+from ._descriptions import BY_IDENTITY, Classes, Description, composite, refusal
+from ._layouts import inherits
+from ._tf_peers import Peer, Peers
 
 EagerTensor = ops.EagerTensor
 VARIABLES = frozenset(
@@ -77,23 +81,25 @@ COMPONENTS: dict[type, Callable[[Any], Sequence[Any]]] = {
     **dict.fromkeys(VARIABLES, lambda variable: (variable._handle,)),
 }
 
-_REFUSED = Description(Kind.REFUSED, Kind.REFUSED)
-_BY_IDENTITY = Description(Kind.IDENTITY, Kind.IDENTITY)
-_SINGLETON = _BY_IDENTITY._replace(state=repr)  # its hash cannot change, so it is not asked for
+_BY_ITEMS = Description(has_items=True)  # tf.function does not look at the attributes
+_IN_A_KEY = refusal("is a tensor in a key, which only tf.function handles")
 
 
-def _leaf(describe: Callable[[Any], tuple[Any, Any]] | None) -> Description:
-    return Description(Kind.TENSOR, Kind.REFUSED, detail=describe)
+def _leaf(describe: Callable[[Any], tuple[Any, Any]]) -> Description:
+    return _tensors.described(describe)._replace(content=_IN_A_KEY)
+
+
+def _refused(cls: type) -> Description:
+    return Description(read=refusal(f"is of the class {cls.__name__}, which only tf.function handles"))
 
 
 _EXACT = {
-    EagerTensor: _leaf(_describe_tensor)._replace(is_plain=True),
-    np.ndarray: Description(Kind.ARRAY, Kind.REFUSED) if np.__version__.startswith(("1.", "2.")) else _leaf(None),
+    EagerTensor: _leaf(_describe_tensor),
     tf.SparseTensor: _leaf(_describe_sparse),
     tf.RaggedTensor: _leaf(_describe_ragged),
-    tf.DType: _SINGLETON,
-    collections.OrderedDict: record(collections.OrderedDict),
-    collections.defaultdict: record(collections.defaultdict),
+    **dict.fromkeys([tf.DType, Peer, float, complex], BY_IDENTITY),  # a number comes here as a NaN in a key
+    collections.OrderedDict: _BY_ITEMS,
+    collections.defaultdict: _BY_ITEMS,
     # What a tf.Module makes of a list, a dict or a tuple that is assigned to it.
     data_structures.ListWrapper: composite(list),
     data_structures._DictWrapper: composite(operator.attrgetter("__wrapped__")),
@@ -112,28 +118,39 @@ def _is_plain_named_tuple(cls: type) -> bool:
     return all(type(vars(made).get(name)) is getter and getattr(cls, name) is vars(made)[name] for name in fields)
 
 
-def _classify(cls: type) -> Description:
+def _classify(peers: Peers, cls: type, instance: object) -> Description:
     if cls in _EXACT:
         return _EXACT[cls]
-    if cls.__module__ == "numpy" and issubclass(cls, (np.number, np.bool_)):
-        return _leaf(None)._replace(constant_kind=Kind.EQUALITY)
+    if cls is np.ndarray or (cls.__module__ == "numpy" and issubclass(cls, (np.number, np.bool_))):
+        return _tensors.numpy_class(cls) or _refused(cls)
+    if issubclass(cls, np.dtype):
+        return _tensors.numpy_class(cls) or _refused(cls)
     if cls.__name__ == "Variable" and cls.__module__ in ("keras.src.backend", "keras.src.backend.tensorflow.core"):
         return _leaf(_describe_keras_variable)
     if issubclass(cls, weakref.ref) or any(hasattr(cls, name) for name in ("__tf_tracing_type__", "__wrapped__")):
-        return _REFUSED
+        return _refused(cls)
     if issubclass(cls, (list, tuple, collections.abc.Mapping)):
-        return record(cls) if issubclass(cls, tuple) and _is_plain_named_tuple(cls) else _REFUSED
+        return _BY_ITEMS if issubclass(cls, tuple) and _is_plain_named_tuple(cls) else _refused(cls)
     if hasattr(cls, "__attrs_attrs__"):
         names = [field.name for field in cls.__attrs_attrs__]
-        return composite(lambda value: [getattr(value, name) for name in names])._replace(constant_kind=Kind.EQUALITY)
+        return composite(lambda value: [getattr(value, name) for name in names])._replace(content=peers.of)
     if hasattr(cls, "__array__") or hasattr(cls, "__tf_flatten__"):
-        return _REFUSED
+        return _refused(cls)
     if issubclass(cls, enum.Enum):
-        return _SINGLETON
-    return _BY_IDENTITY if compares_by_identity(cls) else Description(Kind.EQUALITY, Kind.EQUALITY)
+        return BY_IDENTITY
+    if not inherits(cls, object, "__eq__"):
+        return Description(read=peers.of)
+    return BY_IDENTITY if inherits(cls, object, "__hash__") else BY_IDENTITY._replace(read=hash)  # it may change
 
 
-classes = Classes(_classify, lambda cls: f"is of the class {cls.__name__}, which only tf.function handles")
+def make_classes() -> Classes:
+    """For one function, since which of two equal objects came first matters to tf.function."""
+    return Classes(functools.partial(_classify, Peers()))
+
+
+def _describe_placed_tensor(tensor: Any) -> tuple[Any, Any]:
+    return (tensor._datatype_enum(), tensor.device), tensor._shape_tuple()
+
 
 with contextlib.suppress(ValueError):  # for canon.traced, unless the program has registered it in its own way
-    register_type(EagerTensor, describe=_describe_tensor)
+    register_type(EagerTensor, describe=_describe_placed_tensor)

@@ -1,9 +1,13 @@
-"""A tf.function that runs a call by its plan where there is one. Written against TensorFlow 2.19.
+"""A tf.function that runs a call by its plan where there is one. _tf_internals.py lists what it relies on.
 
 Every other call is an ordinary one, so tracing, the creation of variables and errors are TensorFlow's own.
 """
 
 import inspect
+import itertools
+import os
+import traceback
+import types
 from collections.abc import Sequence
 from typing import Any
 
@@ -12,15 +16,18 @@ from tensorflow.python.eager.polymorphic_function import eager_function_run, pol
 from tensorflow.python.framework import ops
 from tensorflow.python.profiler import trace as profiler
 from tensorflow.python.saved_model import save_context
+from tensorflow.python.util import traceback_utils
 
 from ._canon import ArgumentError
-from ._encoder import Encoder
-from ._front import Front, Miss, holder_of_defaults
-from ._tf_classes import VARIABLES, classes
-from ._tf_plans import NoPlan, Plan, Runner, SignaturePlan, bind, check_leaves, find_concrete
+from ._front import Front, Made, Miss, holder_of_defaults
+from ._tf_classes import VARIABLES, make_classes
+from ._tf_peers import Peer
+from ._tf_plans import NoPlan, Plan, Runner, SignaturePlan, bind, check_leaves, find_concrete, peers_in
 
 _MOST_SIGNATURES = 1024
 _count_call = polymorphic_function._frequent_tracing_detector_manager.called_without_tracing
+_call_unfiltered = polymorphic_function.Function.__call__.__wrapped__
+_OWN_FILES = os.path.join(os.path.dirname(__file__), "")
 
 _Run = tuple[Runner, list[Any]]  # with its inputs
 
@@ -35,6 +42,16 @@ def _obstacle() -> str | None:
     if graph._distribution_strategy_stack:
         return "a distribution strategy is in use"
     return "a model is being saved" if save_context.in_save_context() else None
+
+
+def _users_part_of(whole: types.TracebackType | None) -> types.TracebackType | None:
+    """As tf.function shows it: the user's frames, or else the last one."""
+    frames, part = list(traceback.walk_tb(whole)), None
+    files = [frame.f_code.co_filename for frame, _ in frames]
+    shown = [traceback_utils.include_frame(file) and not file.startswith(_OWN_FILES) for file in files]
+    for frame, line in reversed(list(itertools.compress(frames, shown)) or frames[-1:]):
+        part = types.TracebackType(part, frame, frame.f_lasti, line)
+    return part
 
 
 class _Signature:
@@ -53,8 +70,12 @@ class _Signature:
 
 
 class _Signatures(Front):
-    def make_trace(self, miss: Miss) -> _Signature:
-        return _Signature(miss.tensors)
+    def make_trace(self, miss: Miss) -> Made:
+        firsts = [peer.first() for peer in peers_in(miss.tape) if peer.is_weak]
+        return Made(_Signature(miss.tape.tensors), watched=firsts)
+
+    def holds_weakly(self, value: object) -> bool:
+        return type(value) is not Peer and super().holds_weakly(value)
 
 
 class _BySignature:
@@ -68,19 +89,16 @@ class _BySignature:
                 for name, given in function._function_type.parameters.items()
             ]
         )
-        front = _Signatures(self._signature, holder_of_defaults(None, self._signature))
-        # Order counts, since TensorFlow numbers the variables in the order in which it meets them.
-        self._finder = front.make_function(
-            function._name, Encoder(classes), max_traces=_MOST_SIGNATURES, dict_order=True
-        )
+        self._front = _Signatures(make_classes(), self._signature, holder_of_defaults(None, self._signature))
+        self._finder = self._front.make_function(function._name, max_traces=_MOST_SIGNATURES, is_tree=True)
 
     def _make_plan(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Plan | None:
         """None if there is no trace yet."""
-        _, leaves, paths, pins = self._finder._inspect(*args, **kwargs)
-        check_leaves(leaves, paths, pins)
+        tape = self._front.tape_from(self._finder._inspect(*args, **kwargs))
+        check_leaves(tape)
         bound = bind(function, args, kwargs)
         concrete = find_concrete(function, bound)
-        return None if concrete is None else Plan(function, concrete, bound, self._signature, leaves, paths, pins)
+        return None if concrete is None else Plan(function, concrete, bound, self._signature, tape)
 
     def prepare(self, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> _Run | None:
         found = self._finder._find(*args, **kwargs)
@@ -133,33 +151,39 @@ class _ByInputSignature:
         return None if self.prepare(function, args, kwargs) else "there is no trace for it yet"
 
 
-class _Function(polymorphic_function.Function):  # type: ignore[misc]
+class Function(polymorphic_function.Function):  # type: ignore[misc]
     """TensorFlow makes one of these for each instance too, when it decorates a method."""
 
     autograph_info__ = None  # AutoGraph then calls it as it calls a tf.function, without converting it
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__(*args, **kwargs)
-        self._planner: _BySignature | _ByInputSignature | None = None
+    _planner: _BySignature | _ByInputSignature | None = None
 
     def _make_planner(self) -> _BySignature | _ByInputSignature:
         self._planner = _ByInputSignature() if SignaturePlan.suits(self) else _BySignature(self)
         return self._planner
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def _prepare(self, args: Sequence[Any], kwargs: dict[str, Any]) -> _Run | None:
         try:
-            run = None if _obstacle() else (self._planner or self._make_planner()).prepare(self, args, kwargs)
+            return None if _obstacle() else (self._planner or self._make_planner()).prepare(self, args, kwargs)
         except Exception:  # nothing has run, and tf.function has its own words for a call that does not fit
-            run = None
-        if run is None:
-            return super().__call__(*args, **kwargs)
-        runner, inputs = run
-        if not profiler.enabled:
-            result = runner.run(inputs)
-        else:
-            call = "notTraced-xla" if self._jit_compile else "notTraced-nonXla"
-            with profiler.Trace(self._name, tf_function_call=call, tracing_count=self.experimental_get_tracing_count()):
-                result = runner.run(inputs)
+            return None
+
+    def _run_profiled(self, runner: Runner, inputs: list[Any]) -> Any:
+        call = "notTraced-xla" if self._jit_compile else "notTraced-nonXla"
+        with profiler.Trace(self._name, tf_function_call=call, tracing_count=self.experimental_get_tracing_count()):
+            return runner.run(inputs)
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """In a traceback, this frame takes the place of the one in which tf.function filters it."""
+        run = self._prepare(args, kwargs)
+        try:
+            if run is None:
+                return _call_unfiltered(self, *args, **kwargs)
+            runner, inputs = run
+            result = self._run_profiled(runner, inputs) if profiler.enabled else runner.run(inputs)
+        except Exception as error:
+            if not traceback_utils.is_traceback_filtering_enabled():
+                raise
+            raise error.with_traceback(_users_part_of(error.__traceback__)) from None
         _count_call(self._key_for_call_stats)  # or TensorFlow would see only the calls that trace, and warn
         return result
 
@@ -179,10 +203,3 @@ class _Function(polymorphic_function.Function):  # type: ignore[misc]
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_planner": None}
-
-
-def adapt(function: Any) -> Any:
-    """Takes what tf.function has just made, so that its options and their checks are TensorFlow's own."""
-    function.__class__ = _Function
-    function._planner = None
-    return function

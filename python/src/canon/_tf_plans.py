@@ -1,4 +1,4 @@
-"""Plans: how to run one of tf.function's traces on a call's leaves, without asking TensorFlow 2.19 again.
+"""Plans: how to run one of tf.function's traces on a call's leaves, without asking TensorFlow again.
 
 Which trace serves a call is always TensorFlow's answer. A plan is made from the very call that it was asked
 about, and only if it gives the graph the same inputs as TensorFlow would.
@@ -25,8 +25,9 @@ from tensorflow.python.eager.polymorphic_function import (
 from tensorflow.python.framework import tensor_conversion_registry
 from tensorflow.python.ops import resource_variable_ops
 
-from ._encoder import Encoder, Path, Pin
+from ._tape import Tape
 from ._tf_classes import COMPONENTS, VARIABLES, EagerTensor
+from ._tf_peers import Peer
 
 _ONLY_EAGER = frozenset([EagerTensor])
 _convert = tensor_conversion_registry.convert
@@ -112,26 +113,29 @@ def _weak_references_in(constraint: Any) -> Iterator[Callable[[], object]]:
                 yield from _weak_references_in(getattr(constraint, name))
 
 
-def check_leaves(leaves: Sequence[Any], paths: Sequence[Path], pins: Sequence[Pin]) -> None:
+def peers_in(tape: Tape) -> list[Peer]:
+    return [tape.values[node] for node in tape.addressed() if type(tape.values[node]) is Peer]
+
+
+def check_leaves(tape: Tape) -> None:
     """Refuses what a class alone does not show."""
-    for leaf, path in zip(leaves, paths):
-        if any(is_attribute and isinstance(key, int) for is_attribute, key in path):
-            raise NoPlan(f"argument {Encoder.place_of(path)} is in an attribute, which tf.function does not pass")
+    for leaf, node in zip(tape.tensors, tape.tensor_nodes()):
         is_handle = type(leaf) is EagerTensor and leaf.dtype in (tf.resource, tf.variant)
         if is_handle or (type(leaf) is np.ndarray and leaf.dtype.kind not in "biufc"):
-            raise NoPlan(f"argument {Encoder.place_of(path)} has the dtype {leaf.dtype.name}")
-    for _, subject, path in pins:
-        if isinstance(subject, np.generic):  # a dict's key
+            raise NoPlan(f"argument {tape.place_of(node)} has the dtype {leaf.dtype.name}")
+    for node in tape.addressed():
+        subject = tape.values[node - 1 if type(tape.values[node]) is Peer else node]
+        if hasattr(type(subject), "__attrs_attrs__"):  # a dict's key
             continue
         is_proxy = hasattr(subject, "__wrapped__") and not inspect.isfunction(subject)
         kinds = default_types.Weakref, default_types.Literal, tf.DType
         if is_proxy or not isinstance(trace_type.from_value(subject), kinds):
-            raise NoPlan(f"argument {Encoder.place_of(path)} stands for another value")
+            raise NoPlan(f"argument {tape.place_of(node)} stands for another value")
 
 
-def _rank_of(signature: inspect.Signature, path: Path) -> tuple[Any, ...]:
+def _rank_of(signature: inspect.Signature, tape: Tape, node: int) -> tuple[Any, ...]:
     """A graph takes the positional arguments, and then the others by name. Within each, dicts are sorted."""
-    name, *keys = (key for _, key in path)
+    name, keys = tape.keys_to(node)
     kind = signature.parameters[name].kind
     if kind == inspect.Parameter.VAR_KEYWORD:
         return 1, *keys
@@ -140,30 +144,27 @@ def _rank_of(signature: inspect.Signature, path: Path) -> tuple[Any, ...]:
     return 0, list(signature.parameters).index(name), *keys
 
 
-def _in_graph_order(signature: inspect.Signature, paths: Sequence[Path]) -> list[int]:
-    ranks = [_rank_of(signature, path) for path in paths]
-    places = sorted(range(len(paths)), key=ranks.__getitem__)
+def _in_graph_order(signature: inspect.Signature, tape: Tape, nodes: Sequence[int]) -> list[int]:
+    ranks = [_rank_of(signature, tape, node) for node in nodes]
+    places = sorted(range(len(nodes)), key=ranks.__getitem__)
     for first, second in itertools.pairwise(places):
         if not ranks[first] < ranks[second]:  # as with sets for keys: the graph's order is then its first call's
-            raise NoPlan(f"argument {Encoder.place_of(paths[second])} is in a dict whose keys have no order")
+            raise NoPlan(f"argument {tape.place_of(nodes[second])} is in a dict whose keys have no order")
     return places
 
 
 class Plan(Runner):
     """For calls of one signature, whose variables repeat in the same places."""
 
-    def __init__(
-        self, function: Any, concrete: Any, bound: Any, signature: inspect.Signature, leaves: Sequence[Any],
-        paths: Sequence[Path], pins: Sequence[Pin],
-    ) -> None:  # fmt: skip
+    def __init__(self, function: Any, concrete: Any, bound: Any, signature: inspect.Signature, tape: Tape) -> None:
         super().__init__(function, concrete)
         if not all(name.isidentifier() and name[0].isalpha() for name in bound.kwargs):
             raise NoPlan("tf.function renames a keyword")
-        expected = inputs_of(concrete, bound)
+        expected, leaves, nodes = inputs_of(concrete, bound), tape.tensors, tape.tensor_nodes()
         self._steps: list[tuple[int, Callable[[Any], Sequence[Any]]]] = []
         self._trainable: list[int] = []
         handles, position = set(), 0
-        for place in _in_graph_order(signature, paths):
+        for place in _in_graph_order(signature, tape, nodes):
             leaf = leaves[place]
             if type(leaf) in VARIABLES:
                 self._trainable += [place] if leaf.trainable else []
@@ -180,7 +181,7 @@ class Plan(Runner):
                 theirs = expected[position : position + 1]
                 agrees = [(tensor.dtype, tensor.shape) for tensor in theirs] == [(dtype, leaf.shape)]
             if not agrees:
-                raise NoPlan(f"tf.function converts argument {Encoder.place_of(paths[place])}")
+                raise NoPlan(f"tf.function converts argument {tape.place_of(nodes[place])}")
             self._steps.append((place, split))
             position += len(parts)
         if position != len(expected):
@@ -189,7 +190,7 @@ class Plan(Runner):
         self._order = [place for place, _ in self._steps] if _ONLY_EAGER.issuperset(map(type, leaves)) else None
         # The trace may have been made for an equal object, and TensorFlow gives it up when that one dies.
         constraints = [given.type_constraint for given in concrete.function_type.parameters.values()]
-        has_equals = any(anchor is not subject for anchor, subject, _ in pins)
+        has_equals = bool(peers_in(tape))
         self.originals = [ref for each in constraints for ref in _weak_references_in(each)] if has_equals else []
 
     def inputs_from(self, leaves: Sequence[Any]) -> list[Any]:

@@ -1,22 +1,34 @@
 """The decorator, and what its tracer is given."""
 
+import contextlib
 import copy
 import functools
 import inspect
 import os
+import types
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from ._canon import Function
 from ._classes import classes
-from ._encoder import Encoder, Pin
-from ._front import Front, Miss, holder_of_defaults, signature_of
-from ._snapshot import Node, Snapshot
-from ._state import find_global
+from ._front import Front, Made, Miss, holder_of_defaults, signature_of
+from ._libraries import find_global
+from ._naming import Unnamed, name_of
+from ._reach import Reach, Scope
+from ._snapshot import Snapshot
 from ._store import Store
+from ._tape import Tape
 
 _Result = TypeVar("_Result")
+
+_TRACES_IN_A_ROUND = 32
+_FEWEST_HITS_FOR_A_TRACE = 4
+
+
+class RetracingWarning(RuntimeWarning):
+    """A function keeps being traced, and its traces are hardly used."""
 
 
 @dataclass(frozen=True)
@@ -27,14 +39,15 @@ class Call:
     args: tuple[Any, ...]
     kwargs: dict[str, Any]
     tensors: tuple[Any, ...]
-    """In the order in which the trace gets them, on this call and on every later one."""
+    """In the order in which the trace gets them, on this call and on every later one. One may be repeated."""
     _snapshot: Snapshot = field(repr=False)
     _signature: inspect.Signature = field(repr=False)
 
     def substitute(self, tensors: Sequence[Any]) -> tuple[tuple[Any, ...], dict[str, Any]]:
         """The args and kwargs, defaults included, with these in the places of `self.tensors`.
 
-        Containers are as they were when the call was made, whatever has happened to them since.
+        Containers are new copies, as they were when the call was made. A tensor that is repeated gets the first of
+        its stand-ins each time.
         """
         if len(tensors) != len(self.tensors):
             raise ValueError(f"the call has {len(self.tensors)} tensors, not {len(tensors)}")
@@ -47,49 +60,70 @@ Tracer = Callable[[Call], Callable[..., Any]]
 
 
 class _Traced(Front):
-    def __init__(
-        self, function: Callable[..., Any], tracer: Tracer, options: dict[str, Any], store: Store | None
-    ) -> None:
+    def __init__(self, function: Callable[..., Any], tracer: Tracer, options: dict[str, Any]) -> None:
         signature = signature_of(function)
-        super().__init__(signature, holder_of_defaults(function, signature))
-        self.function, self.tracer, self.options, self.store = function, tracer, options, store
+        super().__init__(classes, signature, holder_of_defaults(function, signature))
+        self.function, self.tracer, self.options = function, tracer, options
+        self._scope = Scope(function)
+        self._store = Store(**options["storing"]) if options["storing"] else None
+        self._traces_in_round, self._hits_before_round, self._has_warned = 0, 0, False
 
-    def _arguments_of(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
-        """The call is known to fit. Its defaults are today's, and not those of the signature."""
-        parameters = self.signature.parameters.values()
-        positional = [given.name for given in parameters if given.kind <= given.POSITIONAL_OR_KEYWORD]
-        found = dict(zip(reversed(positional), reversed(self.defaults.__defaults__ or ())))
-        found.update(self.defaults.__kwdefaults__ or {})
-        found.update(zip(positional, args))
-        extras = dict(kwargs)
-        for given in parameters:
-            if given.kind == given.VAR_POSITIONAL:
-                found[given.name] = args[len(positional) :]
-            elif given.kind == given.VAR_KEYWORD:
-                found[given.name] = extras
-            elif given.kind != given.POSITIONAL_ONLY and given.name in extras:
-                found[given.name] = extras.pop(given.name)
-        return {given.name: found[given.name] for given in parameters}
+    def _warn_of_retracing(self, miss: Miss) -> None:
+        self._traces_in_round += 1
+        if self._has_warned or self._traces_in_round < _TRACES_IN_A_ROUND:
+            return
+        hits = miss.function.stats()["hits"]
+        hits_in_round, self._hits_before_round, self._traces_in_round = hits - self._hits_before_round, hits, 0
+        if hits_in_round >= _FEWEST_HITS_FOR_A_TRACE * _TRACES_IN_A_ROUND:
+            return
+        cause = f"{miss.rebound} has changed" if miss.rebound else self.difference(miss.function, miss.tape)
+        if cause:
+            self._has_warned = True
+            counts = f"{_TRACES_IN_A_ROUND} of its last {_TRACES_IN_A_ROUND + hits_in_round} calls"
+            warnings.warn(f"{miss.function!r} was traced in {counts}. This time, {cause}", RetracingWarning, 4)
 
-    def _run_tracer(self, miss: Miss) -> Callable[..., Any]:
-        count = len(miss.values) - len(miss.keywords or ())
-        args, kwargs = miss.values[:count], dict(zip(miss.keywords or (), miss.values[count:]))
-        walked = (Node(args[0]), *args[1:]) if miss.has_instance else args
-        snapshot = Snapshot(self._arguments_of(walked, kwargs), miss.paths, self.options["dict_order"])
-        trace = self.tracer(Call(self.function, args, kwargs, miss.tensors, snapshot, self.signature))
+    def _run_tracer(self, call: Call) -> Callable[..., Any]:
+        trace = self.tracer(call)
         if not callable(trace):
             raise TypeError(f"the tracer returned {trace!r}, which is not callable")
         return trace
 
-    def make_trace(self, miss: Miss) -> Callable[..., Any]:
-        return self.store.load_or_trace(miss, self._run_tracer) if self.store else self._run_tracer(miss)
+    def _stored_name(self, tape: Tape) -> bytes:
+        digest = name_of(self._scope, tape, (bool(self.options["ranks_only"]), bool(self.options["layout"])))
+        return self.title.encode(errors="replace") + b" " + digest.hex().encode()
+
+    def make_trace(self, miss: Miss) -> Made:
+        call = Call(self.function, miss.args, miss.kwargs, miss.tape.tensors, Snapshot(miss.tape), self.signature)
+        reach, name = Reach(self._scope, miss.tape), None
+        if self._store:
+            with contextlib.suppress(Unnamed):
+                name = self._stored_name(miss.tape)
+        loads = self._store.loads if self._store else 0
+        if self._store and name and not reach.has_changed():  # as another thread may have done
+            trace = self._store.load_or_trace(name, functools.partial(self._run_tracer, call))
+        else:
+            trace = self._run_tracer(call)
+        if not self._store or self._store.loads == loads:
+            self._warn_of_retracing(miss)
+        return Made(trace, reach.guards())
 
     def complete_stats(self, stats: dict[str, float]) -> dict[str, float]:
-        return self.store.complete_stats(stats) if self.store else stats
+        return self._store.complete_stats(stats) if self._store else stats
 
-    def explain(self, reason: bytes | None, pins: Sequence[Pin]) -> str | None:
-        parts = super().explain(reason, pins), self.store.obstacle(pins) if self.store else None
-        return "; ".join(filter(None, parts)) or None
+    def note_clear(self) -> None:
+        super().note_clear()
+        self._traces_in_round = 0
+        if self._store:
+            self._store.note_clear()
+
+    def explain(self, function: Function[Any], fields: tuple[Any, ...]) -> str | None:
+        reasons = [super().explain(function, fields)]
+        try:
+            if self._store:
+                self._stored_name(self.tape_from(fields))
+        except Unnamed as obstacle:
+            reasons.append(f"{obstacle}, so its trace stays in memory")
+        return "; ".join(filter(None, reasons)) or None
 
     def reduce(self, wrapper: Function[Any]) -> object:
         """By name, as a plain function is pickled, if the name leads to the wrapper. Otherwise it is made again."""
@@ -116,16 +150,15 @@ def _own_attributes(wrapper: Function[Any]) -> dict[str, Any]:
 
 
 def _wrap(function: Callable[..., _Result], tracer: Tracer, options: dict[str, Any]) -> Function[_Result]:
-    rules = {name: bool(options[name]) for name in ("ranks_only", "layout", "dict_order")}
-    store = Store(function, rules, **options["storing"]) if options["storing"] else None
-    title = getattr(function, "__qualname__", type(function).__qualname__)
-    wrapper = _Traced(function, tracer, options, store).make_function(
-        title,
-        Encoder(classes, options["keep_equal"]),
+    if not callable(function):
+        raise TypeError(f"expected a function to trace, not {function!r}")
+    wrapper = _Traced(function, tracer, options).make_function(
+        getattr(function, "__qualname__", type(function).__qualname__),
         max_traces=options["max_traces"],
         setting=options["setting"],
-        by_name=store is not None,
-        **rules,
+        stateful_callable=None if isinstance(function, types.FunctionType) else function,
+        ranks_only=options["ranks_only"],
+        layout=options["layout"],
     )
     functools.update_wrapper(wrapper, function)
     return wrapper
@@ -145,10 +178,8 @@ def traced(
     *,
     max_traces: int | None = 1024,
     ranks_only: bool = False,
-    layout: bool = False,
-    dict_order: bool = False,
+    layout: bool = True,
     setting: Callable[[], object] | None = None,
-    keep_equal: bool = False,
     store: "str | os.PathLike[str] | None" = None,
     salt: str | bytes | None = None,
     dump: Callable[[Any], bytes] | None = None,
@@ -157,12 +188,11 @@ def traced(
     """A decorator. `tracer` runs once for each signature, and returns a trace that takes the call's tensors.
 
     At most `max_traces` are kept; None keeps all. With `ranks_only`, shapes of one rank share a trace.
-    With `layout`, a NumPy array's order, strides, alignment and writeability count, and with `dict_order`, the
-    order of a dict. `setting` is called at each call, and what it returns counts as one more argument.
-    With `keep_equal`, a trace keeps alive the arguments that count by equality, and so outlasts them.
+    `layout=False` lets tensors of any strides share one, for a tracer that copies its inputs. `setting` is called at
+    each call, and what it returns counts as one more argument.
 
     `store` is a folder in which processes share traces. It needs `dump` and `load`, which turn a trace into bytes
-    and back, and a `salt`: text that changes whenever the same call would be traced differently.
+    and back, and a `salt`: text that changes whenever the tracer does.
     """
     if not callable(tracer):
         raise TypeError(f"the tracer is not callable: {tracer!r}")
@@ -178,9 +208,7 @@ def traced(
         "max_traces": max_traces,
         "ranks_only": ranks_only,
         "layout": layout,
-        "dict_order": dict_order,
         "setting": setting,
-        "keep_equal": keep_equal,
         "storing": storing if is_stored else None,
     }
     return lambda function: _wrap(function, tracer, options)

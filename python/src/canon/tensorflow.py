@@ -1,6 +1,6 @@
 """`function`: tf.function, with canon finding the trace.
 
-On a version of TensorFlow whose internals are not known here, it warns on import and is tf.function itself.
+If TensorFlow lacks an internal that this needs, importing it warns, and every call goes through tf.function.
 """
 
 import functools
@@ -10,39 +10,45 @@ from typing import Any
 
 import tensorflow as tf
 
+from ._tf_internals import first_difference
+
 __all__ = ["function"]
 
-_KNOWN_RELEASE = "2.19"
+_tf_function = tf.function  # as it is now, since `function` may be assigned in its place
 
 
-def _load_adapter() -> Callable[[Any], Any] | None:
-    if tf.__version__.startswith(_KNOWN_RELEASE + "."):
-        try:
-            from ._tf_function import adapt
+def _plain_class(cause: str) -> type:
+    """Of functions that never take the fast route."""
 
-            return adapt
-        except (ImportError, AttributeError) as error:
-            detail = f"this build of it differs ({error})"
-    else:
-        detail = f"this is {tf.__version__}"
-    warnings.warn(
-        f"canon knows the internals of TensorFlow {_KNOWN_RELEASE}, and {detail}, "
-        "so canon.tensorflow.function is plain tf.function",
-        RuntimeWarning,
-        stacklevel=2,
-    )
-    return None
+    def explain(self: object, /, *args: Any, **kwargs: Any) -> str:
+        return f"the call misses the fast route: {cause}"
+
+    return type("_Function", (type(_tf_function(lambda: None)),), {"explain": explain, "__module__": __name__})
 
 
-def _function_through(adapt: Callable[[Any], Any]) -> Callable[..., Any]:
-    @functools.wraps(tf.function, assigned=("__name__", "__qualname__"), updated=())
-    def function(func: Callable[..., Any] | None = None, *args: Any, **options: Any) -> Any:
-        """Use it as tf.function, with or without options. The result is a tf.function in every other way."""
-        made = tf.function(func, *args, **options)
-        return adapt(made) if func is not None else lambda func: adapt(made(func))
+def _choose_class() -> type:
+    difference = first_difference()
+    if difference is None:
+        from ._tf_function import Function
 
-    return function
+        return Function
+    cause = f"TensorFlow {tf.__version__} differs from what canon knows, in {difference}"
+    warnings.warn(f"{cause}, so canon.tensorflow.function is no faster than tf.function", RuntimeWarning, stacklevel=2)
+    return _plain_class(cause)
 
 
-_adapt = _load_adapter()
-function: Callable[..., Any] = _function_through(_adapt) if _adapt else tf.function
+_Function = _choose_class()
+
+
+def _adapt(made: Any) -> Any:
+    """Takes what tf.function has just made, so that its options and their checks are TensorFlow's own."""
+    made.__class__ = _Function
+    made._planner = None  # or a wrapper of another function would have that one's, with the rest of its attributes
+    return made
+
+
+@functools.wraps(_tf_function, assigned=(), updated=())
+def function(func: Callable[..., Any] | None = None, *args: Any, **options: Any) -> Any:
+    """Use it as tf.function, with or without options. The result is a tf.function in every other way."""
+    made = _tf_function(func, *args, **options)
+    return _adapt(made) if func is not None else lambda func: _adapt(made(func))

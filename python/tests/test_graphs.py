@@ -1,4 +1,4 @@
-"""Attributes beside fields or items may link an argument into a graph."""
+"""What is met a second time is a reference to the first, so an argument may be any graph."""
 
 import collections
 import copy
@@ -11,7 +11,7 @@ import types
 
 import attr
 import pytest
-from support import Equal, interpret, record, stub, traces_for, vector
+from support import Equal, Plain, Slot, agrees, interpret, record, stub, traces_for, vector
 
 import canon
 
@@ -112,7 +112,7 @@ def test_the_end_of_a_long_chain_counts(make):
 
 
 @pytest.mark.parametrize("make", [Key, Equal])
-def test_a_graph_in_a_key_is_state_and_is_not_read_along_every_path(make):
+def test_a_graph_in_a_key_is_not_read_along_every_path(make):
     f = canon.traced(record)(lambda table: next(iter(table)).neighbours[-1].note)
     nodes, probe = clique(make, range(30)), Probe()
     for node in nodes:
@@ -138,12 +138,12 @@ def test_a_logger_a_lock_and_a_cached_property():
     f, model = canon.traced(interpret)(lambda model, x: (model, model.table)), Model(3)
     for number in range(5):
         assert f(model, vector(number)) == (model, [3, 3])
-    assert f.stats()["traces"] == 2
-    assert canon.traced(record)(lambda model: model)(model) is model
+        model.log.debug("which it remembers")
+    assert f.stats()["traces"] == 1
+    assert canon.traced(record)(lambda model: (model.lock, model.log))(model) == (model.lock, model.log)
 
 
-@pytest.mark.parametrize("dict_order", [False, True])
-def test_drawn_graphs(dict_order):
+def test_drawn_graphs():
     def draw(seed, start):
         chance = random.Random(seed)
         nodes = [chance.choice(MAKERS)(vector(start + place)) for place in range(6)]
@@ -167,7 +167,7 @@ def test_drawn_graphs(dict_order):
         return [type(value).__name__, *(see(part, depth - 1) for part in parts if depth)]
 
     for seed in range(60):
-        assert traces_for(lambda nest: see(nest, 5), draw(seed, 0), draw(seed, 10), dict_order=dict_order) == 1, seed
+        assert traces_for(lambda nest: see(nest, 5), draw(seed, 0), draw(seed, 10)) == 1, seed
 
 
 @pytest.mark.parametrize("equality", [{}, {"__eq__": lambda a, b: a is b}])
@@ -178,7 +178,7 @@ def test_an_attribute_whose_hash_raises(equality):
     holders = Fields(1), Equal(1)
     for holder in holders:
         holder.note = type("Symbol", (), {"__hash__": refuse, **equality})()
-    assert traces_for(lambda holder: holder.note, *holders) == 2
+    assert traces_for(lambda holder: type(holder.note), *holders) == 2
 
 
 @pytest.mark.parametrize("make", MAKERS)
@@ -194,55 +194,91 @@ def test_new_instances_that_hold_their_own_methods(make):
     assert traces_for(lambda node: node.read(), *map(holding, [vector(1), vector(2), 1, 1, 2])) == 3
 
 
-def test_new_lambdas_in_attributes():
+def test_a_function_counts_by_identity():
     def read(table):
         return table.default_factory()
 
-    assert traces_for(read, *(collections.defaultdict(lambda: 0) for _ in range(3))) == 1
-    assert traces_for(read, *(collections.defaultdict(lambda n=n: n) for n in range(3))) == 3
+    assert traces_for(read, *(collections.defaultdict(int) for _ in range(3))) == 1
     assert traces_for(read, *map(lambda n: collections.defaultdict(lambda: n), range(3))) == 3
-    code = compile("lambda: n", "", "eval")
-    assert traces_for(read, *(collections.defaultdict(eval(code, {"n": n})) for n in range(3))) == 3
 
 
-@pytest.mark.parametrize("helper", [Equal(0), types.SimpleNamespace()])
-def test_a_tensor_that_state_leads_back_to_counts_by_its_content(helper):
+@pytest.mark.parametrize("helper, count", [(Equal(0), 1), (types.SimpleNamespace(), 1), (Plain(), 2)])
+def test_a_tensor_that_a_helper_leads_back_to(helper, count):
     nodes = Fields(vector(1)), Fields(vector(2))
     for node in nodes:
         node.helper = copy.copy(helper)
         node.helper.owner = node
-    assert traces_for(lambda node: node.helper.owner.x, *nodes) == 2
+    assert traces_for(lambda node: (node.x, node.helper.owner.x), *nodes) == count
 
 
-def test_a_composite_without_unflatten_in_an_attribute_is_state():
+def test_a_composite_without_unflatten_can_be_substituted_only_if_it_has_no_tensor():
     class Sealed(types.SimpleNamespace):
         pass
 
-    def holding(x, constant):
-        node = Fields(vector(x))
-        node.sealed, node.later = Sealed(parts=[[vector(constant)]]), [[vector(-x)]]
-        return node
-
     canon.register_type(Sealed, flatten=lambda sealed: sealed.parts)
-    nodes = holding(1, 7), holding(2, 7), holding(3, 8)
-    assert traces_for(lambda node: (node.x, node.sealed.parts, node.later), *nodes) == 2
+    assert (
+        traces_for(lambda nest: (nest[0], nest[1].parts), *([vector(n), Sealed(parts=[n // 2])] for n in range(4))) == 2
+    )
+    with pytest.raises(TypeError, match=r"argument nest\[1\] holds tensors.*`unflatten`"):
+        canon.traced(record)(lambda nest: None)([0, Sealed(parts=[[vector(1)]])])
 
 
-@pytest.mark.parametrize("unknown", [{}, {"shape": ("batch", 2)}])
-def test_a_tensor_without_a_shape_in_an_attribute_counts_by_identity(unknown):
-    class Lazy(types.SimpleNamespace):
-        dtype = "float32"
+def test_a_composite_that_is_its_own_part_cannot_be_made():
+    class Loop:
+        pass
 
-    canon.register_type(Lazy)
-    nodes = Fields(vector(1)), Fields(vector(2))
-    for number, node in enumerate(nodes):
-        node.weights = [Lazy(number=number, **unknown)]
-    assert traces_for(lambda node: (node.x, node.weights), *nodes) == 2
-    for node in nodes:
-        node.weights[0].shape = (2,)
-    assert traces_for(lambda node: (node.x, node.weights), *nodes) == 1
-    with pytest.raises((AttributeError, TypeError)):
-        canon.traced(stub)(lambda node: None)(Fields(Lazy(**unknown)))
+    canon.register_type(Loop, flatten=lambda loop: (loop,), unflatten=lambda parts: Loop())
+    with pytest.raises(TypeError, match="contains itself"):
+        canon.traced(record)(lambda loop: None)(Loop())
+
+
+def by_example(call):
+    """Knows each input by the object that the first call passed, as a tracer that runs on real tensors does."""
+    places = {id(tensor): place for place, tensor in enumerate(call.tensors)}
+    result = call.function(*call.args)
+    return lambda *tensors: [tensors[places[id(each)]] if id(each) in places else each for each in result]
+
+
+@pytest.mark.parametrize("tracer", [record, by_example])
+def test_one_tensor_twice_and_then_two(tracer):
+    f, x, y = canon.traced(tracer)(lambda a, b, c: [a, b, c, a is b, b is c]), vector(1), vector(2)
+    for args in 2 * [(x, x, x), (x, x, y), (x, y, y), (x, y, x), (x, y, vector(3)), (y, y, x)]:
+        assert agrees(f, *args)
+    assert f.stats()["traces"] == 5
+
+
+def test_a_repeated_tensor_is_passed_each_time_and_a_shared_container_once():
+    f, x = canon.traced(stub)(lambda a, b: None), vector(1)
+    shared = [x]
+    assert (len(f(x, x)), len(f([x], [x])), len(f(shared, shared))) == (2, 2, 1)
+
+
+def test_a_tensor_that_is_passed_and_is_held_by_an_object_too():
+    f, layer = canon.traced(by_example)(lambda x, layer: [x, layer.weight]), Plain(weight=vector(1))
+    assert agrees(f, layer.weight, layer) and agrees(f, vector(2), layer)
+    g = canon.traced(record)(lambda layer, x: [x, layer.weight, isinstance(layer.weight, Slot)])
+    assert agrees(g, layer, layer.weight) and agrees(g, layer, vector(2))
+
+
+def test_shared_and_cyclic_containers_are_so_in_the_copy():
+    def body(nest):
+        nest[0].append(1)
+        return len(nest[1]), nest[2][0][0] is nest[2], nest[3]
+
+    def make(is_shared, number):
+        first, inner = [], []
+        inner.append((inner,))
+        return [first, first if is_shared else [], inner[0], vector(number)]
+
+    f = canon.traced(record)(body)
+    for is_shared, number in (True, 1), (False, 2), (True, 3), (False, 4):
+        assert repr(f(make(is_shared, number))) == repr(body(make(is_shared, number)))
+    assert f.stats()["traces"] == 2
+
+
+def test_whether_equal_scalars_and_shapes_are_one_object_does_not_count():
+    shape, word = (2, 3), "word"
+    assert traces_for(repr, [shape, shape, word, word], [shape, tuple([2, 3]), word, "".join("word")]) == 1
 
 
 def test_a_function_in_an_attribute_that_was_given_a_name():

@@ -1,0 +1,229 @@
+"""What a function reaches apart from its arguments: the globals, closure cells and helpers of the user's own code.
+
+A binding is a holder and a key, which src/guards.c reads: a dict or a list and a key in it; a function and the number
+of a cell, or None for its code; a class and a name in its own __dict__, or None for how many there are; or any object
+and the name of an attribute.
+"""
+
+import enum
+import importlib.util
+import inspect
+import sys
+import types
+import weakref
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
+
+from . import _code, _layouts, _libraries
+from ._canon import ABSENT, CLASS_NOTES, read_binding
+from ._classes import classes
+from ._tape import Step, Tape
+
+Guard = tuple[object, object, object, bool, str]  # as in src/guards.c
+DEFINITIONS = (types.FunctionType, type, types.ModuleType)
+
+# What Python, abc and typing keep in a class for their own use.
+_BOOKKEEPING = {
+    *CLASS_NOTES, "__dict__", "__weakref__", "__module__", "__doc__", "__firstlineno__", "__static_attributes__",
+    "__orig_bases__", "__parameters__", "__type_params__", "_abc_impl", "__abstractmethods__", "_value2member_map_",
+}  # fmt: skip
+_CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__del__")
+
+
+class Binding(NamedTuple):
+    name: str
+    holder: Any
+    key: object
+    value: Any
+    # False for a module on the way to one of its names, and for a part of a value that is reached whole.
+    is_reached: bool = True
+    is_guarded: bool = True
+
+
+def _binding(name: str, holder: object, key: object, is_reached: bool = True) -> Binding:
+    return Binding(name, holder, key, read_binding(holder, key), is_reached)
+
+
+def _is_module(value: object) -> bool:
+    return issubclass(type(value), types.ModuleType)
+
+
+def _holder_of(value: Any, step: Step) -> object:
+    """What has the binding for a step from `value`, or None if taking the step may run code."""
+    (is_attribute, key), cls = step, type(value)
+    if not is_attribute:
+        return value if cls is dict or (cls is list and type(key) is int) else None
+    if cls in (dict, list) or issubclass(cls, (type, weakref.ref, types.ModuleType)):
+        return None
+    member = _layouts.method_of(cls, key)
+    is_computed = hasattr(type(member), "__get__") and not isinstance(member, types.MemberDescriptorType)
+    return None if is_computed or not (cls.__dictoffset__ or member) else value
+
+
+class Scope:
+    """Tells the user's own code from libraries. The module of the traced function is the user's wherever it lies."""
+
+    def __init__(self, function: Any) -> None:
+        self.function = function
+        self._own_names = getattr(inspect.unwrap(function), "__globals__", None)
+
+    def owns(self, definition: Any) -> bool:
+        if isinstance(definition, types.FunctionType):
+            names = definition.__globals__
+        elif _is_module(definition):
+            names = object.__getattribute__(definition, "__dict__")
+        elif _layouts.is_native(definition):
+            return False
+        elif _libraries.find_global(definition.__module__, definition.__qualname__) is not definition:
+            # make_dataclass() and its like give a class their own module.
+            return _libraries.is_standard(definition.__module__) or not _libraries.is_library(definition.__module__)
+        else:
+            names = vars(sys.modules[definition.__module__])
+        return names is self._own_names or not _libraries.are_a_librarys(names)
+
+    def _follow(self, binding: Binding, steps: Sequence[Step]) -> Iterator[Binding]:
+        remaining = list(steps)
+        while remaining and remaining[0][0] and _is_module(binding.value) and self.owns(binding.value):
+            names, name = vars(binding.value), remaining.pop(0)[1]
+            if name not in names and "__getattr__" in names:
+                break
+            yield binding._replace(is_reached=False)
+            binding = _binding(f"{binding.name}.{name}", names, name)
+        yield binding
+        for step in remaining:
+            holder = _holder_of(binding.value, step)
+            if holder is None:
+                return
+            name = f"{binding.name}.{step[1]}" if step[0] else f"{binding.name}[{step[1]!r}]"
+            binding = _binding(name, holder, step[1], is_reached=False)
+            yield binding
+
+    def _imported(self, function: types.FunctionType, read: _code.Read) -> Iterator[Binding]:
+        try:
+            name = importlib.util.resolve_name(read.name, function.__globals__.get("__package__"))
+        except ImportError:  # as the function will find, if it comes to that
+            return
+        if _libraries.is_library(name):
+            yield Binding(name, None, None, Library(name), is_guarded=False)
+        elif name in sys.modules or _libraries.exists(name):
+            yield from self._follow(_binding(name, sys.modules, name), read.steps)
+
+    def _of_function(self, function: types.FunctionType) -> Iterator[Binding]:
+        code, title = function.__code__, function.__qualname__
+        yield _binding(f"{title}.__code__", function, None, is_reached=False)
+        if function is not self.function:  # whose defaults are among the arguments
+            if function.__defaults__:
+                yield _binding(f"{title}.__defaults__", function, "__defaults__")
+            if function.__kwdefaults__:
+                defaults = _binding(f"{title}.__kwdefaults__", function, "__kwdefaults__")
+                yield defaults
+                yield from (_binding(defaults.name, defaults.value, name, False) for name in list(defaults.value))
+        uses = _code.uses_of(code)
+        for read in uses.reads:
+            if read.scope == "import":
+                yield from self._imported(function, read)
+            elif read.name not in uses.counters:
+                is_global = read.scope == "global"
+                place = (
+                    (function.__globals__, read.name) if is_global else (function, code.co_freevars.index(read.name))
+                )
+                yield from self._follow(_binding(read.name, *place), read.steps)
+
+    def _of_library_function(self, function: types.FunctionType) -> Iterator[Binding]:
+        """One that a library has made for the user, as a decorator does, holds what it was given."""
+        if _libraries.is_library(function.__module__):
+            if _libraries.find_global(function.__module__, function.__qualname__) is function:
+                return
+        places = [
+            *enumerate(function.__code__.co_freevars),
+            *((name, name) for name in ("__defaults__", "__kwdefaults__")),
+        ]
+        yield from (_binding(name, function, key)._replace(is_guarded=False) for key, name in places)
+
+    def _of_class(self, cls: type) -> Iterator[Binding]:
+        """All of it, since a library may call any method."""
+        members = dict(vars(cls))
+        constructors = [getattr(members[name], "__func__", members[name]) for name in _CONSTRUCTORS if name in members]
+        codes = [function.__code__ for function in constructors if isinstance(function, types.FunctionType)]
+        counters = {name for code in codes for name in _code.uses_of(code).counted_attributes}  # of its instances
+        yield Binding("__bases__", None, None, (type(cls), *cls.__bases__), is_guarded=False)
+        yield _binding(f"an attribute of {cls.__qualname__}", cls, None, is_reached=False)
+        for name, value in members.items():
+            if name not in _BOOKKEEPING and not (name in counters and type(value) is int):
+                is_fixed = issubclass(cls, enum.Enum) and (
+                    isinstance(value, cls) or name[0] == name[-1] == "_" != name[1:2]
+                )
+                yield Binding(f"{cls.__qualname__}.{name}", cls, name, value, is_guarded=not is_fixed)
+
+    def bindings_of(self, definition: Any) -> Iterable[Binding]:
+        if isinstance(definition, types.FunctionType):
+            return self._of_function(definition) if self.owns(definition) else self._of_library_function(definition)
+        if not self.owns(definition):
+            return ()
+        if not _is_module(definition):
+            return self._of_class(definition)
+        names = vars(definition)  # it is used whole, so any of them may be read
+        used = [name for name in list(names) if not name.startswith("__") or name == "__getattr__"]
+        return [_binding(f"{definition.__name__}.{name}", names, name) for name in used]
+
+
+class Library(NamedTuple):
+    """One that a function imports for itself, and that may not be loaded yet."""
+
+    module: str
+
+
+def _weakly(value: object) -> "weakref.ref[Any] | None":
+    return weakref.ref(value) if type(value).__weakrefoffset__ else None
+
+
+class Reach:
+    """The bindings that a call can reach, as they are before it is traced."""
+
+    def __init__(self, scope: Scope, tape: Tape) -> None:
+        self._root = scope.function
+        self._bindings: dict[tuple[int, object], Binding] = {}
+        self._assigned: set[str] = set()
+        found: dict[int, Any] = {id(cls): cls for cls in map(type, map(tape.values.__getitem__, tape.instances))}
+        found.update((id(tape.values[node]), tape.values[node]) for node in tape.addressed())
+        pending = [each for each in found.values() if issubclass(type(each), DEFINITIONS)]
+        values: list[object] = [scope.function]
+        while pending or values:
+            for definition in pending:
+                if isinstance(definition, types.FunctionType):
+                    self._assigned |= _code.uses_of(definition.__code__).assigned if scope.owns(definition) else set()
+                for binding in scope.bindings_of(definition):
+                    if binding.is_guarded:
+                        self._bindings.setdefault((id(binding.holder), binding.key), binding)
+                    if id(binding.value) not in found and (binding.is_reached or not _is_module(binding.value)):
+                        values.append(binding.value)
+            pending = [each for each in classes.survey(values) if id(each) not in found]
+            found.update((id(each), each) for each in (*pending, *values))
+            values = []
+
+    def _guard(self, binding: Binding) -> Guard:
+        """It keeps nothing alive that can be held weakly, except the traced function."""
+        holder, value = binding.holder, binding.value
+        if holder is self._root and binding.key is None:
+            return holder, None, value, False, binding.name
+        weak_holder, weak_value = None if holder is self._root else _weakly(holder), _weakly(value)
+        return weak_holder or holder, binding.key, weak_value or value, weak_value is not None, binding.name
+
+    def _has_changed(self, binding: Binding) -> bool:
+        value = read_binding(binding.holder, binding.key)
+        return value is not binding.value and not (binding.key is None and value == binding.value)
+
+    def has_changed(self) -> bool:
+        return any(map(self._has_changed, self._bindings.values()))
+
+    def guards(self) -> tuple[Guard, ...]:
+        """For after tracing. What the function has assigned meanwhile is its own business, and is left out."""
+        return tuple(
+            self._guard(binding)
+            for binding in self._bindings.values()
+            if not (binding.name.rpartition(".")[2] in self._assigned and self._has_changed(binding))
+        )
+
+
+def is_unimported(binding: Binding) -> bool:
+    return binding.holder is sys.modules and binding.value is ABSENT

@@ -1,0 +1,51 @@
+/* Walks whose findings go to Python. */
+#include "walk.h"
+
+PyObject *walk_tape(const struct walk *walk, size_t size)
+{
+    return Py_BuildValue("y#OOy#N", size ? walk->signature.data : "", (Py_ssize_t)size, walk->values,
+                         walk->instances, walk->rows.size ? walk->rows.data : "", (Py_ssize_t)walk->rows.size,
+                         tuple_of(walk->tensors->items, walk->tensors->count));
+}
+
+PyObject *read_value(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    struct rules rules = {.layout = true};
+    PyObject *value = NULL;
+    int region = 0;
+    if (!PyArg_ParseTuple(arguments, "OO!Oi", &rules.source, &PyDict_Type, &rules.classes, &value, &region))
+        return NULL;
+    if ((unsigned)region >= REGION_COUNT)
+        return PyErr_Format(PyExc_ValueError, "%d is no region", region);
+    struct tensors tensors;
+    struct walk *walk = walk_begin(&rules, PURPOSE_TAPE, &tensors);
+    if (!walk)
+        return NULL;
+    PyObject *refusal = NULL;
+    if (walk_value(walk, value, (enum region)region))
+        refusal = Py_NewRef(Py_None);
+    else if (PyErr_ExceptionMatches(argument_error))
+        refusal = take_error();
+    PyObject *found = refusal ? Py_BuildValue("NN", walk_tape(walk, walk->signature.size), refusal) : NULL;
+    walk_end(walk);
+    tensors_release(&tensors);
+    return found;
+}
+
+PyObject *survey_value(PyObject *module, PyObject *arguments)
+{
+    (void)module;
+    struct rules rules = {0};
+    PyObject *value = NULL;
+    if (!PyArg_ParseTuple(arguments, "OO!O", &rules.source, &PyDict_Type, &rules.classes, &value))
+        return NULL;
+    struct tensors tensors;
+    struct walk *walk = walk_begin(&rules, PURPOSE_SURVEY, &tensors);
+    if (!walk)
+        return NULL;
+    PyObject *found = walk_value(walk, value, REGION_HELD) ? PyDict_Values(walk->instances) : NULL;
+    walk_end(walk);
+    tensors_release(&tensors);
+    return found;
+}

@@ -1,0 +1,225 @@
+"""The globals, closure cells and helpers that a function reaches count, in memory and in a store."""
+
+import gc
+import os
+import sys
+import textwrap
+import types
+import weakref
+
+import pytest
+from support import Plain, agrees, output_of, record
+
+import canon
+
+# Each defines `f` and `args`, for which f(*args) depends on NUMBER. Then comes what makes that 3 in a running process.
+PROGRAMS = {
+    "a constant": ("RATE = NUMBER\ndef f(): return RATE", "RATE = 3"),
+    "a helper": ("def helper(): return NUMBER\ndef f(): return helper()", "def helper(): return 3"),
+    "a helper's code": (
+        "def helper(): return NUMBER\ndef f(): return helper()",
+        "helper.__code__ = (lambda: 3).__code__",
+    ),
+    "a helper's constant": ("RATE = NUMBER\ndef helper(): return RATE\ndef f(): return helper()", "RATE = 3"),
+    "a helper's default": ("def helper(n=NUMBER): return n\ndef f(): return helper()", "helper.__defaults__ = (3,)"),
+    "a keyword's default": ("def g(*, n=NUMBER): return n\ndef f(): return g()", "g.__kwdefaults__['n'] = 3"),
+    "a helper's attribute": ("def g(): return g.rate\ng.rate = NUMBER\ndef f(): return g()", "g.rate = 3"),
+    "a comprehension": ("RATE = NUMBER\ndef f(): return sum([(lambda: RATE)() for _ in 'a'])", "RATE = 3"),
+    "a cell": ("def make(n): return lambda: n\nf = make(NUMBER)", "f.__closure__[0].cell_contents = 3"),
+    "a helper's cell": ("g = (lambda n: lambda: n)(NUMBER)\ndef f(): return g()", "g.__closure__[0].cell_contents = 3"),
+    "a built-in that is hidden": ("def f(): return abs(NUMBER)", "abs = lambda n: 3"),
+    "an item": ("SIZES = {'a': [NUMBER]}\ndef f(): return SIZES['a'][0]", "SIZES['a'][0] = 3"),
+    "an attribute": ("class C: pass\nc = C()\nc.rate = NUMBER\ndef f(): return c.rate", "c.rate = 3"),
+    "a class's attribute": ("class C: rate = NUMBER\ndef f(): return C.rate", "C.rate = 3"),
+    "an array": ("import numpy\nW = numpy.full(9, NUMBER)\ndef f(): return int(W.max())", "W = W * 0 + 3"),
+    "a set": ("S = {*'abcdef', str(NUMBER)}\ndef f(): return 2 + ('3' in S)", "S = {'3'}"),
+    "a helper in a table": ("RATE = NUMBER\nOPS = dict(a=lambda: RATE)\ndef f(n='a'): return OPS[n]()", "RATE = 3"),
+    "a partial": ("RATE = NUMBER\ng = functools.partial(lambda n: n * RATE, 1)\ndef f(): return g()", "RATE = 3"),
+    "a library's decorator": (
+        "RATE = NUMBER\n@contextlib.contextmanager\ndef g(): yield RATE\ndef f():\n with g() as n: return n",
+        "RATE = 3",
+    ),
+    "a traced helper": ("RATE = NUMBER\ng = canon.traced(fold)(lambda: RATE)\ndef f(): return g()", "RATE = 3"),
+    "a function as an argument": ("RATE = NUMBER\nargs = [lambda: RATE]\ndef f(g): return g()", "RATE = 3"),
+    "a method of a global": (
+        "RATE = NUMBER\nclass C:\n def g(self): return RATE\nc = C()\ndef f(): return c.g()",
+        "RATE = 3",
+    ),
+    "a method of an argument": (
+        "@dataclasses.dataclass\nclass C:\n def g(self): return NUMBER\nargs = [C()]\ndef f(c): return c.g()",
+        "C.g = lambda self: 3",
+    ),
+    "a property of a base": (
+        "RATE = NUMBER\nclass B(list):\n g = property(lambda self: RATE)\nclass C(B): pass\n"
+        "args = [C()]\ndef f(c): return c.g",
+        "RATE = 3",
+    ),
+    "a method that a subclass gains": (
+        "class B(list):\n @classmethod\n def g(cls): return NUMBER\nclass C(B): pass\n"
+        "args = [C()]\ndef f(c): return c.g()",
+        "C.g = lambda self: 3",
+    ),
+    "a member of an enum": ("class E(enum.Enum): A = NUMBER\ndef f(): return E.A.value", "class E(enum.Enum): A = 3"),
+    "a setter that is not called": (
+        "RATE = NUMBER\ndef g(new=None):\n global RATE\n if new: RATE = new\n return RATE\ndef f(): return g()",
+        "g(3)",
+    ),
+    "another module": ("import other\ndef f(): return other.helper()", "other.RATE = 3"),
+    "another module, whole": ("import other\ndef f(name='RATE'): return getattr(other, name)", "other.RATE = 3"),
+    "an import in the function": (
+        "import other\ndef f():\n from other import helper\n return helper()",
+        "other.RATE = 3",
+    ),
+}
+OTHER = "RATE = NUMBER\ndef helper(): return RATE\n"
+START = """
+import contextlib, dataclasses, enum, functools, canon
+def fold(call):
+    return functools.partial(int, call.function(*call.args))
+args = []
+"""
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_rebinding_gets_a_new_trace(name, monkeypatch):
+    (program, change), other, names = PROGRAMS[name], types.ModuleType("other"), {"__name__": "program"}
+    exec(OTHER.replace("NUMBER", "2"), vars(other))
+    monkeypatch.setitem(sys.modules, "other", other)
+    exec(START + program.replace("NUMBER", "2"), names)
+    f, args = canon.traced(record)(names["f"]), names["args"]
+    assert (f(*args), f(*args), f.explain(*args)) == (2, 2, None)
+    exec(change, names)
+    assert f.explain(*args).endswith(" has changed")
+    assert (f(*args), f(*args), f.explain(*args)) == (3, 3, None)
+    assert (f.stats()["traces"], f.stats()["hits"]) == (2, 2)
+
+
+def run_in(folder, program, seed, **environment):
+    """As a process of its own, which has `stored` for a decorator."""
+    start = (
+        START
+        + "import pickle\nstored = canon.traced(fold, store='traces', salt='1', dump=pickle.dumps, load=pickle.loads)\n"
+    )
+    environment = {**os.environ, "PYTHONHASHSEED": str(seed), **environment}
+    return output_of(start + textwrap.dedent(program), "-B", "-W", "error", cwd=folder, env=environment).splitlines()
+
+
+def test_an_edit_between_runs_gets_a_new_trace_and_nothing_else_does(tmp_path):
+    program = """
+        import importlib
+        for number in range({count}):
+            module = importlib.import_module(f"program{{number}}")
+            f = stored(module.f)
+            print(f(*module.args), f.stats()["traces"], f.stats()["loads"])
+    """.format(count=len(PROGRAMS))
+    for seed, (number, expected) in enumerate([("2", "2 1 0"), ("3", "3 1 0"), ("3", "3 0 1"), ("2", "2 0 1")]):
+        padding = "\n" * seed + f"UNUSED = {seed}\n"
+        (tmp_path / "other.py").write_text(OTHER.replace("NUMBER", number))
+        for place, (text, _) in enumerate(PROGRAMS.values()):
+            (tmp_path / f"program{place}.py").write_text(padding + START + text.replace("NUMBER", number))
+        assert dict(zip(PROGRAMS, run_in(tmp_path, program, seed))) == dict.fromkeys(PROGRAMS, expected)
+
+
+@pytest.mark.parametrize("stated_in", ["__version__", "metadata", None])
+def test_an_installed_library_counts_by_its_version(tmp_path, stated_in):
+    site = tmp_path / "site-packages"
+    (site / "kernels-0.dist-info" if stated_in == "metadata" else site).mkdir(parents=True)
+    program = """
+        import kernels
+        from kernels import rate
+        def importing():
+            import kernels
+            return kernels.rate()
+        for f in map(stored, [lambda: kernels.rate(), lambda: rate(), importing]):
+            print(f(), f.stats()["loads"])
+    """
+    for version, expected in (2, "2 0"), (3, "3 0"), (3, "3 1"):
+        stated = f"__version__ = '{version}'\n" if stated_in == "__version__" else ""
+        (site / "kernels.py").write_text(f"{stated}RATE = {version}\ndef rate(): return RATE\n")
+        if stated_in == "metadata":
+            (site / "kernels-0.dist-info" / "METADATA").write_text(f"Name: kernels\nVersion: {version}\n")
+        path = os.pathsep.join([str(site), *sys.path])
+        assert run_in(tmp_path, program, version, PYTHONPATH=path) == 3 * [expected]
+
+
+def test_a_module_that_is_first_imported_by_the_function_stays_in_memory_until_it_is(tmp_path):
+    program = """
+        @stored
+        def f():
+            import other
+            return other.RATE
+        print("not loaded yet" in f.explain(), f(), f())
+    """
+    for number in "23":
+        (tmp_path / "other.py").write_text(OTHER.replace("NUMBER", number))
+        assert run_in(tmp_path, program, 1) == [f"True {number} {number}"]
+
+
+calls, last, MODE = 0, None, "train"
+
+
+def test_what_the_function_assigns_itself_does_not_count():
+    runs, local_calls, state = [], 0, Plain(count=0)
+
+    def note(x):
+        global last
+        last = last, x
+
+    class Counted(list):
+        made = 0
+
+        def __init__(self):
+            Counted.made += 1
+
+    @canon.traced(record)
+    def f(x, counted):
+        global calls
+        nonlocal local_calls
+        calls += 1
+        local_calls = local_calls + 1
+        state.count = state.count + 1
+        runs.append(note(x))
+
+    for x in 3 * [1, 2]:
+        f(x, Counted())
+    assert len(runs) == 2
+
+
+def test_a_flag_that_is_switched_to_and_fro_keeps_its_traces(monkeypatch):
+    scale = 1
+    f = canon.traced(record)(lambda: (MODE, scale))
+    for mode, scale in 3 * [("train", 1), ("test", 1), ("test", 1.0), ("train", -0.0), ("train", 0.0), ("a" * 2000, 1)]:
+        monkeypatch.setitem(globals(), "MODE", "".join(list(mode)))
+        assert agrees(f) and f.explain() is None
+    assert (f.stats()["traces"], f.stats()["hits"]) == (6, 12)
+
+
+def test_a_value_that_is_rebound_is_let_go_and_its_trace_is_replaced():
+    model = Plain(number=0)
+    f = canon.traced(record)(lambda: vars(model)["number"])
+    for number in range(1, 50):
+        watcher, model = weakref.ref(model), None
+        gc.collect(0)
+        assert watcher() is None
+        model = Plain(number=number)  # perhaps at the same address
+        assert f() == number
+    assert f.stats()["entries"] == 1
+
+
+def test_a_global_that_cannot_be_read_or_is_huge_counts_by_its_binding():
+    rate, table = 1, [(n for n in range(3)), [0] * 2_000_000, lambda: rate]
+    f = canon.traced(record)(lambda place: table[place]())
+    for rate in 1, 2:
+        assert f(2) == rate
+
+
+def test_a_binding_that_changes_during_the_trace_is_not_trusted():
+    rate = 1
+
+    def tracer(call):
+        nonlocal rate
+        trace, rate = record(call), 2  # as another thread might
+        return trace
+
+    f = canon.traced(tracer)(lambda: rate)
+    assert (f(), f(), f()) == (1, 2, 2)

@@ -28,6 +28,7 @@ function(canon_core_library name type)
     target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
     target_compile_definitions(${name} PRIVATE CANON_VERSION_TEXT="${PROJECT_VERSION}"
                                $<$<BOOL:${CANON_DYNAMIC_TLS}>:CANON_DYNAMIC_TLS>)
+    target_compile_options(${name} PRIVATE -fexceptions) # one that leaves a builder abandons its claim
     if(CANON_SANITIZE)
         target_compile_definitions(${name} PRIVATE CANON_CHECKS) # assertions
     else()

@@ -4,7 +4,7 @@
 #include "base/hash.h"
 #include "base/os.h"
 #include "base/status.h"
-#include "cache/wait.h"
+#include "cache/sleep.h"
 #include "device/device.h"
 #include "table/intern.h"
 
@@ -16,7 +16,7 @@ static void init_process(void)
     heap_choose_allocator();
     process_ready = threads_init();
     if (process_ready)
-        waits_init();
+        sleeps_init();
 }
 
 /* Also takes a context that is only partly made. */

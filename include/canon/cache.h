@@ -2,8 +2,9 @@
  *
  * A hit is lock-free; once warm it allocates nothing and writes only to the memory of its own thread. Every
  * other call may take a short lock, which is never held around a callback. So may a lookup that meets a put
- * of its key halfway, or that finds a value which was evicted while held. A call waits for the host's code on
- * other threads only where it says so. A call that takes a key can fail as key.h says.
+ * of its key halfway, or that finds a value which was evicted while held. Any lookup or write may run the
+ * destructors of values that are dead. A call waits for the host's code on other threads only where it says
+ * so. A call that takes a key can fail as key.h says.
  *
  * After fork() the child keeps the entries, and treats the builds that were under way as invalidated. What
  * the other threads held or were building stays outstanding there, so destroying the cache may be refused.
@@ -43,19 +44,23 @@ typedef enum canon_cause {
 
 typedef struct canon_cache_options {
     size_t size;
-    uint64_t max_entries; /* default 65,536; or CANON_UNLIMITED, or CANON_ZERO_BOUND */
+    /* Default 65,536; or CANON_UNLIMITED, or CANON_ZERO_BOUND. A cache that is made for 2,048 entries or
+     * more, or with both bounds unlimited, has several locks, so that more threads can miss at once. */
+    uint64_t max_entries;
     uint64_t max_bytes; /* values as declared, and the cache's memory for them; default 1 GiB; or as above */
-    /* Runs once for each value, when it has left the cache and no reference holds it, inside a miss, write,
-     * trim, clear or destroy of this cache. It may release references and call the cache; what such a call
+    /* Runs once for each value, when it has left the cache and no reference holds it, inside a lookup or a
+     * write of this cache, with no lock held. It may release references and call the cache; what such a call
      * drops is destroyed after this one has returned. */
     void (*destroy)(void *user, void *value, canon_cause cause);
-    void *user; /* for all three callbacks, which any thread may run, and several at once */
+    void *user; /* for all four callbacks, which any thread may run, and several at once */
     /* Is told of each event, with no lock held. It may read this cache's statistics and explain a key, but
      * must not look one up or change the cache. */
     void (*watch)(void *user, const canon_event *event);
-    /* The time for `ttl_ns`, in nanoseconds, which never falls. It must not call this cache. Default: the
-     * monotonic clock. */
+    /* The time for `ttl_ns` and `idle_ns`, in nanoseconds, which never falls. It must not call this cache.
+     * Default: the monotonic clock. */
     uint64_t (*clock)(void *user);
+    /* Runs last, once the cache has been freed, and may destroy the context. */
+    void (*freed)(void *user);
 } canon_cache_options;
 
 typedef enum canon_keep {
@@ -64,11 +69,18 @@ typedef enum canon_keep {
     CANON_KEEP_ALWAYS = 2 /* never evicted, even past the bounds, towards which it counts */
 } canon_keep;
 
+/* Something of the host's that lives as long as a value or a failure. `destroy` runs as a destructor does. If
+ * it is NULL, there is no payload. */
+typedef struct canon_payload {
+    void *data;
+    void (*destroy)(void *data);
+} canon_payload;
+
 /* What a build made. */
 typedef struct canon_result {
     size_t size;
     void *value;
-    uint64_t bytes; /* what the value occupies */
+    uint64_t bytes; /* what the value occupies. Default: what its build reserved */
     uint64_t cost;  /* what it cost, in any one unit; dear entries outlast cheap ones. Default: average */
     canon_keep keep;
     uint64_t ttl_ns; /* how long lookups find the value; each hit then reads the clock. Default: for ever */
@@ -77,15 +89,24 @@ typedef struct canon_result {
     /* These two are for a builder alone. */
     uint64_t failure_ttl_ns; /* if it fails: as in canon_claim_fail_for() */
     canon_claim *claim;      /* arrives set, for the calls that do not end a claim */
+
+    /* The value goes once no lookup has found it for so long, or for up to an eighth longer. Each hit then
+     * reads the clock. Default: for ever. */
+    uint64_t idle_ns;
+    canon_payload keeper; /* destroyed in place of the value, for which `destroy` then does not run */
+    canon_payload failure_payload; /* read only if a builder fails: as in canon_claim_fail_with() */
 } canon_result;
 
 /* Makes the value for `key`, whose fields are spelled out even if the caller's key was interned. `result`
  * arrives with its defaults. To fail, return any other status than CANON_OK, usually CANON_BUILD_FAILED,
  * and optionally fill `error`. To give up, return CANON_CANCELLED: only the caller gets that, and one of the
- * waiters builds. A builder may use any cache, and must return on the thread that called it: no longjmp,
- * exception or migrating fiber. Those who need more take a claim. */
+ * waiters builds. So it is if an exception leaves the builder, or its thread is cancelled or ends. A builder
+ * may use any cache. It does not leave by longjmp(). */
 typedef canon_status (*canon_builder)(void *user, const canon_key *key, canon_result *result,
                                       canon_error *error);
+
+/* How many builds of one key may lie inside each other on one thread: see canon_cache_get_or_build(). */
+#define CANON_MAX_SELF_NESTING 64
 
 typedef enum canon_outcome {
     CANON_OUTCOME_NONE = 0,
@@ -104,6 +125,9 @@ typedef struct canon_lookup {
     canon_error *error;    /* receives the detail of a failure, a builder's included */
     canon_outcome outcome; /* set by the call */
     canon_owner *owner;    /* one of this cache's, to whom a build by this call and its value belong */
+    /* If the call fails with a failure that has a payload, it gives a reference to the payload's `data` where
+     * it would have given the value's. The caller releases that. */
+    bool wants_payload;
 } canon_lookup;
 
 /* Ownership: the caller destroys `*out_cache`, before its context. */
@@ -118,6 +142,13 @@ CANON_API canon_status canon_cache_create(canon_context *context, const canon_ca
  *   outstanding. */
 CANON_API canon_status canon_cache_destroy(canon_cache *cache);
 
+/* Closes the cache and gives up the handle, even while the cache is in use. It is freed with the last of its
+ * references, claims, subscriptions, owners and tiers, inside the call that lets go of that one, or else
+ * inside this call. From here on, the last release of a value runs its destructor. NULL is ignored.
+ *
+ * Progress: as canon_cache_close(). */
+CANON_API void canon_cache_release(canon_cache *cache);
+
 /* Stops the cache for good, while other threads may still be using it. It drops every value, destroys those
  * that nobody holds, and disowns the builds under way as an invalidation does. Their waiters and subscribers,
  * and every later lookup and put, get CANON_CLOSED. The other calls go on working: a trim destroys the values
@@ -130,9 +161,12 @@ CANON_API canon_status canon_cache_close(canon_cache *cache);
  * as long as somebody holds it.
  *
  * Ownership: the cache owns what is built. The caller releases `*out_ref`.
- * Progress:  a miss waits if the key is being built, and then shares that build's value or failure.
- * Errors:    the builder's status, which is not remembered unless it says so; CANON_CYCLE if builders would
- *   wait for each other; CANON_TIMED_OUT; CANON_BUSY under CANON_NO_WAIT; CANON_CLOSED. */
+ * Progress:  a miss waits if the key is being built, and then shares that build's value or failure. If that
+ *   build is waiting for this thread, as it may under work stealing, the miss builds too. The first value is
+ *   kept, both callers get it, and the second is destroyed.
+ * Errors:    the builder's status, which is not remembered unless it says so; CANON_CYCLE if a build goes on
+ *   needing itself past CANON_MAX_SELF_NESTING; CANON_TIMED_OUT; CANON_BUSY under CANON_NO_WAIT;
+ * CANON_CLOSED. */
 CANON_API canon_status canon_cache_get_or_build(canon_cache *cache, const canon_key *key, canon_builder build,
                                                 void *user, canon_lookup *lookup, canon_ref **out_ref);
 
@@ -153,7 +187,8 @@ CANON_API canon_found canon_cache_get_bytes(canon_cache *cache, const void *data
 /* A hit or nothing. It counts and reports no miss, so any of the other lookups can follow it. */
 CANON_API canon_found canon_cache_try_bytes(canon_cache *cache, const void *data, size_t size);
 
-/* As canon_cache_get_or_build(), but fails with CANON_NOT_FOUND where that would build. */
+/* As canon_cache_get_or_build(), but never builds. It fails with CANON_NOT_FOUND if nobody else does, and
+ * with CANON_CYCLE if the build is waiting for this thread. */
 CANON_API canon_status canon_cache_wait(canon_cache *cache, const canon_key *key, canon_lookup *lookup,
                                         canon_ref **out_ref);
 
@@ -164,6 +199,17 @@ CANON_API canon_status canon_cache_wait(canon_cache *cache, const canon_key *key
 CANON_API canon_status canon_cache_claim(canon_cache *cache, const canon_key *key, canon_lookup *lookup,
                                          canon_ref **out_ref, canon_claim **out_claim);
 
+/* Hands out a claim for `key` even if it has a value, which lookups go on finding meanwhile. Fulfilling the
+ * claim replaces that value, and keeps its owner unless the result names one. A failure leaves it. If the key
+ * is invalidated first, the new value is not kept. It never waits, and counts no hit or miss.
+ *
+ * Ownership: the caller ends `*out_claim`, as any other.
+ * Errors:    CANON_BUSY if the key is being built or refreshed; CANON_CLOSED. */
+CANON_API canon_status canon_cache_refresh(canon_cache *cache, const canon_key *key, canon_claim **out_claim);
+
+/* Whether the claim came from canon_cache_refresh(). Never blocks. */
+CANON_API bool canon_claim_is_refresh(const canon_claim *claim);
+
 /* The claim's key, spelled out, and valid until the claim ends. */
 CANON_API const canon_key *canon_claim_key(const canon_claim *claim);
 
@@ -171,14 +217,12 @@ CANON_API const canon_key *canon_claim_key(const canon_claim *claim);
 CANON_API bool canon_claim_is_wanted(const canon_claim *claim);
 
 /* Makes room within `max_bytes` for `bytes` more of the value to come, and keeps it until the claim ends. On
- * CANON_OK enough values have been evicted and destroyed that the live ones and all reservations fit. The
- * cache adds its own memory for the entry. It puts back the held values that it meets, so they are out of the
- * cache for only a moment.
+ * CANON_OK enough values have been evicted and destroyed that the live ones and all reservations fit. It
+ * evicts no value that is held. The cache adds its own memory for the entry.
  *
- * Progress: runs destructors. With nothing left to evict, it waits up to a second for those that other
- *   threads are running.
- * Errors:   CANON_BUSY if held values and other reservations leave no room, until one of those ends;
- *   CANON_LIMIT if so much could never fit; CANON_CLOSED. What was evicted in the attempt stays evicted. */
+ * Progress: runs destructors, and waits up to a second for those that other threads are running.
+ * Errors:   CANON_BUSY, with nothing evicted, if held values and other reservations leave no room until one
+ * of those ends; CANON_LIMIT if so much could never fit; CANON_CLOSED. */
 CANON_API canon_status canon_claim_reserve(canon_claim *claim, uint64_t bytes);
 
 /* Ends the claim with a value, wakes its waiters, and runs the callbacks of its subscribers. If the key was
@@ -197,6 +241,13 @@ CANON_API void canon_claim_fail(canon_claim *claim, canon_status status, const c
 CANON_API void canon_claim_fail_for(canon_claim *claim, canon_status status, const canon_error *error,
                                     uint64_t ttl_ns);
 
+/* As canon_claim_fail_for(), with a payload for the lookups that ask for it.
+ *
+ * Ownership: the cache owns the payload. It is destroyed once the failure is not remembered and no reference
+ *   holds it, which may be inside this call. */
+CANON_API void canon_claim_fail_with(canon_claim *claim, canon_status status, const canon_error *error,
+                                     uint64_t ttl_ns, canon_payload payload);
+
 /* Ends the claim without a result, so that one of its waiters builds. NULL is ignored. */
 CANON_API void canon_claim_abandon(canon_claim *claim);
 
@@ -209,11 +260,11 @@ CANON_API canon_status canon_cache_put(canon_cache *cache, const canon_key *key,
                                        canon_ref **out_ref);
 
 /* Each drops the values that match, CANON_KEEP_ALWAYS included, and disowns the builds that match: such a
- * build's value goes to its own caller alone, and its waiters start again. No lookup begun after the call
+ * build's value goes to its own caller alone, and its waiters share a new one. No lookup begun after the call
  * returns sees either. No match is no error.
  *
- * Progress: all but the first, like clear, each and explain, hold up misses for a time in proportion to the
- *   entries. */
+ * Progress: they hold up misses for a time in proportion to the entries that they drop. By name, it is in
+ *   proportion to all the entries. */
 CANON_API canon_status canon_cache_invalidate(canon_cache *cache, const canon_key *key);
 CANON_API canon_status canon_cache_invalidate_name(canon_cache *cache, canon_bytes name);
 CANON_API canon_status canon_cache_invalidate_token(canon_cache *cache, canon_token token);

@@ -20,13 +20,21 @@ CANON_API canon_status canon_owner_create(canon_cache *cache, canon_owner **out_
  * Errors: CANON_BUSY, with nothing harmed, while it has an entry, a value, a build or a subscription. */
 CANON_API canon_status canon_owner_destroy(canon_owner *owner);
 
-/* Invalidates the owner's entries and builds. From then on, a build or a put for it fails with CANON_CLOSED.
- * Returns CANON_OK once its builds have ended and its last destructor has returned. Call it again to go on
- * waiting, or with CANON_NO_WAIT to ask. `timeout_ns` is as in canon_lookup.
+/* Unloads the owner without waiting, and gives up the handle. It is freed with its last value, build or
+ * subscription. NULL is ignored.
  *
- * Progress: the first call as canon_cache_invalidate_all(). While it waits, it wakes every millisecond to
- *   destroy what has been released. In the child of a fork(), what other threads held is never released.
- * Errors:   CANON_TIMED_OUT; CANON_BUSY under CANON_NO_WAIT, or inside a destructor of this cache. */
+ * Progress: as canon_owner_unload() under CANON_NO_WAIT. */
+CANON_API void canon_owner_release(canon_owner *owner);
+
+/* Invalidates the owner's entries and builds. The lookups and subscriptions that are waiting in its name get
+ * CANON_CLOSED, and so does any later build or put for it. Returns CANON_OK once its builds have ended and
+ * its last callback has returned. Call it again to go on waiting, or with CANON_NO_WAIT to ask. `timeout_ns`
+ * is as in canon_lookup.
+ *
+ * Progress: holds up misses for a time in proportion to the owner's entries. While it waits, it wakes every
+ *   millisecond to destroy what has been released.
+ * Errors:   CANON_TIMED_OUT; CANON_BUSY under CANON_NO_WAIT, or inside a destructor of this cache. Also after
+ * a second in the child of a fork(), if it may be waiting for a thread that is not there. */
 CANON_API canon_status canon_owner_unload(canon_owner *owner, uint64_t timeout_ns);
 
 /* The owner that the claim's lookup named, or NULL. It is borrowed. Never blocks. */

@@ -24,8 +24,9 @@ CANON_API void *canon_ref_value(const canon_ref *ref);
  * Unlike a lookup, this writes to a shared count. */
 CANON_API canon_ref *canon_ref_duplicate(const canon_ref *ref);
 
-/* Lets go, once, on any thread. Never blocks, allocates or runs a destructor. NULL is ignored. On another
- * thread than the one that took the reference, it writes to a shared count. */
+/* Lets go, once, on any thread. NULL is ignored. On another thread than the one that took the reference, it
+ * writes to a shared count. It never blocks, allocates or runs a destructor, unless the value's cache has
+ * been given up with canon_cache_release(). */
 CANON_API void canon_ref_release(canon_ref *ref);
 
 #ifdef __cplusplus

@@ -10,12 +10,14 @@ extern "C" {
 
 typedef struct canon_subscription canon_subscription;
 
-/* Runs once, with no lock held, inside the call that ends or disowns the build, on that call's thread. That
- * may be before canon_cache_subscribe() has returned. It may use the cache, and should be brief.
+/* Runs once, with no lock held, on the thread whose call ends or disowns the build. That may be before
+ * canon_cache_subscribe() has returned. It may use the cache, and should be brief. It runs inside that call,
+ * unless the call is made by another subscriber: then it runs when that one returns or waits for a build.
  *
  * On CANON_OK it owns exactly one of `ref` and `claim`. It gets a claim when the build was abandoned or
- * invalidated, and nobody else has taken the key up. Otherwise both are NULL, and `error`, which is valid for
- * the call, has the detail of the build's failure, of CANON_CLOSED, CANON_CANCELLED or CANON_NO_MEMORY. */
+ * invalidated, and the other waiters then wait for that. Otherwise `error`, which is valid for the call, has
+ * the detail of the build's failure, of CANON_CLOSED or of CANON_NO_MEMORY, and both are NULL but for a
+ * payload that the lookup wanted. */
 typedef void (*canon_subscriber)(void *user, canon_status status, canon_ref *ref, canon_claim *claim,
                                  const canon_error *error);
 
@@ -36,6 +38,9 @@ CANON_API canon_status canon_cache_subscribe(canon_cache *cache, const canon_key
  *
  * In the child of a fork(), no subscription from before is called back, and cancelling one gives true. */
 CANON_API bool canon_subscription_cancel(canon_subscription *subscription);
+
+/* Whether the subscription was made before a fork() of which this process is the child. Never blocks. */
+CANON_API bool canon_subscription_is_stale(const canon_subscription *subscription);
 
 #ifdef __cplusplus
 }

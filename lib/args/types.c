@@ -36,7 +36,7 @@ static void type_free(void *types, struct link *link)
 struct set *types_create(const struct heap *heap)
 {
     struct set *types = heap_alloc_lines(heap, sizeof *types);
-    if (!types || set_init(types, heap, SET_SPARSE) == CANON_OK)
+    if (!types || set_init(types, heap) == CANON_OK)
         return types;
     types_destroy(types);
     return NULL;

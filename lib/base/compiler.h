@@ -31,6 +31,8 @@
 #define ALWAYS_INLINE inline __attribute__((always_inline))
 #define NO_INLINE __attribute__((noinline))
 #define FLATTEN __attribute__((flatten))
+/* For a variable: `function` gets its address when its scope is left, also by an exception. */
+#define ON_LEAVING(function) __attribute__((cleanup(function)))
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(PRINTF_FORMAT, format_at, first_at)))
 
 #define CONTAINER_OF(pointer, type, member) ((type *)(void *)((char *)(pointer)-offsetof(type, member)))

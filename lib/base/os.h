@@ -41,13 +41,16 @@ int os_process_id(void);
 uintptr_t os_thread_id(void); /* never 0 */
 
 uint64_t os_now_ns(void);
-uint64_t os_last_tick_ns(void); /* the same clock up to a few milliseconds ago, where that is cheaper */
 
 /* The time so long after `now_ns`. A duration of 0, or one too long to add, gives OS_NEVER. */
 static inline uint64_t deadline_after(uint64_t now_ns, uint64_t duration_ns)
 {
     return duration_ns == 0 || duration_ns >= OS_NEVER - now_ns ? OS_NEVER : now_ns + duration_ns;
 }
+
+/* The second makes every thread of the process execute a full fence. The first is called once, beforehand. */
+bool os_can_fence_all_threads(void);
+void os_fence_all_threads(void);
 
 void os_yield(void);
 uint64_t os_random(void);

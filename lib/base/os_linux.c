@@ -1,4 +1,4 @@
-/* Linux: futexes, huge pages, a coarse clock and jemalloc. */
+/* Linux: futexes, huge pages, a fence for all threads and jemalloc. */
 #include "base/os.h"
 
 #ifdef OS_LINUX
@@ -16,6 +16,8 @@ enum {
     FUTEX_WAKE_PRIVATE = 1 | 128,
     FUTEX_WAIT_UNTIL_PRIVATE = 9 | 128,
     FUTEX_ANY_WAITER = -1,
+    MEMBARRIER_PRIVATE = 8,
+    MEMBARRIER_REGISTER_PRIVATE = 16,
 
     HUGE_PAGE = 2 << 20
 };
@@ -100,11 +102,28 @@ __attribute__((constructor)) static void stay_loaded(void)
 }
 #endif
 
-uint64_t os_last_tick_ns(void)
+static bool membarrier(int command)
 {
-    struct timespec tick;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &tick);
-    return (uint64_t)tick.tv_sec * OS_SECOND_NS + (uint64_t)tick.tv_nsec;
+    int host_errno = errno;
+    bool succeeded = syscall(SYS_membarrier, command, 0, 0) == 0;
+    errno = host_errno;
+    return succeeded;
+}
+
+bool os_can_fence_all_threads(void)
+{
+    return membarrier(MEMBARRIER_REGISTER_PRIVATE);
+}
+
+/* The host may have entered a sandbox since. Then time stands in: no core keeps a store to itself for a
+ * millisecond, and one that stops running a thread gives up its stores first. */
+void os_fence_all_threads(void)
+{
+    if (membarrier(MEMBARRIER_PRIVATE))
+        return;
+    _Atomic uint32_t never_woken = 0;
+    for (uint64_t until_ns = os_now_ns() + OS_SECOND_NS / 1000; os_now_ns() < until_ns;)
+        os_wait(&never_woken, 0, until_ns);
 }
 
 uint64_t os_random(void)

@@ -94,9 +94,13 @@ struct jemalloc os_find_jemalloc(void)
     return (struct jemalloc){NULL, NULL};
 }
 
-uint64_t os_last_tick_ns(void)
+bool os_can_fence_all_threads(void)
 {
-    return os_now_ns();
+    return false;
+}
+
+void os_fence_all_threads(void)
+{
 }
 
 uint64_t os_random(void)

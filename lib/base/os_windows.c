@@ -88,9 +88,14 @@ uint64_t os_now_ns(void)
     return ticks / per_second * OS_SECOND_NS + ticks % per_second * OS_SECOND_NS / per_second;
 }
 
-uint64_t os_last_tick_ns(void)
+bool os_can_fence_all_threads(void)
 {
-    return os_now_ns();
+    return true;
+}
+
+void os_fence_all_threads(void)
+{
+    FlushProcessWriteBuffers();
 }
 
 void os_yield(void)

@@ -38,34 +38,27 @@ void error_format(canon_error *error, size_t offset, const char *format, ...)
     va_end(arguments);
 }
 
-/* 0 unless the size could be that of a struct with a field after it. */
 static size_t declared_size(const void *sized)
 {
     size_t size = 0;
     memcpy(&size, sized, sizeof size);
-    return size > sizeof size && size <= LARGEST_STRUCT ? size : 0;
+    return size;
 }
 
-bool sized_read(void *ours, size_t our_size, const void *theirs)
+bool sized_read(void *ours, size_t size, const void *theirs)
 {
-    memset(ours, 0, our_size);
-    if (!theirs)
-        return true;
-    size_t size = declared_size(theirs);
-    memcpy(ours, theirs, size < our_size ? size : our_size);
-    for (size_t i = our_size; i < size; i++)
-        if (((const char *)theirs)[i])
-            return false;
-    return size != 0;
+    bool is_given = theirs && declared_size(theirs) == size;
+    if (is_given)
+        memcpy(ours, theirs, size);
+    else
+        memset(ours, 0, size);
+    return is_given || !theirs;
 }
 
-bool sized_write(void *theirs, const void *ours, size_t our_size)
+bool sized_write(void *theirs, const void *ours, size_t size)
 {
-    size_t size = theirs ? declared_size(theirs) : 0;
-    if (!size)
+    if (!theirs || declared_size(theirs) != size)
         return false;
-    memset(theirs, 0, size);
-    memcpy(theirs, ours, size < our_size ? size : our_size);
-    memcpy(theirs, &size, sizeof size);
+    memcpy(theirs, ours, size);
     return true;
 }

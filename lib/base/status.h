@@ -6,10 +6,6 @@
 
 #include "base/compiler.h"
 
-enum {
-    LARGEST_STRUCT = 4096
-};
-
 /* Fills `error`, which may be NULL. */
 void error_format(canon_error *error, size_t offset, const char *format, ...) PRINTF_LIKE(3, 4);
 
@@ -24,12 +20,11 @@ static inline canon_status error_from_status(canon_error *error, canon_status st
     return status;
 }
 
-/* Copies the caller's struct, which may be NULL, older or newer, into ours; what it lacks is zero. Returns
- * false if its size was not set, or if it sets a field that this release does not know. */
-bool sized_read(void *ours, size_t our_size, const void *theirs);
+/* Copies the caller's struct into ours, which is zeroed if that is NULL. False if its size is not ours. */
+bool sized_read(void *ours, size_t size, const void *theirs);
 
-/* Copies as much of our struct as the caller's has room for, and zeroes the rest of it. Returns false if it
- * is NULL or its size was not set. */
-bool sized_write(void *theirs, const void *ours, size_t our_size);
+/* Copies our struct, whose `size` is set, into the caller's. False if that is NULL or its size is not ours.
+ */
+bool sized_write(void *theirs, const void *ours, size_t size);
 
 #endif

@@ -64,4 +64,12 @@ typedef pthread_once_t os_once_flag;
 #define OS_ONCE_INIT PTHREAD_ONCE_INIT
 
 #endif
+
+/* Whether a thread that is cancelled, or calls pthread_exit(), runs the cleanups of the library's frames. */
+#if defined(__GLIBC__) && defined(__EXCEPTIONS)
+#define THREAD_EXIT_UNWINDS 1
+#else
+#define THREAD_EXIT_UNWINDS 0
+#endif
+
 #endif

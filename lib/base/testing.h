@@ -31,7 +31,8 @@ struct testing {
     bool (*fail_system_allocation)(
         void);           /* asked before each allocation that bypasses the host's allocator */
     bool constant_hash;  /* every key starts at slot 0, and all content hashes collide */
-    bool smallest_table; /* tables start at one bucket, and migrate one slot at a time */
+    bool smallest_table; /* tables and indexes grow by the smallest steps, and every scan makes a summary */
+    unsigned shards; /* for the caches that are made, whatever their bounds: 0, or a power of two up to 16 */
 };
 
 extern struct testing testing;

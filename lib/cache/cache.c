@@ -1,15 +1,30 @@
 /* Making, bounding, trimming and destroying a cache, and its statistics. */
 #include "base/status.h"
-#include "cache/contents.h"
 #include "cache/invalidate.h"
-#include "cache/reclaim.h"
+#include "cache/room.h"
 
 #define DEFAULT_MAX_ENTRIES 65536
 #define DEFAULT_MAX_BYTES (UINT64_C(1) << 30)
 
+enum {
+    FEWEST_IN_SHARD = 1024, /* with far fewer, each shard's own order of eviction costs hits */
+    SMALL_VALUE = 1024,     /* bytes, for an entry and its value */
+    ROOM_AFTER_TRIM = 1024  /* entries: so small an index is not worth shrinking */
+};
+
+_Static_assert((int)MOST_SHARDS <= MOST_SKETCHES, "names_top() takes a sketch for each shard");
+
 static uint64_t bound_from(uint64_t given, uint64_t fallback)
 {
-    return given == 0 ? fallback : given == CANON_ZERO_BOUND ? 0 : given;
+    if (given == 0)
+        return fallback;
+    return given == CANON_ZERO_BOUND ? 0 : given;
+}
+
+static struct amount bounds_from(uint64_t max_entries, uint64_t max_bytes)
+{
+    return (struct amount){bound_from(max_entries, DEFAULT_MAX_ENTRIES),
+                           bound_from(max_bytes, DEFAULT_MAX_BYTES)};
 }
 
 static uint64_t bound_as_given(uint64_t bound)
@@ -17,34 +32,36 @@ static uint64_t bound_as_given(uint64_t bound)
     return bound ? bound : CANON_ZERO_BOUND;
 }
 
-static void set_bounds(canon_cache *cache, uint64_t max_entries, uint64_t max_bytes)
+/* A host that bounds only bytes has dear builds, and its few values need one order of eviction. */
+static size_t choose_shard_count(const canon_cache_options *options)
 {
-    struct locked whole = lock_whole(cache);
-    cache->bound = (struct amount){bound_from(max_entries, DEFAULT_MAX_ENTRIES),
-                                   bound_from(max_bytes, DEFAULT_MAX_BYTES)};
-    atomic_store_explicit(&cache->limbo_allowance, cache->bound.bytes / 64, memory_order_relaxed);
-    cache_make_room(&whole, (struct amount){0, 0});
-    for (struct shard *shard = whole.first; shard < whole.end; shard++)
-        shard->policy.peak_entries = shard->policy.size.entries;
-    cache_scan(&whole, SCAN_QUICK);
-    unlock_and_reclaim(&whole);
+    if (TESTING(shards))
+        return TESTING(shards);
+    struct amount bound = bounds_from(options->max_entries, options->max_bytes);
+    if (!options->max_entries || (bound.entries == CANON_UNLIMITED && bound.bytes != CANON_UNLIMITED))
+        return 1;
+    uint64_t entries = least_of(bound.entries, bound.bytes / SMALL_VALUE);
+    size_t count = 1;
+    while (count < MOST_SHARDS && entries / (2 * count) >= FEWEST_IN_SHARD)
+        count *= 2;
+    return count;
 }
 
-/* Also takes a cache that is only partly made. */
-static void cache_free(canon_cache *cache)
+static bool init_shards(canon_cache *cache)
 {
     const struct heap *heap = cache_heap(cache);
-    limbo_reclaim_all(&cache->limbo);
-    table_destroy(&cache->entries.table);
-    counters_destroy(&cache->counters);
-    names_free(&cache->names, heap);
-    lock_destroy(&cache->names.lock);
-    lock_destroy(&cache->tiers.lock);
-    for (struct shard *shard = cache->shards; shard < cache->shards + SHARDS; shard++) {
-        ghost_cells_free(heap, shard->policy.ghosts.cells, shard->policy.ghosts.bucket_mask);
-        lock_destroy(&shard->lock);
+    size_t bookmark = bookmark_choose_places(cache_shard_count(cache));
+    bool has_memory = true;
+    for (size_t i = cache_shard_count(cache); i-- > 0;) { /* so that their locks nest from the first */
+        struct shard *shard = &cache->shards[i];
+        lock_init(&shard->lock);
+        policy_init(&shard->policy);
+        atomic_init(&cache->first_deadlines[i], OS_NEVER);
+        shard->policy.ghosts = (struct ghosts){ghost_cells_create(heap, FEWEST_GHOSTS), FEWEST_GHOSTS, false};
+        has_memory &=
+            index_init(&shard->index, &cache->views[i], bookmark + i, heap) && shard->policy.ghosts.cells;
     }
-    heap_free_lines(heap, cache, sizeof *cache);
+    return has_memory;
 }
 
 canon_status canon_cache_create(canon_context *context, const canon_cache_options *options,
@@ -55,137 +72,161 @@ canon_status canon_cache_create(canon_context *context, const canon_cache_option
         *out_cache = NULL;
     if (!context || !out_cache || !sized_read(&chosen, sizeof chosen, options))
         return CANON_INVALID_ARGUMENT;
-    canon_cache *cache = heap_alloc_lines(&context->heap, sizeof *cache);
+    size_t shard_count = choose_shard_count(&chosen);
+    canon_cache *cache =
+        heap_alloc_lines(&context->heap, sizeof *cache + shard_count * sizeof *cache->shards);
     if (!cache)
         return CANON_NO_MEMORY;
+    atomic_fetch_add(&context->dependents, 1);
     cache->context = context;
-    cache->id = canon_token_new();
     cache->options = chosen;
-    atomic_init(&cache->shard_count, 1);
-    cache_init_reclaiming(cache);
+    cache->shard_mask = shard_count - 1;
+    cache->released.adopt = cache_adopt_released;
+    atomic_init(&cache->generation, fork_generation());
+    atomic_init(&cache->holds, 1);
     lock_init(&cache->tiers.lock);
-    lock_init(&cache->names.lock);
-    for (size_t i = SHARDS; i-- > 0;) /* so that they nest from the first */
-        lock_init(&cache->shards[i].lock);
-    if (!counters_init(&cache->counters, &context->heap) ||
-        set_init(&cache->entries, &context->heap, SET_DENSE) != CANON_OK) {
+    if (!init_shards(cache) || !counter_init(&cache->hits, &context->heap)) {
         cache_free(cache);
         return CANON_NO_MEMORY;
     }
-    set_bounds(cache, chosen.max_entries, chosen.max_bytes);
-    atomic_fetch_add(&context->dependents, 1);
+    room_set_bounds(cache, bounds_from(chosen.max_entries, chosen.max_bytes));
     *out_cache = cache;
     return CANON_OK;
 }
 
-/* Ends first: each was preceded by its beginning, which the second read then cannot miss. */
-static uint64_t count_claims(canon_cache *cache)
+static size_t count_held_in(struct object *const *batch, size_t count)
 {
-    uint64_t ended = counter_read(&cache->counters, COUNT_CLAIMS_ENDED);
-    return counter_read(&cache->counters, COUNT_CLAIMS_BEGUN) - ended;
+    size_t held = 0;
+    if (count)
+        objects_collect(batch, count, SCAN_PUBLISHED);
+    for (size_t i = 0; i < count; i++)
+        held += object_is_held(batch[i]);
+    return held;
 }
 
-/* Claims are read first: one that has ended by then shows below, as a value. */
-static canon_cache_usage measure_usage(canon_cache *cache, enum precision precision)
+static size_t count_held_and_ready(const struct shard *shard)
 {
-    canon_cache_usage usage = {.size = sizeof usage, .building = count_claims(cache)};
-    struct census census;
-    census.precision = precision;
-    census.held = census.waiting = 0;
-    struct locked whole = lock_whole(cache);
-    for (struct entry *entry = NULL; (entry = locked_next(&whole, entry));)
-        census_add(&census, &entry->object);
-    usage.held =
-        census_finish(&census) + atomic_load_explicit(&cache->values.inbox.parked, memory_order_relaxed);
-    for (const struct shard *shard = whole.first; shard < whole.end; shard++)
-        usage.held += shard->held_count;
-    usage.awaiting = cache_awaiting(&whole).entries;
-    unlock(&whole);
+    const struct index_array *array = shard->index.array;
+    struct object *batch[SCAN_BATCH];
+    size_t held = 0, count = 0;
+    for (size_t at = 0; at <= array->mask; at++) {
+        for (size_t i = 0; i < INDEX_SLOTS; i++) {
+            struct entry *entry = slot_entry(&array->buckets[at].slots[i]);
+            if (entry && entry_state(entry) == ENTRY_READY)
+                batch[count++] = &entry->object;
+        }
+        if (count > SCAN_BATCH - INDEX_SLOTS) {
+            held += count_held_in(batch, count);
+            count = 0;
+        }
+    }
+    return held + count_held_in(batch, count);
+}
+
+static canon_cache_usage measure_usage(canon_cache *cache, uint64_t *out_entries)
+{
+    canon_cache_usage usage = {.size = sizeof usage};
+    cache_lock_all(cache);
+    usage.held = atomic_load_explicit(&cache->released.parked, memory_order_relaxed);
+    for (struct shard *shard = cache->shards; shard < shards_end(cache); shard++) {
+        usage.held += count_held_and_ready(shard);
+        usage.building += shard->claims;
+    }
+    *out_entries = atomic_load(&cache->budget_entries);
+    usage.awaiting = cache_alive(cache).entries - *out_entries - usage.building;
+    shards_unlock(cache);
     return usage;
 }
 
-static void destroy_dropped(canon_cache *cache, enum precision precision)
+/* The holds are read last too: the end of a claim takes one before it stops counting as a claim. */
+static bool is_in_use(canon_cache *cache, uint64_t *out_entries)
 {
-    for (bool again = true; again;) {
-        struct locked whole = lock_whole(cache);
-        cache_scan(&whole, precision);
-        again = unlock_and_reclaim(&whole) && precision == SCAN_EXACT;
-    }
+    if (atomic_load(&cache->holds) > 1)
+        return true;
+    cache_destroy_dead(cache);
+    canon_cache_usage usage = measure_usage(cache, out_entries);
+    return usage.building || usage.held || usage.awaiting || atomic_load(&cache->holds) > 1;
 }
 
 canon_status canon_cache_destroy(canon_cache *cache)
 {
     if (!cache)
         return CANON_OK;
-    if (!thread_self())
-        return CANON_NO_MEMORY;
     /* Again if need be, because a destructor may still use the cache. */
-    for (;;) {
-        /* A subscription can turn into a claim, and a claim into a value, so they are read in that order. */
-        if (atomic_load(&cache->dependents) || count_claims(cache))
-            return CANON_BUSY;
-        destroy_dropped(cache, SCAN_EXACT);
-        canon_cache_usage usage = measure_usage(cache, SCAN_EXACT);
-        if (usage.building || usage.held || usage.awaiting || atomic_load(&cache->dependents))
-            return CANON_BUSY;
-        if (set_count(&cache->entries) == 0)
+    for (uint64_t entries = 0;; cache_drop_values(cache)) {
+        if (is_in_use(cache, &entries)) {
+            hazards_await_moves();
+            if (is_in_use(cache, &entries))
+                return CANON_BUSY;
+        }
+        if (!entries)
             break;
-        canon_status status =
-            cache_drop_selected(cache, (struct selection){.is_final = true}, CANON_CAUSE_CLEARED);
-        if (status != CANON_OK)
-            return status;
     }
-    canon_context *context = cache->context;
-    cache_free(cache);
-    atomic_fetch_sub(&context->dependents, 1);
+    cache_let_go(cache);
     return CANON_OK;
+}
+
+void canon_cache_release(canon_cache *cache)
+{
+    if (!cache)
+        return;
+    canon_cache_close(cache);
+    cache_lock_all(cache);
+    cache_hold_by_entries(cache);
+    struct object *released = inbox_close(&cache->released);
+    shards_unlock(cache);
+    for (struct object *next = NULL; released; released = next) {
+        next = object_next(released);
+        cache_adopt_released(&cache->released, released);
+    }
+    cache_let_go(cache);
 }
 
 canon_status canon_cache_set_bounds(canon_cache *cache, uint64_t max_entries, uint64_t max_bytes)
 {
     if (!cache)
         return CANON_INVALID_ARGUMENT;
-    if (!thread_self())
-        return CANON_NO_MEMORY;
-    set_bounds(cache, max_entries, max_bytes);
-    struct thread *thread = thread_now();
-    if (thread)
-        table_shrink(&cache->entries.table, thread);
-    limbo_reclaim(&cache->entries.table.old_arrays);
-    limbo_reclaim(&cache->limbo);
+    if (room_set_bounds(cache, bounds_from(max_entries, max_bytes)))
+        for (struct shard *shard = cache->shards; shard < shards_end(cache); shard++)
+            shard_shrink(cache, shard, 0);
     return CANON_OK;
-}
-
-static void drop_expired(canon_cache *cache)
-{
-    uint64_t now_ns = cache_now_ns(cache);
-    struct locked whole = lock_whole(cache);
-    for (struct entry *entry = locked_next(&whole, NULL), *next = NULL; entry; entry = next) {
-        next = locked_next(&whole, entry);
-        if (entry->expires_ns && now_ns >= entry->expires_ns)
-            cache_drop(&whole, entry, CANON_CAUSE_EXPIRED);
-    }
-    unlock(&whole);
 }
 
 canon_status canon_cache_trim(canon_cache *cache, canon_cache_usage *out_usage)
 {
-    canon_cache_usage usage = {.size = sizeof usage};
-    if (!cache || (out_usage && !sized_write(out_usage, &usage, sizeof usage)))
+    if (!cache || (out_usage && out_usage->size != sizeof *out_usage))
         return CANON_INVALID_ARGUMENT;
-    if (hint_get(&cache->has_expiry))
-        drop_expired(cache);
-    destroy_dropped(cache, SCAN_QUICK);
-    struct thread *thread = thread_now();
-    if (!thread)
-        return CANON_NO_MEMORY;
-    limbo_trim(&cache->limbo);
-    table_trim(&cache->entries.table, thread);
-    if (out_usage) {
-        usage = measure_usage(cache, SCAN_QUICK);
-        sized_write(out_usage, &usage, sizeof usage);
+    struct work work;
+    work_begin(&work, cache, URGENCY_THOROUGH);
+    for (struct shard *shard = cache->shards; shard < shards_end(cache); shard++) {
+        work_lock(&work, shard);
+        work_expire(&work, shard, SIZE_MAX);
+        work_unlock(&work, shard);
     }
+    work_finish(&work);
+    for (struct shard *shard = cache->shards; shard < shards_end(cache); shard++)
+        shard_shrink(cache, shard, ROOM_AFTER_TRIM);
+    uint64_t entries = 0;
+    if (out_usage)
+        *out_usage = measure_usage(cache, &entries);
     return CANON_OK;
+}
+
+static void add_totals(canon_cache_stats *stats, const struct totals *totals)
+{
+    stats->hits += totals->hits;
+    stats->misses += totals->misses;
+    stats->builds += totals->builds;
+    stats->failures += totals->failures;
+    stats->waits += totals->waits;
+    stats->build_ns += totals->build_ns;
+    stats->evictions += totals->drops[CANON_CAUSE_EVICTED];
+    stats->invalidations += totals->drops[CANON_CAUSE_INVALIDATED];
+    stats->replacements += totals->drops[CANON_CAUSE_REPLACED];
+    stats->clears += totals->drops[CANON_CAUSE_CLEARED];
+    stats->expirations += totals->drops[CANON_CAUSE_EXPIRED];
+    stats->not_kept += totals->drops[CANON_CAUSE_NOT_KEPT];
+    stats->too_large += totals->too_large;
 }
 
 canon_status canon_cache_get_stats(canon_cache *cache, canon_cache_stats *out_stats)
@@ -193,35 +234,28 @@ canon_status canon_cache_get_stats(canon_cache *cache, canon_cache_stats *out_st
     if (!cache)
         return CANON_INVALID_ARGUMENT;
     canon_cache_stats stats = {.size = sizeof stats,
-                               .hits = counter_read(&cache->counters, COUNT_HITS),
-                               .misses = counter_read(&cache->counters, COUNT_MISSES),
-                               .waits = atomic_load_explicit(&cache->waits, memory_order_relaxed),
+                               .hits = counter_read(&cache->hits),
                                .wait_ns = atomic_load_explicit(&cache->wait_ns, memory_order_relaxed)};
-    struct locked whole = lock_whole(cache);
-    struct totals totals = locked_totals(&whole);
-    struct amount size = locked_size(&whole);
-    stats.awaiting_bytes = cache_awaiting(&whole).bytes;
-    stats.reserved_bytes = cache->generation == fork_generation() ? cache->reserved_bytes : 0;
+    cache_lock_all(cache);
+    for (struct shard *shard = cache->shards; shard < shards_end(cache); shard++)
+        add_totals(&stats, &shard->totals);
+    stats.entries = atomic_load(&cache->budget_entries);
+    stats.reserved_bytes = atomic_load(&cache->reserved_bytes);
+    stats.bytes = atomic_load(&cache->budget_bytes) - stats.reserved_bytes;
+    stats.awaiting_bytes = cache_alive(cache).bytes - stats.bytes - stats.reserved_bytes;
     stats.max_entries = bound_as_given(cache->bound.entries);
     stats.max_bytes = bound_as_given(cache->bound.bytes);
-    unlock_only(&whole);
-    stats.entries = size.entries;
-    stats.bytes = size.bytes;
-    stats.builds = totals.builds;
-    stats.failures = totals.failures;
-    stats.build_ns = totals.build_ns;
-    stats.evictions = totals.drops[CANON_CAUSE_EVICTED];
-    stats.invalidations = totals.drops[CANON_CAUSE_INVALIDATED];
-    stats.replacements = totals.drops[CANON_CAUSE_REPLACED];
-    stats.clears = totals.drops[CANON_CAUSE_CLEARED];
-    stats.expirations = totals.drops[CANON_CAUSE_EXPIRED];
-    stats.not_kept = totals.drops[CANON_CAUSE_NOT_KEPT];
-    stats.too_large = totals.too_large;
+    shards_unlock(cache);
     return sized_write(out_stats, &stats, sizeof stats) ? CANON_OK : CANON_INVALID_ARGUMENT;
 }
 
 size_t canon_cache_top_names(canon_cache *cache, size_t capacity, canon_name_count *out_names)
 {
-    return names_top(&cache->names, counter_read(&cache->counters, COUNT_UNNAMED_BUILDS), capacity,
-                     out_names);
+    const struct names *sketches[MOST_SHARDS];
+    for (size_t i = 0; i < cache_shard_count(cache); i++)
+        sketches[i] = &cache->shards[i].names;
+    shards_lock(cache);
+    size_t count = names_top(sketches, cache_shard_count(cache), capacity, out_names);
+    shards_unlock(cache);
+    return count;
 }

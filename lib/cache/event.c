@@ -17,6 +17,16 @@ void event_send(canon_cache *cache, canon_event *event)
     canon_key_free(spelled_out);
 }
 
+canon_miss miss_reason_for(enum departure departure)
+{
+    static const canon_miss reasons[] = {
+        [DEPARTURE_NONE] = CANON_MISS_NEVER_SEEN,    [DEPARTURE_ON_PROBATION] = CANON_MISS_EVICTED,
+        [DEPARTURE_EVICTED] = CANON_MISS_EVICTED,    [DEPARTURE_INVALIDATED] = CANON_MISS_INVALIDATED,
+        [DEPARTURE_EXPIRED] = CANON_MISS_EXPIRED,    [DEPARTURE_NOT_KEPT] = CANON_MISS_NOT_KEPT,
+        [DEPARTURE_TOO_LARGE] = CANON_MISS_NOT_KEPT, [DEPARTURE_BUILD_FAILED] = CANON_MISS_NOT_KEPT};
+    return reasons[departure];
+}
+
 void event_waited(canon_cache *cache, const canon_key *key, uint64_t since_ns, canon_status status)
 {
     uint64_t duration_ns = os_now_ns() - since_ns;

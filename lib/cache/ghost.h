@@ -1,14 +1,17 @@
-/* The hashes of keys that left the cache lately, and why. It forgets the oldest first, roughly. It serves as
- * S3-FIFO's ghost queue, and lets an explanation tell "evicted" from "never seen". Not thread-safe. */
+/* Ghosts: the keys that left a shard lately, and why. They are a lossy array with no links, of at least two
+ * cells for each entry. All calls are made under the shard's lock, unless they take a heap. */
 #ifndef CANON_LIB_GHOST_H
 #define CANON_LIB_GHOST_H
+
+#include <stdbool.h>
+#include <string.h>
 
 #include "base/heap.h"
 
 enum departure {
     DEPARTURE_NONE,
-    DEPARTURE_ON_PROBATION, /* evicted from the small queue */
-    DEPARTURE_EVICTED,
+    DEPARTURE_ON_PROBATION, /* evicted from the small queue; stamped with the time at which it joined that */
+    DEPARTURE_EVICTED,      /* from the main queue; stamped with the time at which it left */
     DEPARTURE_INVALIDATED,
     DEPARTURE_EXPIRED,
     DEPARTURE_NOT_KEPT,
@@ -17,48 +20,73 @@ enum departure {
 };
 
 enum {
-    GHOST_WAYS = 8 /* a bucket is one cache line */
+    GHOST_WAYS = 8, /* a bucket is one cache line, and runs from the newest to the oldest */
+    FEWEST_GHOSTS = 256,
+    STAMP_BITS = 29
 };
 
 struct ghost {
     uint32_t tag;
-    unsigned departure : 3, when : 29; /* on the clock of `struct ghosts` */
+    unsigned departure : 3, stamp : STAMP_BITS;
 };
 
-/* Zeroed, it has one bucket of its own. A cache from which nothing leaves needs no more. */
 struct ghosts {
-    struct ghost *cells; /* NULL for `first` */
-    uint32_t bucket_mask;
-    uint32_t clock; /* counts departures on probation */
-    bool needed;
-    struct ghost first[GHOST_WAYS];
+    struct ghost *cells;
+    size_t count;  /* a power of two */
+    bool are_used; /* until then they stay at their fewest */
 };
 
-/* The `bucket_mask` that suits so many entries: about two cells for each. */
-uint32_t ghosts_mask_for(uint64_t entries);
+size_t ghosts_count_for(size_t entries);
+struct ghost *ghost_cells_create(const struct heap *heap, size_t count); /* or NULL */
+void ghost_cells_free(const struct heap *heap, struct ghosts ghosts);
 
-struct ghost *ghost_cells_create(const struct heap *heap, uint32_t bucket_mask); /* or NULL */
-void ghost_cells_free(const struct heap *heap, struct ghost *cells, uint32_t bucket_mask);
+/* Moves the ghosts to the cells of `other`, which gets the old ones. */
+void ghosts_move_to(struct ghosts *ghosts, struct ghosts *other);
 
-/* Moves into other cells, and gives the old ones back. To be brief, it keeps only a few thousand ghosts. */
-void ghosts_swap_cells(struct ghosts *ghosts, struct ghost **cells, uint32_t *bucket_mask);
-
-static inline struct ghost *ghosts_bucket(struct ghosts *ghosts, uint32_t tag)
+static inline uint32_t ghost_tag(uint64_t hash)
 {
-    return ghosts->cells ? &ghosts->cells[(size_t)(tag & ghosts->bucket_mask) * GHOST_WAYS] : ghosts->first;
+    return (uint32_t)(hash >> 32);
 }
 
-static inline void ghosts_prefetch(struct ghosts *ghosts, uint64_t hash)
+static inline struct ghost *ghosts_bucket(const struct ghosts *ghosts, uint32_t tag)
 {
-    __builtin_prefetch(ghosts_bucket(ghosts, (uint32_t)(hash >> 32)), 1);
+    return &ghosts->cells[(size_t)tag * GHOST_WAYS & (ghosts->count - 1)];
 }
 
-void ghosts_add(struct ghosts *ghosts, uint64_t hash, enum departure departure);
-struct ghost *ghosts_find(struct ghosts *ghosts, uint64_t hash);
-
-static inline uint32_t ghost_age(const struct ghosts *ghosts, const struct ghost *ghost)
+static inline void ghosts_put(struct ghosts *ghosts, struct ghost ghost)
 {
-    return (ghosts->clock - ghost->when) % (1U << 29);
+    struct ghost *bucket = ghosts_bucket(ghosts, ghost.tag), kept[GHOST_WAYS - 1];
+    memcpy(kept, bucket, sizeof kept); /* memmove() would be a call */
+    memcpy(bucket + 1, kept, sizeof kept);
+    bucket[0] = ghost;
+    ghosts->are_used = true;
+}
+
+static inline void ghosts_add(struct ghosts *ghosts, uint64_t hash, enum departure departure, uint32_t stamp)
+{
+    ghosts_put(ghosts, (struct ghost){ghost_tag(hash), departure & 7U, stamp % (1U << STAMP_BITS)});
+}
+
+/* The newest ghost of a key hides any older one. */
+static inline struct ghost *ghosts_find(const struct ghosts *ghosts, uint64_t hash)
+{
+    struct ghost *bucket = ghosts_bucket(ghosts, ghost_tag(hash));
+#pragma GCC unroll 8
+    for (size_t i = 0; i < GHOST_WAYS; i++)
+        if (bucket[i].tag == ghost_tag(hash))
+            return &bucket[i];
+    return NULL;
+}
+
+static inline enum departure ghosts_recall(const struct ghosts *ghosts, uint64_t hash)
+{
+    const struct ghost *ghost = ghosts_find(ghosts, hash);
+    return ghost ? (enum departure)ghost->departure : DEPARTURE_NONE;
+}
+
+static inline void ghosts_prefetch(const struct ghosts *ghosts, uint64_t hash)
+{
+    __builtin_prefetch(ghosts_bucket(ghosts, ghost_tag(hash)), 1);
 }
 
 #endif

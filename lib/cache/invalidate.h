@@ -1,19 +1,14 @@
-/* Dropping entries on request. */
+/* Dropping many entries at once. Each holds all the locks while it drops, so that no build can begin in one
+ * shard and use a value that another is about to drop. */
 #ifndef CANON_LIB_INVALIDATE_H
 #define CANON_LIB_INVALIDATE_H
 
-#include "cache/state.h"
+#include "cache/cache.h"
 
-/* Which entries. With none of the first three, all. */
-struct selection {
-    const canon_bytes *name;
-    canon_token token;
-    canon_owner *owner; /* is unloaded from then on */
-    bool spares_builds;
-    bool closes;
-    bool is_final; /* the cache is being destroyed, so its ghosts need not grow */
-};
+/* Marks the owner as unloaded, and drops its entries, builds and waiters. */
+void cache_drop_owner(canon_owner *owner);
 
-canon_status cache_drop_selected(canon_cache *cache, struct selection selection, canon_cause cause);
+/* As canon_cache_clear(), for a cache that nobody will ask to explain it. */
+void cache_drop_values(canon_cache *cache);
 
 #endif

@@ -1,34 +1,59 @@
-/* What a lookup does when it finds no value at once: it takes an evicted value back, meets a remembered
- * failure, waits, subscribes, claims or builds. */
+/* A miss, from the look under the lock to the end of its claim. */
 #ifndef CANON_LIB_MISS_H
 #define CANON_LIB_MISS_H
 
-#include "cache/wait.h"
+#include "cache/work.h"
 
+/* One lookup that has not hit. The caller zeroes what it does not set. */
 struct miss {
     canon_cache *cache;
     const canon_key *key;
-    canon_lookup options; /* its `outcome` starts as none */
-
-    /* With neither of these, it only finds. */
+    uint64_t hash; /* 0 if it is not known */
     canon_builder build;
     void *user;
     bool wants_claim;
+    bool wants_payload;
+    struct waiter *subscriber; /* joins where the lookup would sleep, and then takes `claim` with it */
+    uint64_t timeout_ns;
+    canon_error *error;
+    canon_owner *owner;
 
-    struct waiter *subscriber; /* or NULL: joins a build in place of this thread */
-    bool was_absent;           /* a moment ago, so that it need not look before it tries to claim */
-    bool is_counted;           /* in the statistics, by an earlier lookup for the same subscriber */
-
-    /* On CANON_OK one is set, unless it has subscribed. It then touches `key` and `subscriber` no more. */
+    canon_outcome outcome;
     canon_ref *ref;
     canon_claim *claim;
+
+    /* miss.c's. */
+    bool has_missed, must_catch_up, has_caught_up, would_deadlock, holds_cache;
+    uint64_t waiting_since_ns;
 };
 
-canon_status miss_by_key(struct miss *miss);
-canon_status miss_by_stored_key(struct miss *miss, const struct stored_key *stored);
+/* CANON_OK with neither a reference nor a claim means that it has subscribed. */
+canon_status miss_resolve(struct miss *miss);
 
-/* Why a key that has no entry has none, as far as the ghosts know. */
-enum departure cache_recall(canon_cache *cache, uint64_t hash);
-canon_miss reason_for(enum departure departure);
+/* Makes a claim that has begun ready to be handed out. On failure it has been abandoned. */
+canon_status claim_start(canon_claim *claim);
+
+/* How a claim ends. The caller zeroes what it does not set. */
+struct ending {
+    canon_status status;        /* CANON_OK for a value */
+    const canon_result *result; /* for a failure: its owner, its time to live and its payload */
+    const canon_error *error;   /* for a failure; may be NULL */
+    canon_error *out_error;     /* may be NULL */
+    bool is_put;                /* the claim has yet to begin */
+    bool wants_value, wants_payload;
+    canon_ref *ref; /* out: to either of those */
+
+    /* miss.c's. */
+    bool is_given_up, has_content, is_kept, is_too_large;
+    struct extra *extra;
+    canon_owner *owner;
+};
+
+/* For a value, before claim_end(): allocates what its entry needs. False if there is no memory for that. */
+bool ending_prepare_value(canon_claim *claim, struct ending *ending);
+
+/* Ends and frees the claim. It returns CANON_OK if its caller gets a value, which may be a rival's. Only a
+ * put can be refused, and its caller then keeps the value. */
+canon_status claim_end(canon_claim *claim, struct ending *ending);
 
 #endif

@@ -1,13 +1,10 @@
-/* Owners, and unloading one. Their entries and claims keep the counts. */
+/* Owners, and unloading one. Their entries, claims and subscriptions keep the counts. */
 #include <canon/owner.h>
 
 #include "base/status.h"
 #include "cache/invalidate.h"
-#include "cache/reclaim.h"
-
-enum {
-    POLL_NS = 1000000 /* a release tells nobody, since it writes only to its own thread's memory */
-};
+#include "cache/sleep.h"
+#include "cache/work.h"
 
 canon_status canon_owner_create(canon_cache *cache, canon_owner **out_owner)
 {
@@ -18,28 +15,31 @@ canon_status canon_owner_create(canon_cache *cache, canon_owner **out_owner)
     canon_owner *owner = heap_alloc(cache_heap(cache), sizeof *owner);
     if (!owner)
         return CANON_NO_MEMORY;
-    *owner = (canon_owner){.cache = cache};
-    atomic_fetch_add(&cache->dependents, 1);
+    *owner = (canon_owner){
+        .cache = cache, .token = canon_token_new(), .generation = fork_generation(), .holds = 1};
+    cache_retain(cache);
     *out_owner = owner;
     return CANON_OK;
 }
 
-/* Claims first: one that has ended by then shows as a value. */
-static bool is_idle(const canon_owner *owner)
+static bool owner_is_idle(const canon_owner *owner)
 {
-    return atomic_load(&owner->claims) == 0 && atomic_load(&owner->values) == 0;
+    return atomic_load(&owner->holds) == 1;
 }
 
 canon_status canon_owner_destroy(canon_owner *owner)
 {
-    if (!owner)
-        return CANON_OK;
-    if (atomic_load(&owner->subscriptions) != 0 || !is_idle(owner))
+    if (owner && !owner_is_idle(owner))
         return CANON_BUSY;
-    canon_cache *cache = owner->cache;
-    heap_free(cache_heap(cache), owner, sizeof *owner);
-    atomic_fetch_sub(&cache->dependents, 1); /* pairs with canon_cache_destroy() */
+    owner_let_go(owner);
     return CANON_OK;
+}
+
+void canon_owner_release(canon_owner *owner)
+{
+    if (owner)
+        cache_drop_owner(owner);
+    owner_let_go(owner);
 }
 
 canon_status canon_owner_unload(canon_owner *owner, uint64_t timeout_ns)
@@ -47,32 +47,28 @@ canon_status canon_owner_unload(canon_owner *owner, uint64_t timeout_ns)
     if (!owner)
         return CANON_INVALID_ARGUMENT;
     canon_cache *cache = owner->cache;
-    uint64_t deadline_ns = deadline_after(os_now_ns(), timeout_ns);
-    if (!atomic_load(&owner->unloaded)) {
-        canon_status status =
-            cache_drop_selected(cache, (struct selection){.owner = owner}, CANON_CAUSE_INVALIDATED);
-        if (status != CANON_OK)
-            return status;
+    uint64_t began_ns = os_now_ns(), deadline_ns = deadline_after(began_ns, timeout_ns);
+    /* What a vanished thread held looks the same as what it gave to one that is still there. */
+    bool may_never_end = deadline_ns == OS_NEVER && owner->generation < threads_vanished_generation();
+    struct poller poller = {.deadline_ns = may_never_end ? began_ns + OS_SECOND_NS : deadline_ns};
+    cache_drop_owner(owner);
+    if (!owner_is_idle(owner)) {
+        hazards_await_moves();
+        cache_destroy_dead(cache);
     }
-    for (;;) {
-        struct locked whole = lock_whole(cache);
-        cache_scan(&whole, SCAN_QUICK);
-        unlock_and_reclaim(&whole);
-        if (is_idle(owner))
-            return CANON_OK;
-        if (timeout_ns == CANON_NO_WAIT || values_are_being_destroyed_here(&cache->values))
+    while (!owner_is_idle(owner)) {
+        if (timeout_ns == CANON_NO_WAIT || destructor_mark_of(thread_now(), cache))
             return CANON_BUSY;
-        uint64_t now_ns = os_now_ns();
-        if (now_ns >= deadline_ns)
-            return CANON_TIMED_OUT;
-        PAUSE(owner_sleeping);
-        sleep_unlocked(least_of(POLL_NS, deadline_ns - now_ns));
+        if (!sleep_and_poll(&poller))
+            return may_never_end ? CANON_BUSY : CANON_TIMED_OUT;
+        cache_destroy_dead(cache);
     }
+    return CANON_OK;
 }
 
 canon_owner *canon_claim_owner(const canon_claim *claim)
 {
-    return claim->owner;
+    return claim->entry->owner;
 }
 
 canon_status canon_owner_get_usage(const canon_owner *owner, canon_owner_usage *out_usage)
@@ -80,11 +76,11 @@ canon_status canon_owner_get_usage(const canon_owner *owner, canon_owner_usage *
     if (!owner)
         return CANON_INVALID_ARGUMENT;
     canon_owner_usage usage = {.size = sizeof usage};
-    struct locked whole = lock_whole(owner->cache);
+    shards_lock(owner->cache);
     usage.entries = atomic_load(&owner->entries);
     usage.bytes = atomic_load(&owner->bytes);
     usage.awaiting = atomic_load(&owner->values) - usage.entries;
     usage.building = atomic_load(&owner->claims);
-    unlock(&whole);
+    shards_unlock(owner->cache);
     return sized_write(out_usage, &usage, sizeof usage) ? CANON_OK : CANON_INVALID_ARGUMENT;
 }

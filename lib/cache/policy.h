@@ -1,8 +1,13 @@
-/* Which entries stay: S3-FIFO (Yang et al., SOSP 2023), with extra laps for dear entries.
+/* Which entries of a shard stay. It has the queues of S3-FIFO (Yang et al., SOSP 2023), and judges a key that
+ * comes back as LIRS does (Jiang and Zhang, SIGMETRICS 2002).
  *
- * A new entry is on probation in a small queue. If it is hit there, or comes back soon after its eviction, it
- * joins the main queue, where each hit buys another round. A hit only raises the entry's own saturating
- * counter; the queues move on misses. All calls are made under the shard's lock. */
+ * A new entry is on probation in the small queue. A hit there takes it to the main queue, where hits buy
+ * further rounds, as does being dear. A key that comes back after its probation joins the main queue only if
+ * it came back sooner than the entry that it would displace has been waiting, so a loop keeps the part of
+ * itself that fits. The small queue's share adapts. Time is the number of entries added to the shard.
+ *
+ * A hit only raises the entry's own saturating counter; the queues move on misses. All calls are made under
+ * the shard's lock. */
 #ifndef CANON_LIB_POLICY_H
 #define CANON_LIB_POLICY_H
 
@@ -10,64 +15,61 @@
 #include "cache/ghost.h"
 
 enum queue_name {
+    QUEUE_NONE,   /* while room is made for it, and once it has left */
+    QUEUE_EXEMPT, /* on no list either, and never evicted */
     QUEUE_SMALL,
     QUEUE_MAIN,
-    QUEUE_EXEMPT,
-    QUEUE_COUNT
+    QUEUE_HELD, /* passed over by a reservation because it was held; evicted last */
+    QUEUE_END
 };
-
-struct amount {
-    uint64_t entries, bytes;
-};
-
-static inline struct amount amount_add(struct amount a, struct amount b)
-{
-    return (struct amount){a.entries + b.entries, a.bytes + b.bytes};
-}
-
-static inline struct amount amount_subtract(struct amount a, struct amount b)
-{
-    return (struct amount){a.entries - b.entries, a.bytes - b.bytes};
-}
-
-static inline bool amount_fits(struct amount size, struct amount bound)
-{
-    return size.entries <= bound.entries && size.bytes <= bound.bytes;
-}
-
-static inline struct amount amount_of(const struct entry *entry)
-{
-    return (struct amount){1, entry->bytes};
-}
 
 struct queue {
-    struct entry *newest, *oldest;
+    struct entry *oldest, *newest;
     struct amount size;
 };
 
 struct policy {
-    struct queue queues[QUEUE_COUNT];
-    struct amount size, bound;
-    uint64_t peak_entries; /* since the bounds were last set: what the ghosts are sized for */
-    uint64_t costs_seen;
-    double mean_log_cost;
+    struct queue queues[QUEUE_END - QUEUE_SMALL];
     struct ghosts ghosts;
+    double small_share;
+    uint32_t now;
+    bool has_evicted; /* until then, new entries go straight to the main queue */
+    uint32_t costs_seen;
+    double mean_log_cost;
 };
 
-/* Sets the laps that an entry survives without a hit, from what it cost, which is not 0. */
+static inline struct queue *policy_queue(struct policy *policy, enum queue_name name)
+{
+    return &policy->queues[name - QUEUE_SMALL];
+}
+
+/* Those in the small and the main queue. */
+static inline uint64_t policy_entries(struct policy *policy)
+{
+    return policy_queue(policy, QUEUE_SMALL)->size.entries + policy_queue(policy, QUEUE_MAIN)->size.entries;
+}
+
+void policy_init(struct policy *policy);
+
+/* Sets the rounds that an entry survives without a hit, from what it cost, which is not 0. */
 void policy_weigh(struct policy *policy, struct entry *entry, uint64_t cost);
 
-void policy_add(struct policy *policy, struct entry *entry, canon_keep keep);
+/* Call it after making room. */
+void policy_add(struct policy *policy, struct entry *entry);
+
+/* These take an entry that is on no list too. The first leaves the ghost of an eviction. */
+void policy_evict(struct policy *policy, struct entry *entry);
 void policy_remove(struct policy *policy, struct entry *entry);
 void policy_resize(struct policy *policy, struct entry *entry, uint64_t bytes);
 
-/* Moves an entry to the newest end of the same queue in `to`. */
-void policy_transfer(struct policy *from, struct policy *to, struct entry *entry);
+/* To the newest end of a queue. */
+void policy_move(struct policy *policy, struct entry *entry, enum queue_name name);
 
-/* The entry to evict, or NULL if all are exempt. It moves a bounded number of others. */
+/* The entry to evict, or NULL if the small and the main queue are empty. It moves a bounded number of others.
+ */
 struct entry *policy_choose_victim(struct policy *policy);
 
-/* The entry after `entry`, queue by queue from the oldest, or the first after NULL. */
-struct entry *policy_next(const struct policy *policy, const struct entry *entry);
+/* How many entries have been added since this one last joined a queue. */
+uint32_t policy_age(const struct policy *policy, const struct entry *entry);
 
 #endif

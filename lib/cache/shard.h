@@ -1,131 +1,94 @@
-/* Locking a cache. A small one has a single shard. A large one spreads its keys over several, each with its
- * own queues and a share of the bounds, so that misses on many cores do not queue for one lock.
- *
- * A thread locks either the shard of one key, or the whole cache. Whatever a shard cannot settle within its
- * share is done with the whole locked, and unlocking the whole shares the free room out again. */
+/* One shard under its lock: finding a key, putting an entry into the index and the trees, and their memory.
+ */
 #ifndef CANON_LIB_SHARD_H
 #define CANON_LIB_SHARD_H
 
-#include "cache/wait.h"
+#include "cache/cache.h"
 
-enum {
-    SMALLEST_BATCH = 16 /* for a scan; and one more for each thread, since it looks at them all */
-};
-
-struct locked {
-    canon_cache *cache;
-    struct shard *first, *end;
-    bool whole;
-    bool evicted;        /* to make room */
-    struct waiter *told; /* subscriptions, to be called after the unlock */
-};
-
-struct locked lock_key(canon_cache *cache, uint64_t hash);
-struct locked lock_whole(canon_cache *cache);
-bool try_lock_key(canon_cache *cache, uint64_t hash, struct locked *out_locked);
-
-/* Then, outside the locks, it resizes ghosts and calls subscribers. */
-void unlock(struct locked *locked);
-
-/* Neither allocates nor waits, and so leaves the ghosts to a later call. No subscriber has been told. */
-void unlock_only(struct locked *locked);
-
-/* Lets go of one shard for a moment, and locks the whole. */
-void widen(struct locked *locked);
-
-/* A hash whose shard is that one. */
-static inline uint64_t hash_for_shard(size_t number)
+static inline void shard_lock(struct shard *shard)
 {
-    return number << 4;
+    PAUSE(cache_locking);
+    lock_acquire(&shard->lock);
 }
 
-static inline struct shard *shard_of(const struct locked *locked, uint64_t hash)
+static inline void shard_unlock(struct shard *shard)
 {
-    struct shard *shard =
-        locked->end == locked->first + 1 ? locked->first : &locked->first[(hash >> 4) % SHARDS];
+    lock_release(&shard->lock);
+    PAUSE(cache_unlocked);
+}
+
+void shards_lock(canon_cache *cache);
+void shards_unlock(canon_cache *cache);
+
+/* The entries of one key. */
+struct found {
+    struct entry *value; /* READY or EVICTED; it may be a failure */
+    struct entry *build; /* one that is BUILDING */
+};
+
+static ALWAYS_INLINE struct found shard_find(struct shard *shard, uint64_t hash, const struct key_parts *key)
+{
     ASSERT(lock_is_held(&shard->lock));
-    return shard;
+    struct found found = {NULL, NULL};
+    struct index_search search = index_search_begin(shard->index.array, hash);
+    for (struct entry *entry = NULL; (entry = index_search_key(&search, hash, key));) {
+        if (entry_state(entry) == ENTRY_BUILDING)
+            found.build = entry;
+        else
+            found.value = entry;
+    }
+    return found;
 }
 
-/* What is in the locked shards, and how much may be. */
-static inline struct amount locked_size(const struct locked *locked)
+/* The same for the key of an entry, which need not be in the index. */
+struct found shard_find_same_key(struct shard *shard, const struct entry *entry);
+
+static inline bool shard_has_free_slot(const struct shard *shard)
 {
-    struct amount size = locked->first->policy.size;
-    for (const struct shard *shard = locked->first + 1; shard < locked->end; shard++)
-        size = amount_add(size, shard->policy.size);
-    return size;
+    return shard->index.count < index_capacity(&shard->index);
 }
 
-static inline struct amount locked_bound(const struct locked *locked)
+/* Puts a BUILDING entry into the index, which has a free slot, and into its groups. */
+void shard_link(struct shard *shard, struct entry *entry);
+
+/* Takes it out of all of them, for good. */
+void shard_unlink(canon_cache *cache, struct shard *shard, struct entry *entry);
+
+/* Each does nothing for an entry that has no such tie, or has it tied already. */
+void shard_tie_owner(struct shard *shard, struct entry *entry);
+void shard_untie_owner(struct shard *shard, struct entry *entry);
+
+/* Ties its timer at its present deadline. */
+void shard_set_timer(canon_cache *cache, struct shard *shard, struct entry *entry);
+
+/* Counts bytes that have come alive or been reserved. They may be negative, modulo 2^64. */
+static inline void shard_count_made(canon_cache *cache, struct shard *shard, uint64_t bytes)
 {
-    canon_cache *cache = locked->cache;
-    if (!locked->whole)
-        return locked->first->policy.bound;
-    if (UNLIKELY(cache->reserved_bytes) && cache->generation != fork_generation())
-        cache->reserved_bytes = 0; /* their builds count as invalidated, and may never end */
-    return (struct amount){cache->bound.entries,
-                           cache->bound.bytes - least_of(cache->bound.bytes, cache->reserved_bytes)};
+    shard->made.bytes += bytes;
+    if (atomic_load_explicit(&cache->counts_live_bytes, memory_order_relaxed) && bytes)
+        atomic_fetch_add(&cache->made_bytes, bytes);
 }
 
-/* Whether evicting in the locked shards could make room for so much more. */
-static inline bool locked_can_fit(const struct locked *locked, struct amount extra)
+/* Whether shard_grow() has something to do before an insert. Outgrown arrays are looked at ever more seldom.
+ */
+static inline bool shard_wants_memory(struct shard *shard)
 {
-    for (const struct shard *shard = locked->first; shard < locked->end; shard++)
-        extra = amount_add(extra, shard->policy.queues[QUEUE_EXEMPT].size);
-    return amount_fits(extra, locked_bound(locked));
+    struct index *index = &shard->index;
+    bool polls = false;
+    if (UNLIKELY(index->outgrown)) {
+        index->changes_since_outgrown++;
+        polls = (index->changes_since_outgrown & (index->changes_since_outgrown - 1)) == 0;
+    }
+    return polls || index->count >= index->grows_at ||
+           (shard->policy.ghosts.are_used && shard->policy.ghosts.count < 2 * policy_entries(&shard->policy));
 }
 
-/* Whether that is for these shards to decide, or takes the whole cache. A shard evicts on its own only if the
- * others had no room either, and only for a value that is small. */
-static inline bool locked_can_decide(const struct locked *locked, struct amount extra)
-{
-    const struct policy *policy = &locked->first->policy;
-    return locked->whole || amount_fits(amount_add(policy->size, extra), policy->bound) ||
-           (hint_get(&locked->cache->is_full) && extra.bytes <= policy->bound.bytes / 8 &&
-            locked_can_fit(locked, extra));
-}
+/* These are called with no lock, and take it. Without memory, things stay as they are, and they return false.
+ */
+bool shard_grow(canon_cache *cache, struct shard *shard);
+bool shard_grow_names(canon_cache *cache, struct shard *shard);
 
-/* The queued entry after `entry` in the locked shards, or the first after NULL. */
-struct entry *locked_next(const struct locked *locked, const struct entry *entry);
-
-/* Adds to the entries that await a scan. */
-static inline void shard_add_dropped(struct shard *shard, struct entry *entry)
-{
-    object_set_next(&entry->object, shard->dropped);
-    shard->dropped = &entry->object;
-    shard->dropped_size = amount_add(shard->dropped_size, amount_of(entry));
-}
-
-static inline size_t shard_count(const canon_cache *cache)
-{
-    /* Acquire: pairs with change_shard_count(), whose moves into a shard do not take its lock. */
-    return atomic_load_explicit(&cache->shard_count, memory_order_acquire);
-}
-
-/* How much may await a scan: a sixteenth of the shard, and of the bounds if exempt entries take it past them.
- * With several shards it is half that, and the other half is for `unheld`. */
-static inline struct amount shard_allowance(const canon_cache *cache, const struct shard *shard)
-{
-    struct amount size = shard->policy.size;
-    if (shard_count(cache) == 1)
-        return (struct amount){least_of(size.entries, cache->bound.entries) / 16,
-                               least_of(size.bytes, cache->bound.bytes) / 16};
-    return (struct amount){least_of(size.entries, cache->bound.entries / SHARDS) / 32,
-                           least_of(size.bytes, cache->bound.bytes / SHARDS) / 32};
-}
-
-static inline bool shard_scan_is_due(const canon_cache *cache, const struct shard *shard)
-{
-    uint64_t unscanned = shard->dropped_size.entries - shard->held_count;
-    return shard->dropped &&
-           (shard->scan_at_once || !amount_fits(shard->dropped_size, shard_allowance(cache, shard)) ||
-            (unscanned >= SMALLEST_BATCH &&
-             unscanned >= least_of(SMALLEST_BATCH + records_in_use(), SCAN_BATCH)));
-}
-
-/* Leaves the shard's last batch to whichever thread comes first. */
-void shard_hand_over_unheld(canon_cache *cache, struct shard *shard);
-
-struct totals locked_totals(const struct locked *whole);
+/* Keeps room for twice its entries, or for `least_entries`. */
+void shard_shrink(canon_cache *cache, struct shard *shard, size_t least_entries);
 
 #endif

@@ -1,97 +1,89 @@
-/* A subscription is a waiter that is called back. When its build is abandoned or disowned, the thread that
- * tells it looks the key up again on its behalf. Subscribers are served one after another, so a callback that
- * abandons the claim it is given has nobody waiting for that, and does not recurse. */
+/* A subscription is a waiter that is called back. */
 #include <canon/subscription.h>
 
 #include "base/status.h"
 #include "cache/event.h"
-#include "cache/lookup.h"
-#include "cache/miss.h"
-#include "cache/shard.h"
+#include "cache/hit.h"
 
 struct canon_subscription {
     struct waiter waiter;
     canon_cache *cache;
-    canon_key *key;
-    uint64_t hash, since_ns;
     canon_owner *owner;
+    uint64_t since_ns;
+    unsigned generation;
     canon_subscriber notify;
     void *user;
     _Atomic unsigned holders; /* the callback to come, and the host's handle */
     canon_error error;
 };
 
-static void let_go(canon_subscription *subscription, unsigned holders)
+static void subscription_let_go(canon_subscription *subscription, unsigned holders)
 {
     /* Sequentially consistent: pairs with itself, so that the other holder's use precedes the free. */
     if (atomic_fetch_sub(&subscription->holders, holders) != holders)
         return;
     canon_cache *cache = subscription->cache;
-    canon_key_free(subscription->key);
     heap_free(cache_heap(cache), subscription, sizeof *subscription);
-    atomic_fetch_sub(&cache->dependents, 1); /* pairs with canon_cache_destroy() */
+    cache_let_go(cache);
 }
 
-static void stop_waiting(canon_subscription *subscription)
+/* For one that has not been given a build. */
+static void end_wait(const canon_subscription *subscription, canon_status status)
 {
-    if (subscription->owner)
-        atomic_fetch_sub(&subscription->owner->subscriptions, 1);
+    canon_cache *cache = subscription->cache;
+    canon_key *key = NULL;
+    if (cache->options.watch)
+        entry_view_key(cache->context, subscription->waiter.claim->entry, &key);
+    event_waited(cache, key, subscription->since_ns, status);
+    canon_key_free(key);
+    claim_discard(subscription->waiter.claim);
 }
 
-static struct miss miss_for(canon_subscription *subscription, canon_error *error)
+/* Also runs if an exception or a cancellation leaves the callback. */
+static void end_callback(canon_subscription **subscription)
 {
-    return (struct miss){.cache = subscription->cache,
-                         .key = subscription->key,
-                         .options = {.error = error, .owner = subscription->owner},
-                         .wants_claim = true,
-                         .subscriber = &subscription->waiter};
+    owner_let_go((*subscription)->owner);
+    subscription_let_go(*subscription, 1);
 }
 
-static bool has_subscribed(canon_status status, const struct miss *miss)
+static void call_subscriber(struct callback *callback)
 {
-    return status == CANON_OK && !miss->ref && !miss->claim;
-}
-
-static void call_back(struct waiter *waiter)
-{
-    canon_subscription *subscription = CONTAINER_OF(waiter, canon_subscription, waiter);
-    struct miss miss = miss_for(subscription, &subscription->error);
+    canon_subscription *subscription ON_LEAVING(end_callback) =
+        CONTAINER_OF(callback, canon_subscription, waiter.callback);
+    struct waiter *waiter = &subscription->waiter;
+    canon_claim *claim = NULL;
     canon_status status = waiter->status;
-    miss.ref = waiter->ref;
-    miss.is_counted = true;
-    if (atomic_load_explicit(&waiter->verdict, memory_order_relaxed) == VERDICT_START_AGAIN) {
-        status = miss_by_key(&miss);
-        if (has_subscribed(status, &miss))
-            return;
+    if (atomic_load_explicit(&waiter->verdict, memory_order_relaxed) == VERDICT_BUILD) {
+        status = error_from_status(&subscription->error, claim_start(waiter->claim));
+        claim = status == CANON_OK ? waiter->claim : NULL;
+        event_waited(subscription->cache, claim ? claim->key : NULL, subscription->since_ns, status);
+    } else {
+        end_wait(subscription, status);
     }
-    event_waited(subscription->cache, subscription->key, subscription->since_ns, status);
-    stop_waiting(subscription);
-    subscription->notify(subscription->user, status, miss.ref, miss.claim,
+    subscription->notify(subscription->user, status, waiter->ref, claim,
                          status == CANON_OK ? NULL : &subscription->error);
-    let_go(subscription, 1);
 }
 
-static canon_status create(canon_cache *cache, const canon_key *key, const canon_lookup *options,
-                           canon_subscription **out_subscription)
+static canon_subscription *subscription_create(const struct miss *miss, canon_subscriber notify, void *user,
+                                               unsigned holders)
 {
-    canon_key *copy = NULL;
-    canon_status status = canon_key_copy(cache->context, key, &copy, options->error);
-    canon_subscription *subscription = copy ? heap_alloc(cache_heap(cache), sizeof *subscription) : NULL;
-    if (!subscription) {
-        canon_key_free(copy);
-        return status == CANON_OK ? error_from_status(options->error, CANON_NO_MEMORY) : status;
-    }
-    *subscription = (canon_subscription){.waiter = {.error = &subscription->error, .notify = call_back},
-                                         .cache = cache,
-                                         .key = copy,
-                                         .hash = key_hash(copy),
+    canon_subscription *subscription = heap_alloc(cache_heap(miss->cache), sizeof *subscription);
+    if (!subscription)
+        return NULL;
+    *subscription = (canon_subscription){.waiter = {.error = &subscription->error,
+                                                    .can_build = true,
+                                                    .wants_payload = miss->wants_payload,
+                                                    .callback.run = call_subscriber},
+                                         .cache = miss->cache,
+                                         .owner = miss->owner,
                                          .since_ns = os_now_ns(),
-                                         .owner = options->owner};
-    atomic_fetch_add(&cache->dependents, 1);
-    if (options->owner)
-        atomic_fetch_add(&options->owner->subscriptions, 1);
-    *out_subscription = subscription;
-    return CANON_OK;
+                                         .generation = fork_generation(),
+                                         .notify = notify,
+                                         .user = user,
+                                         .holders = holders};
+    cache_retain(miss->cache);
+    owner_retain(miss->owner);
+    return subscription;
 }
 
 /* The callback may run, and free the caller's variables, as soon as the subscription has joined a build. So
@@ -100,45 +92,42 @@ canon_status canon_cache_subscribe(canon_cache *cache, const canon_key *key, can
                                    void *user, canon_lookup *lookup, canon_ref **out_ref,
                                    canon_claim **out_claim, canon_subscription **out_subscription)
 {
-    canon_lookup options;
+    struct miss miss = {.cache = cache, .key = key, .wants_claim = true};
     if (out_claim)
         *out_claim = NULL;
     if (out_subscription)
         *out_subscription = NULL;
-    if (!cache || !key || !notify || !out_ref || !out_claim || !lookup_read(cache, lookup, &options))
+    if (!cache || !key || !notify || !out_ref || !out_claim || !lookup_is_sized(lookup) ||
+        !miss_take_options(&miss, lookup))
         return lookup_refuse(lookup, out_ref);
-    canon_subscription *subscription = NULL;
     *out_ref = cache_try_key(cache, key);
-    canon_status status = *out_ref ? CANON_OK : create(cache, key, &options, &subscription);
     if (lookup)
-        lookup->outcome = subscription ? CANON_OUTCOME_WAITED
-                          : *out_ref   ? CANON_OUTCOME_HIT
-                                       : CANON_OUTCOME_NONE;
-    if (!subscription)
-        return status;
+        lookup->outcome = *out_ref ? CANON_OUTCOME_HIT : CANON_OUTCOME_NONE;
+    if (*out_ref)
+        return CANON_OK;
 
     unsigned holders = out_subscription ? 2 : 1;
-    subscription->notify = notify;
-    subscription->user = user;
-    atomic_init(&subscription->holders, holders);
+    canon_subscription *subscription = subscription_create(&miss, notify, user, holders);
+    if (!subscription)
+        return error_from_status(miss.error, CANON_NO_MEMORY);
+    if (lookup)
+        lookup->outcome = CANON_OUTCOME_WAITED;
     if (out_subscription)
         *out_subscription = subscription;
-    struct miss miss = miss_for(subscription, options.error);
-    miss.key = key;
-    status = miss_by_key(&miss);
-    if (has_subscribed(status, &miss)) {
-        atomic_fetch_add_explicit(&cache->waits, 1, memory_order_relaxed);
+    miss.subscriber = &subscription->waiter;
+    miss.timeout_ns = 0;
+    canon_status status = miss_resolve(&miss);
+    if (status == CANON_OK && !miss.ref && !miss.claim)
         return CANON_OK;
-    }
 
-    stop_waiting(subscription);
-    let_go(subscription, holders);
+    owner_let_go(subscription->owner);
+    subscription_let_go(subscription, holders);
     if (out_subscription)
         *out_subscription = NULL;
     *out_ref = miss.ref;
     *out_claim = miss.claim;
     if (lookup)
-        lookup->outcome = miss.options.outcome;
+        lookup->outcome = miss.outcome;
     return status;
 }
 
@@ -146,14 +135,22 @@ bool canon_subscription_cancel(canon_subscription *subscription)
 {
     if (!subscription)
         return false;
-    struct locked locked = lock_key(subscription->cache, subscription->hash);
-    bool was_waiting = waiter_leave(&subscription->waiter);
-    subscription->waiter.cancelled = true; /* one that is starting again is then called back at once */
-    unlock(&locked);
+    struct waiter *waiter = &subscription->waiter;
+    cache_notice_fork(subscription->cache);
+    shard_lock(waiter->shard);
+    bool was_waiting = waiter_is_pending(waiter);
+    if (was_waiting)
+        waiter_leave(waiter->shard, waiter);
+    shard_unlock(waiter->shard);
     if (was_waiting) {
-        event_waited(subscription->cache, subscription->key, subscription->since_ns, CANON_CANCELLED);
-        stop_waiting(subscription);
+        end_wait(subscription, CANON_CANCELLED);
+        owner_let_go(subscription->owner);
     }
-    let_go(subscription, was_waiting ? 2 : 1);
+    subscription_let_go(subscription, was_waiting ? 2 : 1);
     return was_waiting;
+}
+
+bool canon_subscription_is_stale(const canon_subscription *subscription)
+{
+    return subscription->generation != fork_generation();
 }

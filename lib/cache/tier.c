@@ -1,10 +1,7 @@
 #include "cache/tier.h"
 
-#include "cache/state.h"
-
-enum {
-    DETACH_POLL_NS = 200000
-};
+#include "cache/lifetime.h"
+#include "cache/sleep.h"
 
 struct canon_tier {
     canon_cache *cache;
@@ -55,7 +52,7 @@ canon_status canon_tier_attach(canon_cache *cache, canon_forgetter forget, void 
     if (!tier)
         return CANON_NO_MEMORY;
     *tier = (canon_tier){.cache = cache, .forget = forget, .user = user};
-    atomic_fetch_add(&cache->dependents, 1);
+    cache_retain(cache);
     lock_acquire(&cache->tiers.lock);
     tier->next = cache->tiers.first;
     cache->tiers.first = tier;
@@ -71,10 +68,10 @@ void canon_tier_detach(canon_tier *tier)
     canon_cache *cache = tier->cache;
     lock_acquire(&cache->tiers.lock);
     tier->is_leaving = true;
-    while (calls_under_way(tier)) {
+    for (struct poller poller = {.deadline_ns = OS_NEVER}; calls_under_way(tier);) {
         lock_release(&cache->tiers.lock);
         PAUSE(tier_detaching);
-        sleep_unlocked(DETACH_POLL_NS);
+        sleep_and_poll(&poller);
         lock_acquire(&cache->tiers.lock);
     }
     _Atomic(canon_tier *) *link = &cache->tiers.first;
@@ -83,5 +80,5 @@ void canon_tier_detach(canon_tier *tier)
     *link = tier->next;
     lock_release(&cache->tiers.lock);
     heap_free(cache_heap(cache), tier, sizeof *tier);
-    atomic_fetch_sub(&cache->dependents, 1); /* pairs with canon_cache_destroy() */
+    cache_let_go(cache);
 }

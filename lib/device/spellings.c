@@ -27,7 +27,7 @@ canon_status spellings_init(struct spellings *spellings, const struct heap *heap
 {
     spellings->max_weight = max_weight;
     spellings->forgotten.free = free_forgotten;
-    return set_init(&spellings->set, heap, SET_SPARSE);
+    return set_init(&spellings->set, heap);
 }
 
 void spellings_trim(struct spellings *spellings, struct thread *thread)

@@ -13,7 +13,7 @@ struct devices *devices_create(const struct heap *heap, const canon_context_opti
         return NULL;
     uint64_t max_memos = options->max_device_memos ? options->max_device_memos : DEFAULT_MAX_MEMOS;
     devices->max_specs = options->max_devices ? options->max_devices : DEFAULT_MAX_SPECS;
-    if (set_init(&devices->specs, heap, SET_SPARSE) == CANON_OK &&
+    if (set_init(&devices->specs, heap) == CANON_OK &&
         spellings_init(&devices->spellings, heap, max_memos) == CANON_OK &&
         merges_init(&devices->merges, heap, max_memos) == CANON_OK)
         return devices;

@@ -6,6 +6,7 @@
 #include <canon/args.h>
 
 #include "key/key.h"
+#include "key/parts.h"
 
 struct decoder {
     const char *at, *end;
@@ -15,8 +16,9 @@ struct decoder {
     unsigned depth;
     bool in_args;
     bool failed;
-    canon_token wanted; /* 0 for any */
-    bool has_token;
+    size_t token_count;
+    key_token_visitor *visit_token; /* may be NULL */
+    void *user;
 };
 
 /* One allocation: this, the structs that it points to, and a copy of the bytes unless they are borrowed. */
@@ -82,7 +84,9 @@ static void *keep(struct decoder *decoder, const void *object, size_t size)
 
 static void note_token(struct decoder *decoder, canon_token token)
 {
-    decoder->has_token |= token && (!decoder->wanted || token == decoder->wanted);
+    if (token && decoder->visit_token)
+        decoder->visit_token(decoder->user, token);
+    decoder->token_count += token != 0;
 }
 
 static canon_shape take_shape(struct decoder *decoder, uint64_t rank)
@@ -316,10 +320,10 @@ static void take_key(struct decoder *decoder, struct decoded *out)
     take_args(decoder, out);
 }
 
-static struct decoder measure(canon_bytes bytes, take_whole *whole, canon_token wanted, struct decoded *out)
+static struct decoder measure(canon_bytes bytes, take_whole *whole, struct decoded *out)
 {
     const char *data = bytes.size ? bytes.data : "";
-    struct decoder decoder = {.at = data, .end = data + bytes.size, .wanted = wanted};
+    struct decoder decoder = {.at = data, .end = data + bytes.size};
     *out = (struct decoded){0};
     whole(&decoder, out);
     return decoder;
@@ -334,7 +338,7 @@ static canon_status decode(canon_context *context, canon_bytes bytes, take_whole
                            struct decoded **out)
 {
     struct decoded measured;
-    struct decoder decoder = measure(bytes, whole, 0, &measured);
+    struct decoder decoder = measure(bytes, whole, &measured);
     if (decoder.failed)
         return CANON_INVALID_ARGUMENT;
     measured.heap = &context->heap;
@@ -399,7 +403,7 @@ canon_status decode_check_args(canon_bytes args, canon_error *error)
     if (args.size > CANON_KEY_MAX_BYTES)
         return FAIL(error, CANON_LIMIT, 0, "more than %u bytes of arguments", CANON_KEY_MAX_BYTES);
     struct decoded unused;
-    if (!bytes_valid(args) || measure(args, take_args, 0, &unused).failed)
+    if (!bytes_valid(args) || measure(args, take_args, &unused).failed)
         return FAIL(error, CANON_INVALID_ARGUMENT, 0, "the arguments are not from canon_args_finish()");
     return CANON_OK;
 }
@@ -433,12 +437,32 @@ canon_bytes key_encoded_name(canon_bytes encoding)
 
 bool key_encoded_has_any_token(canon_bytes encoding)
 {
-    struct decoded unused;
-    return measure(encoding, take_key, 0, &unused).has_token;
+    return key_parts_tokens(&(struct key_parts){.encoding = encoding}, NULL, NULL) != 0;
 }
 
-bool key_encoded_has_token(canon_bytes encoding, canon_token token)
+size_t key_parts_tokens(const struct key_parts *parts, key_token_visitor *visit, void *user)
 {
-    struct decoded unused;
-    return token && measure(encoding, take_key, token, &unused).has_token;
+    struct decoded unused = {0};
+    struct decoder decoder = {.visit_token = visit, .user = user};
+    decoder.at = parts->encoding.data;
+    decoder.end = decoder.at + parts->encoding.size;
+    take_key(&decoder, &unused);
+    if (parts->args.size) {
+        decoder.at = parts->args.data;
+        decoder.end = decoder.at + parts->args.size;
+        take_args(&decoder, &unused);
+    }
+    return decoder.token_count;
+}
+
+canon_status key_parts_view(canon_context *context, const struct key_parts *parts, canon_key **out_key)
+{
+    /* Bytes within an encoding may have any alignment. */
+    enum storage storage = header_of(parts->encoding)->bytes_size ? COPY : BORROW;
+    canon_status status = decode_key(context, parts->encoding, storage, out_key);
+    if (status == CANON_OK && parts->bytes.size)
+        (*out_key)->bytes = parts->bytes;
+    if (status == CANON_OK && parts->args.size)
+        (*out_key)->args = parts->args;
+    return status;
 }

@@ -422,8 +422,16 @@ static canon_status verify_string(canon_context *context, canon_string *string, 
     return FAIL(error, CANON_INVALID_ARGUMENT, 0, "the interned string is not the encoding of a key");
 }
 
-static canon_status check_interned(canon_context *context, const canon_key *key, canon_error *error)
+static canon_status check_args(canon_bytes args, canon_error *error)
 {
+    if (args.size > KEY_LONGEST_RUN)
+        return FAIL(error, CANON_LIMIT, 0, "more than %u bytes in a key", CANON_KEY_MAX_BYTES);
+    return args.size ? decode_check_args(args, error) : CANON_OK;
+}
+
+canon_status key_check_interned(canon_context *context, const canon_key *key, canon_error *error)
+{
+    ASSERT(key_is_from(key, context) && "a handle of another context");
     if (request_has_fields(key))
         return FAIL(error, CANON_INVALID_ARGUMENT, 0,
                     "an interned key can have no other field but bytes and args");
@@ -436,7 +444,12 @@ static canon_status check_interned(canon_context *context, const canon_key *key,
         return FAIL(error, CANON_INVALID_ARGUMENT, 0, "the interned key has arguments already");
     if (key->bytes.size && header_of(string_bytes(key->interned))->bytes_size)
         return FAIL(error, CANON_INVALID_ARGUMENT, 0, "the interned key has bytes already");
-    return CANON_OK;
+    if (!bytes_valid(key->bytes))
+        return FAIL(error, CANON_INVALID_ARGUMENT, 0, "a string or array has a size but no data");
+    if (key->bytes.size > KEY_LONGEST_RUN || key->args.size > KEY_LONGEST_RUN ||
+        key->interned->size + key->bytes.size + key->args.size > CANON_KEY_MAX_BYTES)
+        return FAIL(error, CANON_LIMIT, 0, "more than %u bytes in a key", CANON_KEY_MAX_BYTES);
+    return check_args(key->args, error);
 }
 
 static NO_INLINE canon_status encode_any_key(canon_context *context, const canon_key *key,
@@ -446,11 +459,8 @@ static NO_INLINE canon_status encode_any_key(canon_context *context, const canon
     if (!key)
         return FAIL(error, CANON_INVALID_ARGUMENT, 0, "the key is NULL");
     ASSERT(key_is_from(key, context) && "a handle of another context");
-    if (key->args.size > KEY_LONGEST_RUN)
-        return FAIL(error, CANON_LIMIT, 0, "more than %u bytes in a key", CANON_KEY_MAX_BYTES);
-    canon_status status = key->interned ? check_interned(context, key, error) : CANON_OK;
-    if (status == CANON_OK && key->args.size)
-        status = decode_check_args(key->args, error);
+    canon_status status =
+        key->interned ? key_check_interned(context, key, error) : check_args(key->args, error);
     if (status != CANON_OK)
         return status;
     if (key_is_interned_alone(key)) {

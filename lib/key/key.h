@@ -58,7 +58,7 @@ static ALWAYS_INLINE canon_bytes key_request_hint(const struct key_request *requ
     return (canon_bytes){request->transcript, request->transcript_size};
 }
 
-/* Exact, for a key that has a hash. */
+/* Exact, for a key that has a hash and is not interned. */
 bool key_matches(const canon_key *key, canon_bytes encoding);
 
 /* The parts of a hash, from hash_sum_bytes(). Each has its own multiplier, so that the same bytes count
@@ -135,11 +135,6 @@ static ALWAYS_INLINE bool key_matches_name_and_bytes(canon_bytes name, canon_byt
 
 /* Short cuts for an interned key. */
 
-enum {
-    NOTE_KEY_HASH, /* which of a string's notes */
-    KEY_NOTES
-};
-
 static ALWAYS_INLINE bool key_is_interned_alone(const canon_key *key)
 {
     return key->interned && !(request_has_fields(key) | key->bytes.size | key->args.size);
@@ -150,21 +145,7 @@ static ALWAYS_INLINE bool key_is_interned_alone(const canon_key *key)
 static ALWAYS_INLINE uint64_t key_interned_hash(const canon_string *string)
 {
     /* Relaxed: the hash follows from the string's bytes, and publishes nothing. */
-    return atomic_load_explicit(&string->notes[NOTE_KEY_HASH], memory_order_relaxed);
-}
-
-/* Compares only `bytes` and `args`. The key is interned and has a hash, and `encoding` is known to be that
- * same string, extended by something or by nothing. */
-static ALWAYS_INLINE bool key_extension_matches(const canon_key *key, canon_bytes encoding)
-{
-    const struct header *header = header_of(encoding);
-    canon_bytes base = string_bytes(key->interned);
-    ASSERT(key_interned_hash(key->interned) && !request_has_fields(key));
-    return header->bytes_size - header_of(base)->bytes_size == key->bytes.size &&
-           encoding.size - base.size - key->bytes.size == key->args.size &&
-           same_bytes_at(encoding.data + bytes_offset(header), key->bytes.data, key->bytes.size) &&
-           (!key->args.size ||
-            same_bytes_at(encoding.data + header->args_offset, key->args.data, key->args.size));
+    return atomic_load_explicit(&string->note, memory_order_relaxed);
 }
 
 /* For assertions. */
@@ -187,12 +168,15 @@ canon_status key_encode(canon_context *context, const canon_key *key, struct key
                         canon_error *error);
 void key_encoding_free(canon_context *context, struct key_encoding *encoding);
 
+/* Only checks, a key that is interned. */
+canon_status key_check_interned(canon_context *context, const canon_key *key, canon_error *error);
+
 /* Notes in `string` that it holds the encoding of `key`. */
 static inline void key_mark_interned(canon_string *string, const canon_key *key)
 {
     /* Relaxed: see key_interned_hash(). */
     if (!key_interned_hash(string))
-        atomic_store_explicit(&string->notes[NOTE_KEY_HASH], key_hash(key), memory_order_relaxed);
+        atomic_store_explicit(&string->note, key_hash(key), memory_order_relaxed);
 }
 
 /* These take what key_encode() made. */
@@ -200,6 +184,5 @@ static inline void key_mark_interned(canon_string *string, const canon_key *key)
 /* As canon_key_copy(). */
 canon_status key_decode(canon_context *context, canon_bytes encoding, canon_key **out_key);
 canon_bytes key_encoded_name(canon_bytes encoding);
-bool key_encoded_has_token(canon_bytes encoding, canon_token token); /* at any depth, arguments included */
 
 #endif

@@ -214,25 +214,11 @@ static NO_INLINE bool match_options_and_attrs(const char *at, size_t options_siz
            match_attrs(at + options_size, key->attrs, key->attr_count, settled.moved);
 }
 
-static NO_INLINE bool match_interned(const canon_key *key, canon_bytes encoding)
-{
-    canon_bytes base = string_bytes(key->interned);
-    const struct header *header = header_of(encoding), *own = header_of(base);
-    if (header->name_size != own->name_size || header->target_size != own->target_size ||
-        header->options_size != own->options_size ||
-        header->args_offset != own->args_offset + key->bytes.size || !key_extension_matches(key, encoding))
-        return false;
-    size_t split = bytes_offset(own);
-    return same_bytes_at(encoding.data + sizeof *own, base.data + sizeof *own, split - sizeof *own) &&
-           memcmp(encoding.data + split + key->bytes.size, base.data + split, base.size - split) == 0;
-}
-
 bool key_matches(const canon_key *key, canon_bytes encoding)
 {
     ASSERT(header_of(encoding)->version == FORMAT_VERSION &&
            header_of(encoding)->args_offset <= encoding.size);
-    if (key->interned)
-        return match_interned(key, encoding);
+    ASSERT(!key->interned);
     const struct header *header = header_of(encoding);
     canon_bytes target = placement_text(&key->target);
     if (UNLIKELY((header->name_size ^ key->name.size) | (header->target_size ^ target.size) |

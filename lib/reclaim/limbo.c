@@ -21,14 +21,10 @@ bool limbo_is_due(struct limbo *limbo, struct thread *thread)
            limbo_bytes(limbo) / LEAST_BYTES >= DUE_OBJECTS + records_in_use();
 }
 
-static void free_unless_held(struct limbo *limbo, struct object *list, enum precision precision)
+static void free_unless_held(struct limbo *limbo, struct object *list)
 {
-    if (limbo->can_be_held) {
-        struct scanned scanned = {{NULL, NULL}, {NULL, NULL}};
-        scan_dropped(&scanned, list, &limbo->fresh, precision);
-        list_push(&limbo->fresh.objects, scanned.held.first, scanned.held.last);
-        list = scanned.unheld.first;
-    }
+    if (limbo->sift)
+        list = limbo->sift(limbo, list);
     PAUSE(limbo_freeing);
     for (struct object *next = NULL; list; list = next) {
         next = object_next(list);
@@ -54,7 +50,7 @@ bool limbo_reclaim(struct limbo *limbo)
         lock_release(&grace_lock);
         if (!passed)
             return false;
-        free_unless_held(limbo, list, SCAN_QUICK);
+        free_unless_held(limbo, list);
     }
     return true;
 }
@@ -67,7 +63,11 @@ void limbo_trim(struct limbo *limbo)
 
 bool limbo_reclaim_all(struct limbo *limbo)
 {
-    free_unless_held(limbo, list_take(&limbo->waiting), SCAN_EXACT);
-    free_unless_held(limbo, list_take(&limbo->fresh.objects), SCAN_EXACT);
+    free_unless_held(limbo, list_take(&limbo->waiting));
+    free_unless_held(limbo, list_take(&limbo->fresh.objects));
+    if (!inbox_is_idle(&limbo->fresh)) {
+        hazards_await_moves();
+        free_unless_held(limbo, list_take(&limbo->fresh.objects));
+    }
     return inbox_is_idle(&limbo->fresh);
 }

@@ -1,5 +1,5 @@
-/* Where the library's own objects wait, once unlinked, until no section can reach them. Each owner has its
- * own limbo, so destroying it never needs another thread's help. */
+/* Where the library's own objects wait, once unlinked, until no section can reach them. Each container has
+ * its own limbo, so destroying it never needs another thread's help. */
 #ifndef CANON_LIB_LIMBO_H
 #define CANON_LIB_LIMBO_H
 
@@ -12,9 +12,11 @@ struct limbo {
     shared_list waiting;        /* for `grace`. Both are changed under grace_lock. */
     uint64_t grace;
 
-    /* Set by the owner. */
+    /* Set by the container. */
     void (*free)(struct limbo *limbo, struct object *object);
-    bool can_be_held; /* by hazards that were filled in sections, so that a scan follows the grace period */
+    /* NULL, or for objects that can outlast a section: puts those that are still in use back, or parks them,
+     * and gives the rest. */
+    struct object *(*sift)(struct limbo *limbo, struct object *list);
 };
 
 /* `bytes` decide how soon it comes due. */
@@ -48,7 +50,7 @@ static inline void limbo_reclaim_if_due(struct limbo *limbo, struct thread *thre
         limbo_reclaim(limbo);
 }
 
-/* For an owner that no other thread is using: frees at once all that is not held. False if some is. */
+/* For a container that no other thread is using: frees at once all that is not held. False if some is. */
 bool limbo_reclaim_all(struct limbo *limbo);
 
 #endif

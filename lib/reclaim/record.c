@@ -1,36 +1,41 @@
-/* Every access here is sequentially consistent. Taking a record thus pairs with giving it back, and a walk
- * pairs with both: it sees a new record whole, and the counts that an ended thread left. */
+/* Every access here is sequentially consistent: see `struct record_walk`. */
 #include "reclaim/record.h"
 
 #include "base/heap.h"
 
-enum {
-    MOST_GROUPS = 1 << 14
-};
-
 THREAD_LOCAL(struct thread *, record);
+struct group_block first_group_block;
 
-static _Atomic(uint64_t) in_use[MOST_GROUPS];
-static _Atomic(struct group *) groups[MOST_GROUPS];
-static _Atomic(size_t) groups_reached, in_use_count;
+static _Atomic(size_t) in_use_count;
 
-static struct group *get_group(size_t number)
+static struct group_block *get_next_block(struct group_block *block)
 {
-    struct group *winner = atomic_load(&groups[number]);
+    struct group_block *winner = atomic_load(&block->next);
+    if (winner)
+        return winner;
+    struct group_block *next = (struct group_block *)heap_alloc_lines(&system_heap, sizeof *next);
+    if (!next || atomic_compare_exchange_strong(&block->next, &winner, next))
+        return next;
+    heap_free_lines(&system_heap, next, sizeof *next);
+    return winner;
+}
+
+static struct group *get_group(_Atomic(struct group *) *place)
+{
+    struct group *winner = atomic_load(place);
     struct group *group = winner ? NULL : (struct group *)heap_alloc_lines(&system_heap, sizeof *group);
     if (!group)
         return winner;
     epoch_init(&group->epoch);
-    if (atomic_compare_exchange_strong(&groups[number], &winner, group))
+    if (atomic_compare_exchange_strong(place, &winner, group))
         return group;
     heap_free_lines(&system_heap, group, sizeof *group);
     return winner;
 }
 
-/* The caller has set the bit for `index`. */
-static struct thread *get_record(size_t index)
+/* The caller has set the bit for `index`. `group` may be NULL. */
+static struct thread *get_record(struct group *group, size_t index)
 {
-    struct group *group = get_group(index / GROUP_SIZE);
     struct thread *thread = group ? atomic_load(&group->threads[index % GROUP_SIZE]) : NULL;
     if (thread || !group)
         return thread;
@@ -38,73 +43,63 @@ static struct thread *get_record(size_t index)
     if (!thread)
         return NULL;
     thread->index = index;
-    thread->next_hazard = &thread->hazards[BOOKMARKS];
-    atomic_init(thread->next_hazard, HAZARD_END);
+    thread->group = group;
+    thread->bit = UINT64_C(1) << index % GROUP_SIZE;
+    thread->at_hand = thread->hazards;
     epoch_join(&group->epoch, &thread->epoch);
     atomic_store(&group->threads[index % GROUP_SIZE], thread);
     return thread;
 }
 
-static uint64_t bit_of(size_t index)
+/* Sets the lowest bit that is clear, and gives its place; or GROUP_SIZE if there is none. */
+static size_t take_lowest_bit(_Atomic(uint64_t) *in_use)
 {
-    return UINT64_C(1) << index % GROUP_SIZE;
+    for (uint64_t taken = atomic_load(in_use); ~taken;) {
+        size_t place = (size_t)__builtin_ctzll(~taken);
+        taken = atomic_fetch_or(in_use, UINT64_C(1) << place);
+        if (!(taken & UINT64_C(1) << place))
+            return place;
+    }
+    return GROUP_SIZE;
 }
 
 struct thread *record_take(void)
 {
-    for (size_t number = 0; number < MOST_GROUPS; number++) {
-        size_t reached = number;
-        atomic_compare_exchange_strong(&groups_reached, &reached, number + 1);
-        for (uint64_t taken = atomic_load(&in_use[number]); ~taken;) {
-            size_t index = number * GROUP_SIZE + (size_t)__builtin_ctzll(~taken);
-            taken = atomic_fetch_or(&in_use[number], bit_of(index));
-            if (taken & bit_of(index))
-                continue;
-            struct thread *thread = get_record(index);
+    struct group_block *block = &first_group_block;
+    for (size_t number = 0; block; number++) {
+        size_t at = number % GROUPS_IN_BLOCK, reached = at;
+        atomic_compare_exchange_strong(&block->reached, &reached, at + 1);
+        size_t place = take_lowest_bit(&block->in_use[at]);
+        if (place < GROUP_SIZE) {
+            struct thread *thread = get_record(get_group(&block->groups[at]), number * GROUP_SIZE + place);
             if (thread)
                 atomic_fetch_add(&in_use_count, 1);
             else
-                atomic_fetch_and(&in_use[number], ~bit_of(index));
+                atomic_fetch_and(&block->in_use[at], ~(UINT64_C(1) << place));
             return thread;
         }
+        if (at == GROUPS_IN_BLOCK - 1)
+            block = get_next_block(block);
     }
     return NULL;
 }
 
 void record_give_back(struct thread *thread)
 {
+    struct group_block *block = &first_group_block;
+    size_t number = thread->index / GROUP_SIZE;
+    for (; number >= GROUPS_IN_BLOCK; number -= GROUPS_IN_BLOCK)
+        block = atomic_load(&block->next);
     atomic_fetch_sub(&in_use_count, 1);
-    atomic_fetch_and(&in_use[thread->index / GROUP_SIZE], ~bit_of(thread->index));
+    atomic_fetch_and(&block->in_use[number], ~thread->bit);
 }
 
-struct group *group_next(size_t *index)
+struct thread *record_walk_next(struct record_walk *walk)
 {
-    for (size_t number = *index, reached = atomic_load(&groups_reached); number < reached; number++) {
-        struct group *group = atomic_load(&in_use[number]) ? atomic_load(&groups[number]) : NULL;
-        if (group) {
-            *index = number + 1;
-            return group;
-        }
-    }
-    return NULL;
-}
-
-struct thread *record_next(size_t *index)
-{
-    for (size_t at = *index, reached = atomic_load(&groups_reached); at / GROUP_SIZE < reached;) {
-        uint64_t rest = atomic_load(&in_use[at / GROUP_SIZE]) >> at % GROUP_SIZE;
-        if (!rest) {
-            at += GROUP_SIZE - at % GROUP_SIZE;
-            continue;
-        }
-        at += (size_t)__builtin_ctzll(rest);
-        struct group *group = atomic_load(&groups[at / GROUP_SIZE]);
-        struct thread *thread = group ? atomic_load(&group->threads[at % GROUP_SIZE]) : NULL;
-        *index = ++at;
-        if (thread)
-            return thread;
-    }
-    return NULL;
+    struct thread *thread = record_walk_next_in_group(walk);
+    while (!thread && record_walk_next_group(walk))
+        thread = record_walk_next_in_group(walk);
+    return thread;
 }
 
 size_t records_in_use(void)

@@ -1,5 +1,9 @@
 #include "reclaim/ref.h"
 
+#include "base/os.h"
+
+static uintptr_t no_request; /* REQUEST_NONE or REQUEST_NONE_YET */
+
 void list_push(shared_list *list, struct object *first, struct object *last)
 {
     if (!first)
@@ -17,36 +21,119 @@ struct object *list_take(shared_list *list)
     return list_is_empty(list) ? NULL : atomic_exchange_explicit(list, NULL, memory_order_acquire);
 }
 
-/* The references of a hazard may all have been released on other threads, and a scan may be about to free its
- * object. That scan erases the hazard first, and cannot once it is marked as moving. */
-void hazards_move_to_counts(struct thread *thread)
+/* A closed inbox has its own address in place of a list. */
+static struct object *closed_mark(struct inbox *inbox)
 {
-    for (hazard *place = &thread->hazards[BOOKMARKS];; place++) {
-        uintptr_t named = atomic_load_explicit(place, memory_order_relaxed);
-        if (named == HAZARD_END)
+    return (struct object *)(void *)inbox;
+}
+
+static void inbox_push(struct inbox *inbox, struct object *object)
+{
+    struct object *head = atomic_load_explicit(&inbox->objects, memory_order_relaxed);
+    while (head != closed_mark(inbox)) {
+        object_set_next(object, head);
+        /* Release: pairs with inbox_pop(), inbox_close() and list_take(), which hand the object on. */
+        if (atomic_compare_exchange_weak_explicit(&inbox->objects, &head, object, memory_order_release,
+                                                  memory_order_relaxed))
             return;
-        if (named == HAZARD_FREE ||
-            !atomic_compare_exchange_strong_explicit(place, &named, named | HAZARD_MOVING,
-                                                     memory_order_relaxed, memory_order_relaxed))
-            continue;
-        PAUSE(ref_moving);
-        atomic_fetch_add_explicit(&((struct object *)named)->count, COUNT_ONE, memory_order_relaxed);
-        PAUSE(ref_counted);
-        hazard_clear(place); /* a scan that no longer sees the hazard sees the count */
+    }
+    inbox->adopt(inbox, object);
+}
+
+struct object *inbox_pop(struct inbox *inbox)
+{
+    for (;;) {
+        struct object *object = atomic_load_explicit(&inbox->objects, memory_order_acquire); /* as above */
+        if (!object || object == closed_mark(inbox))
+            return NULL;
+        PAUSE(inbox_popping);
+        if (atomic_compare_exchange_weak_explicit(&inbox->objects, &object, object_next(object),
+                                                  memory_order_relaxed, memory_order_relaxed))
+            return object;
     }
 }
 
-hazard *hazard_find_free(struct thread *thread)
+struct object *inbox_close(struct inbox *inbox)
 {
-    for (hazard *place = &thread->hazards[BOOKMARKS]; place < &thread->hazards[HAZARDS - 1]; place++) {
-        uintptr_t named = atomic_load_explicit(place, memory_order_relaxed);
-        if (named == HAZARD_END) /* the store that fills `place` publishes the new end */
-            atomic_store_explicit(place + 1, HAZARD_END, memory_order_relaxed);
-        if (named == HAZARD_END || named == HAZARD_FREE)
-            return place;
+    return atomic_exchange_explicit(&inbox->objects, closed_mark(inbox), memory_order_acquire); /* as above */
+}
+
+void object_release(struct object *object, int64_t references)
+{
+    /* Release: pairs with the scan's load of the count, so that the holder's reads precede the destructor.
+     * Acquire: pairs with object_park(), and with the other holders, for whom the last one speaks. */
+    int64_t before = atomic_fetch_sub_explicit(&object->count, references * COUNT_ONE, memory_order_acq_rel);
+    if (before == references * COUNT_ONE + COUNT_PARKED) {
+        PAUSE(ref_returning);
+        inbox_push((struct inbox *)(void *)object_next(object), object);
     }
-    hazards_move_to_counts(thread);
-    return &thread->hazards[BOOKMARKS];
+}
+
+void hazards_choose_fence(void)
+{
+    no_request = os_can_fence_all_threads() ? REQUEST_NONE : REQUEST_NONE_YET;
+}
+
+void hazards_prepare(struct thread *thread)
+{
+    for (size_t i = 0; i < HAZARDS; i++)
+        hazard_answer(&thread->hazards[i]);
+}
+
+/* Without the system's help every clear answers, and its exchange orders it against the request. */
+void hazards_fence_all_threads(void)
+{
+    if (no_request == REQUEST_NONE)
+        os_fence_all_threads();
+}
+
+NO_INLINE bool hazard_answer(struct hazard *hazard)
+{
+    /* Release: pairs with the scan's request, which then sees the clear. */
+    return atomic_exchange_explicit(&hazard->request, no_request, memory_order_release) == REQUEST_TAKEN;
+}
+
+NO_INLINE void record_become_recent(struct thread *thread)
+{
+    atomic_fetch_or_explicit(&thread->group->recent, thread->bit, memory_order_relaxed);
+    FULL_FENCE(); /* as in hazard_publish() */
+}
+
+bool hazard_find_free(struct thread *thread)
+{
+    for (struct hazard *hazard = thread->hazards; hazard < &thread->hazards[HAZARDS - 1]; hazard++) {
+        if (!hazard_own(hazard)) {
+            thread->at_hand = hazard;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The reference may have been released on another thread, and then holds nothing. So the spare keeps the
+ * object alive while its count is written. A scan reads the spare last, and takes it over as two references:
+ * one for the hazard that is on its way to the count, and one for this call. */
+bool hazard_move_to_count(struct thread *thread)
+{
+    struct hazard *hazard = thread->hazards, *spare = &thread->hazards[HAZARDS - 1];
+    while (hazard < spare && !hazard_own(hazard))
+        hazard++;
+    if (hazard == spare)
+        return false;
+    struct object *object = (struct object *)hazard_own(hazard);
+    /* Relaxed, and release below: the hazards publish the first, and hazards_await_moves() reads the second.
+     */
+    atomic_store_explicit(&thread->is_moving, true, memory_order_relaxed);
+    atomic_store_explicit(&spare->named, (uintptr_t)object, memory_order_release); /* as in hazard_fill() */
+    bool is_counted = hazard_clear(hazard);
+    PAUSE(ref_moving);
+    if (!is_counted) /* relaxed: the spare's clear publishes it */
+        atomic_fetch_add_explicit(&object->count, COUNT_ONE, memory_order_relaxed);
+    PAUSE(ref_counted);
+    if (hazard_clear(spare))
+        object_release(object, 2);
+    atomic_store_explicit(&thread->is_moving, false, memory_order_release);
+    return true;
 }
 
 void *canon_ref_value(const canon_ref *ref)
@@ -62,35 +149,39 @@ canon_ref *canon_ref_duplicate(const canon_ref *ref)
 
 static NO_INLINE void release_in_any_case(struct object *object, struct thread *thread)
 {
-    for (hazard *place = thread ? &thread->hazards[BOOKMARKS] : NULL; place; place++) {
-        uintptr_t named = atomic_load_explicit(place, memory_order_relaxed);
-        if (named == HAZARD_END)
-            break;
-        if (named == (uintptr_t)object) {
-            hazard_clear(place);
-            thread->next_hazard = place;
-            return;
+    if (thread) {
+#pragma GCC unroll 8
+        for (size_t i = 0; i < HAZARDS - 1; i++) {
+            if (hazard_own(&thread->hazards[i]) == (uintptr_t)object) {
+                thread->at_hand = &thread->hazards[i];
+                hazard_withdraw(thread->at_hand, object);
+                return;
+            }
         }
     }
-    /* Release: pairs with the scan's load of the count, so that the holder's reads precede the destructor.
-     * Acquire: pairs with park(), and with the other holders, for whom the last one speaks. */
-    if (atomic_fetch_sub_explicit(&object->count, COUNT_ONE, memory_order_acq_rel) ==
-        COUNT_ONE + COUNT_PARKED) {
-        PAUSE(ref_returning);
-        list_push(&((struct inbox *)(void *)object_next(object))->objects, object, object);
-    }
+    object_release(object, 1);
 }
 
+static NO_INLINE void release_after_request(struct object *object, struct hazard *hazard)
+{
+    if (hazard_answer(hazard))
+        object_release(object, 1);
+}
+
+/* The usual case makes no call, and so saves no registers. */
 void canon_ref_release(canon_ref *ref)
 {
     struct thread *thread = this_thread;
-    if (UNLIKELY(!ref))
+    struct object *object = object_of(ref);
+    if (UNLIKELY(!object))
         return;
-    IF_CHECKING(int64_t left =
-                    atomic_fetch_sub_explicit(&object_of(ref)->references, 1, memory_order_relaxed);)
-    ASSERT(left > 0 && "a reference is released twice");
-    if (LIKELY(thread && hazard_names(thread->next_hazard, object_of(ref))))
-        hazard_clear(thread->next_hazard);
-    else
-        release_in_any_case(object_of(ref), thread);
+    IF_CHECKING(int64_t held = atomic_fetch_sub_explicit(&object->references, 1, memory_order_relaxed);)
+    ASSERT(held > 0 && "a reference is released twice");
+    if (UNLIKELY(!thread || hazard_own(thread->at_hand) != (uintptr_t)object)) {
+        release_in_any_case(object, thread);
+        return;
+    }
+    struct hazard *hazard = thread->at_hand;
+    if (UNLIKELY(hazard_clear_and_look(hazard)))
+        release_after_request(object, hazard);
 }

@@ -3,9 +3,13 @@
  *
  *     holders = the hazards that name the object + its count
  *
- * References to one object are interchangeable. A release frees a hazard of its own thread if there is one,
+ * References to one object are interchangeable. A release clears a hazard of its own thread if there is one,
  * and otherwise lowers the count, even below zero. A thread that runs out of hazards, or ends, moves them to
- * counts, so a scan is short however many references are held. */
+ * counts.
+ *
+ * When an object is dropped, one scan takes over all the hazards that name it, and adds them to its count
+ * (scan.h). If it is held, it is then parked: it is on no list and costs nothing, until its last release puts
+ * it in the inbox of its container, which is the cache, map or interner that it belongs to. */
 #ifndef CANON_LIB_REF_H
 #define CANON_LIB_REF_H
 
@@ -13,17 +17,22 @@
 
 #include "reclaim/record.h"
 
-/* A dropped object that only its count holds is parked: it is on no list, and costs no scan anything. Its
- * `next` is its owner's inbox, where the last release puts it. */
 enum {
     COUNT_PARKED = 1,
     COUNT_ONE = 2
 };
 
+/* A hazard's `request` is one of these, or the address of the object for which a scan wants the hazard. */
+enum {
+    REQUEST_NONE = 0,
+    REQUEST_NONE_YET = 1, /* where there is no os_fence_all_threads(): makes every clear answer */
+    REQUEST_TAKEN = 2     /* the hazard stands for nothing, and its reference is in the count */
+};
+
 /* The head of everything that can be retired or referred to. */
 struct object {
     IF_CHECKING(_Atomic(int64_t) references;)
-    _Atomic(struct object *) next; /* relaxed: the head of its list publishes it */
+    _Atomic(struct object *) next; /* or, while it is parked, its inbox. Relaxed: its list publishes it. */
     _Atomic(int64_t) count;
     void *value; /* what canon_ref_value() gives */
 };
@@ -32,7 +41,9 @@ typedef _Atomic(struct object *) shared_list;
 
 struct inbox {
     shared_list objects;
-    _Atomic(size_t) parked; /* until a scan has them back. Relaxed: the list orders it. */
+    _Atomic(size_t) parked; /* until object_unpark(). Relaxed: the list orders it. */
+    /* After inbox_close(), a last release calls this, with no lock held and outside any section. */
+    void (*adopt)(struct inbox *inbox, struct object *object);
 };
 
 /* A list that is one thread's own. */
@@ -40,7 +51,7 @@ struct batch {
     struct object *first, *last;
 };
 
-static inline struct object *object_next(struct object *object)
+static inline struct object *object_next(const struct object *object)
 {
     return atomic_load_explicit(&object->next, memory_order_relaxed);
 }
@@ -64,14 +75,20 @@ static inline bool list_is_empty(shared_list *list)
     return !atomic_load_explicit(list, memory_order_relaxed);
 }
 
+void list_push(shared_list *list, struct object *first, struct object *last); /* ignores NULL */
+struct object *list_take(shared_list *list);
+
 /* Whether nothing is in it or on its way there. */
 static inline bool inbox_is_idle(struct inbox *inbox)
 {
     return list_is_empty(&inbox->objects) && !atomic_load_explicit(&inbox->parked, memory_order_relaxed);
 }
 
-void list_push(shared_list *list, struct object *first, struct object *last); /* ignores NULL */
-struct object *list_take(shared_list *list);
+/* One object, or NULL. The caller keeps other threads from popping, or objects from being freed. */
+struct object *inbox_pop(struct inbox *inbox);
+
+/* Gives the list of what was in it. No other thread is popping. */
+struct object *inbox_close(struct inbox *inbox);
 
 static ALWAYS_INLINE canon_ref *ref_from(struct object *object)
 {
@@ -92,87 +109,83 @@ static inline canon_ref *ref_by_count(struct object *object)
     return ref_from(object);
 }
 
-hazard *hazard_find_free(struct thread *thread);
-void hazards_move_to_counts(struct thread *thread);
-
-/* Whether the hazard at hand is free, if need be after a step to the one behind it. Relaxed: no other thread
- * fills them. */
-static ALWAYS_INLINE bool hazard_is_at_hand(struct thread *thread)
+/* The same, for an object that no other thread can reach yet. */
+static inline canon_ref *ref_first(struct object *object)
 {
-    uintptr_t named = atomic_load_explicit(thread->next_hazard, memory_order_relaxed);
-    if (LIKELY(named == HAZARD_FREE))
-        return true;
-    return named != HAZARD_END &&
-           atomic_load_explicit(++thread->next_hazard, memory_order_relaxed) == HAZARD_FREE;
+    atomic_store_explicit(&object->count, COUNT_ONE, memory_order_relaxed);
+    return ref_from(object);
 }
 
-static ALWAYS_INLINE void hazard_bring_to_hand(struct thread *thread)
+/* Lowers the count by so many references. Like any release, it may call the `adopt` of a closed inbox. */
+void object_release(struct object *object, int64_t references);
+
+void hazards_choose_fence(void);             /* once for the process, before any thread has a record */
+void hazards_prepare(struct thread *thread); /* for a record that has just been taken */
+void hazards_fence_all_threads(void);
+
+/* Relaxed: only its own thread writes it. */
+static ALWAYS_INLINE uintptr_t hazard_own(const struct hazard *hazard)
 {
-    if (UNLIKELY(!hazard_is_at_hand(thread)))
-        thread->next_hazard = hazard_find_free(thread);
+    return atomic_load_explicit(&hazard->named, memory_order_relaxed);
 }
 
-/* This is enough inside the section that found the object, if its owner scans only after a grace period; or
- * under a lock that the owner's scans take. */
-static ALWAYS_INLINE hazard *hazard_fill(struct thread *thread, struct object *object)
+/* Makes the hazard at hand a free one. False if all are in use. */
+bool hazard_find_free(struct thread *thread);
+
+/* Frees one hazard, or returns false if all are free. It releases, and so may run a destructor. */
+bool hazard_move_to_count(struct thread *thread);
+
+/* This is enough inside the section that found the object, if its container scans every thread after a grace
+ * period. The hazard at hand is free: see thread_with_hazard(). */
+static ALWAYS_INLINE struct hazard *hazard_fill(struct thread *thread, struct object *object)
 {
-    PAUSE(ref_filling);
-    hazard_bring_to_hand(thread);
-    hazard *place = thread->next_hazard;
+    struct hazard *hazard = thread->at_hand;
+    ASSERT(!hazard_own(hazard));
+    PAUSE(ref_taking);
     /* Release, like every store to a hazard. It pairs with the scan, which may see only this occupant, and
      * must still come after all that was done with the last. */
-    atomic_store_explicit(place, (uintptr_t)object, memory_order_release);
-    return place;
+    atomic_store_explicit(&hazard->named, (uintptr_t)object, memory_order_release);
+    return hazard;
 }
 
-/* For an object that may be destroyed at any moment. Afterwards the caller checks that it has not been
- * dropped, and then has a reference; otherwise it clears the hazard. scan.h shows why that is enough. */
-static ALWAYS_INLINE hazard *hazard_publish_at_hand(struct thread *thread, struct object *object)
+void record_become_recent(struct thread *thread);
+
+/* For an object that may be freed at any moment. Afterwards the caller checks that it has not been dropped,
+ * and then has a reference; otherwise it calls hazard_withdraw(). scan.h shows why that is enough. */
+static ALWAYS_INLINE struct hazard *hazard_publish(struct thread *thread, struct object *object)
 {
-    PAUSE(ref_taking);
-    hazard *place = thread->next_hazard;
-    atomic_store_explicit(place, (uintptr_t)object, memory_order_release); /* as in hazard_fill() */
-    /* Pairs with count_hazards(). On x86 any locked instruction is a full fence. The compilers' own choices
-     * are slower, as is an exchange of the hazard: each delays the next load of its word. */
-#if defined(__x86_64__) && !defined(SANITIZED)
-    __asm__ volatile("lock orl $0, -128(%%rsp)" : : : "cc", "memory");
-#else
-    atomic_thread_fence(memory_order_seq_cst);
-#endif
+    struct hazard *hazard = hazard_fill(thread, object);
+    FULL_FENCE(); /* pairs with those of objects_collect() and summarize_hazards() */
+    if (UNLIKELY(!(atomic_load_explicit(&thread->group->recent, memory_order_relaxed) & thread->bit)))
+        record_become_recent(thread);
     PAUSE(ref_published);
-    return place;
+    return hazard;
 }
 
-static ALWAYS_INLINE hazard *hazard_publish(struct thread *thread, struct object *object)
+bool hazard_answer(struct hazard *hazard);
+
+/* The first half of hazard_clear(). If it returns true, the second is hazard_answer(). */
+static ALWAYS_INLINE bool hazard_clear_and_look(struct hazard *hazard)
 {
-    hazard_bring_to_hand(thread);
-    return hazard_publish_at_hand(thread, object);
+    PAUSE(ref_clearing);
+    atomic_store_explicit(&hazard->named, 0, memory_order_release); /* pairs with the scan */
+    atomic_signal_fence(memory_order_seq_cst); /* hazards_fence_all_threads() makes this a full fence */
+    return atomic_load_explicit(&hazard->request, memory_order_relaxed) != REQUEST_NONE;
 }
 
-/* For its own thread. Relaxed: the load that found `object` orders this after any erase. */
-static ALWAYS_INLINE bool hazard_names(hazard *place, const struct object *object)
+/* Returns whether a scan had taken the hazard over. The caller then has a reference in the count. */
+static ALWAYS_INLINE bool hazard_clear(struct hazard *hazard)
 {
-    return atomic_load_explicit(place, memory_order_relaxed) == (uintptr_t)object;
+    return UNLIKELY(hazard_clear_and_look(hazard)) && hazard_answer(hazard);
 }
 
-static ALWAYS_INLINE void hazard_clear(hazard *place)
+/* Gives up a hazard that named `object`. False if that took a release, which may have run a destructor. */
+static ALWAYS_INLINE bool hazard_withdraw(struct hazard *hazard, struct object *object)
 {
-    atomic_store_explicit(place, HAZARD_FREE, memory_order_release); /* pairs with the scan */
-}
-
-/* A bookmark is a hazard that a thread leaves filled between its calls. It may go back to that object with no
- * section, and so with no fence. The object is held until the place is used for another, or the thread ends.
- */
-
-static ALWAYS_INLINE bool bookmark_is(struct thread *thread, size_t place, const struct object *object)
-{
-    return hazard_names(&thread->hazards[place], object);
-}
-
-/* Call inside the section that found `object`, unless it is NULL. */
-static ALWAYS_INLINE void bookmark_set(struct thread *thread, size_t place, struct object *object)
-{
-    atomic_store_explicit(&thread->hazards[place], (uintptr_t)object, memory_order_release); /* as above */
+    if (LIKELY(!hazard_clear(hazard)))
+        return true;
+    object_release(object, 1);
+    return false;
 }
 
 #endif

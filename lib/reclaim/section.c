@@ -14,9 +14,8 @@ bool grace_has_passed(uint64_t grace)
     ASSERT(lock_is_held(&grace_lock));
     atomic_thread_fence(memory_order_seq_cst); /* pairs with section_begin() */
     bool passed = true;
-    size_t index = 0;
-    for (struct group *group = NULL; (group = group_next(&index));)
-        passed &= epoch_has_passed(&group->epoch, grace, latest_grace);
+    for (struct record_walk walk = record_walk_begin(); record_walk_next_group(&walk);)
+        passed &= epoch_has_passed(&walk.group->epoch, grace, latest_grace);
     /* Pairs with the release in section_end(): the sections that were seen to end precede the free. */
     atomic_thread_fence(memory_order_acquire);
     ANNOTATE(acquire);

@@ -1,6 +1,10 @@
 #include "reclaim/thread.h"
 
-#include "reclaim/ref.h"
+#include "reclaim/bookmark.h"
+#include "reclaim/callbacks.h"
+#include "reclaim/scan.h"
+
+static unsigned vanished_generation, generations_seen;
 
 static void clear_bookmarks(struct thread *thread)
 {
@@ -11,20 +15,25 @@ static void clear_bookmarks(struct thread *thread)
 /* For a record whose hazards are all free. */
 static void give_back(struct thread *thread)
 {
-    thread->next_hazard = &thread->hazards[BOOKMARKS];
-    atomic_store_explicit(thread->next_hazard, HAZARD_END, memory_order_release); /* as in hazard_fill() */
     for (struct destructor_mark *mark = &thread->marks; mark; mark = mark->next)
-        atomic_store(&mark->owner, NULL);
+        atomic_store_explicit(&mark->container, NULL, memory_order_relaxed);
+    thread->exit_duties = NULL;
     thread->os_id = 0;
     record_give_back(thread);
 }
 
+/* Each of the first three steps may run the host's code, which may use the record. */
 static void on_thread_exit(void *record)
 {
+    struct thread *thread = (struct thread *)record;
+    while (thread->exit_duties)
+        thread->exit_duties->run(thread->exit_duties);
+    callbacks_end_thread(thread);
+    while (hazard_move_to_count(thread)) {
+    }
+    clear_bookmarks(thread);
     this_thread = NULL;
-    clear_bookmarks(record);
-    hazards_move_to_counts(record);
-    give_back(record);
+    give_back(thread);
 }
 
 /* The thread may have vanished anywhere. A hazard that it had yet to check may name freed memory, so the
@@ -34,34 +43,45 @@ static void bury(struct thread *thread)
     if (section_is_open(thread))
         epoch_leave(&thread->epoch);
     clear_bookmarks(thread);
+    atomic_store_explicit(&thread->is_moving, false, memory_order_relaxed);
+    thread->callbacks = NULL;
+    thread->is_calling_back = false;
     thread->os_id = 0;
     bool holds_any = false;
-    for (hazard *place = &thread->hazards[BOOKMARKS]; atomic_load(place) != HAZARD_END; place++) {
-        uintptr_t named = atomic_load(place);
-        if (named & HAZARD_MOVING) { /* it may have been counted already, and then leaks */
-            atomic_fetch_add(&((struct object *)(named - HAZARD_MOVING))->count, COUNT_ONE);
-            hazard_clear(place);
-        }
-        holds_any |= atomic_load(place) != HAZARD_FREE;
-    }
+    for (size_t i = 0; i < HAZARDS; i++)
+        holds_any |= hazard_own(&thread->hazards[i]) != 0;
     if (!holds_any)
         give_back(thread);
 }
 
 static void on_fork_in_child(uintptr_t surviving_thread)
 {
-    size_t index = 0;
-    for (struct thread *thread = NULL; (thread = record_next(&index));)
-        if (thread->os_id != surviving_thread)
+    generations_seen++;
+    struct record_walk walk = record_walk_begin();
+    for (struct thread *thread = NULL; (thread = record_walk_next(&walk));) {
+        if (thread->os_id != surviving_thread) {
+            vanished_generation = generations_seen;
             bury(thread);
+        }
+    }
 }
 
 bool threads_init(void)
 {
     if (!locks_init(on_fork_in_child) || !os_set_thread_exit_handler(on_thread_exit))
         return false;
+    generations_seen = fork_generation();
+    hazards_choose_fence();
     lock_init(&grace_lock);
+    scans_init();
+    callbacks_init();
     return true;
+}
+
+unsigned threads_vanished_generation(void)
+{
+    fork_generation();
+    return vanished_generation;
 }
 
 NO_INLINE struct thread *thread_attach(void)
@@ -75,8 +95,10 @@ NO_INLINE struct thread *thread_attach(void)
         give_back(thread);
         return NULL;
     }
-    if (thread)
+    if (thread) {
         thread->os_id = os_thread_id();
+        hazards_prepare(thread);
+    }
     this_thread = thread;
     return thread;
 }
@@ -84,4 +106,15 @@ NO_INLINE struct thread *thread_attach(void)
 NO_INLINE struct thread *thread_now(void)
 {
     return thread_self();
+}
+
+/* Freeing all of them keeps references that are held for long out of the way of those that are not. */
+NO_INLINE struct thread *thread_free_a_hazard(void)
+{
+    struct thread *thread = thread_self();
+    while (thread && !hazard_find_free(thread)) {
+        while (thread && hazard_move_to_count(thread))
+            thread = thread_now();
+    }
+    return thread;
 }

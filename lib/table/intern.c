@@ -24,6 +24,12 @@ static void free_released(struct limbo *limbo, struct object *object)
     string_free(object->value);
 }
 
+/* A reference to a string is taken in a section, with no fence of its own. */
+static struct object *park_held_strings(struct limbo *limbo, struct object *list)
+{
+    return objects_sift(list, &limbo->fresh, SCAN_EVERY_THREAD).first;
+}
+
 static void free_interned(void *user, struct link *link)
 {
     (void)user;
@@ -36,8 +42,8 @@ struct interner *interner_create(const struct heap *heap)
     if (!interner)
         return NULL;
     interner->released.free = free_released;
-    interner->released.can_be_held = true;
-    if (set_init(&interner->strings, heap, SET_SPARSE) == CANON_OK)
+    interner->released.sift = park_held_strings;
+    if (set_init(&interner->strings, heap) == CANON_OK)
         return interner;
     interner_destroy(interner);
     return NULL;
@@ -165,7 +171,7 @@ FLATTEN canon_status canon_string_find(canon_context *context, canon_bytes bytes
         return CANON_INVALID_ARGUMENT;
     if (UNLIKELY(bytes.size > LARGEST_SIZE))
         return CANON_LIMIT;
-    struct thread *thread = thread_self();
+    struct thread *thread = thread_with_hazard();
     if (UNLIKELY(!thread))
         return CANON_NO_MEMORY;
 

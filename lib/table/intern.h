@@ -8,13 +8,9 @@
 #include "base/context.h"
 #include "table/set.h"
 
-enum {
-    STRING_NOTES = 3
-};
-
 /* What a lookup reads comes last, beside the bytes. */
 struct canon_string {
-    _Atomic uint64_t notes[STRING_NOTES]; /* zero at first, and for the layers above to share out */
+    _Atomic uint64_t note; /* zero at first, and for the layer above */
     struct interner *interner;
     struct link link;
     struct object object; /* for references; `count` is for those who interned it */

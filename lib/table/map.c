@@ -7,7 +7,7 @@
 #include "base/context.h"
 #include "base/hash.h"
 #include "base/status.h"
-#include "reclaim/values.h"
+#include "reclaim/callbacks.h"
 #include "table/intern.h"
 
 enum {
@@ -24,8 +24,7 @@ struct canon_map {
     struct table table;
     canon_context *context;
     canon_map_options options;
-    _Alignas(CACHE_LINE) struct values values;
-    shared_list held; /* removed boxes that a hazard named at the last scan */
+    _Alignas(CACHE_LINE) struct inbox unheld; /* removed boxes, whose values are to be destroyed */
     struct limbo old_boxes;
 };
 
@@ -67,34 +66,27 @@ static void free_box(struct limbo *limbo, struct object *box)
     heap_free(CONTAINER_OF(limbo, canon_map, old_boxes)->table.heap, box, sizeof(struct box));
 }
 
-static void destroy_value(struct values *values, struct object *box)
+/* They are taken one at a time, so a thread that stalls in a destructor delays only that value. Inside one of
+ * the map's destructors it does nothing, and leaves them to the call that is running that. */
+static void destroy_unheld_boxes(canon_map *map)
 {
-    canon_map *map = CONTAINER_OF(values, canon_map, values);
-    object_unpark(box, &values->inbox);
-    map->options.destroy(map->options.user, box->value);
-    limbo_retire(&map->old_boxes, box, 0);
-}
-
-/* Destroys `removed`, which may be NULL, and the values that were held until now, unless they still are. A
- * box that comes back from being parked needs no scan, since nothing can take a removed one up again. */
-static void destroy_unheld(canon_map *map, struct object *removed, enum precision precision)
-{
-    struct values *values = &map->values;
-    for (bool again = true; again; removed = NULL) {
-        struct scanned scanned = {0};
-        scan_dropped(&scanned, removed, &values->inbox, precision);
-        scan_dropped(&scanned, list_take(&map->held), &values->inbox, precision);
-        list_push(&map->held, scanned.held.first, scanned.held.last);
-        list_push(&values->unheld, scanned.unheld.first, scanned.unheld.last);
-        again = values_destroy(values, &values->unheld);
-        again |= values_destroy(values, &values->inbox.objects);
-        again &= !list_is_empty(&map->held) || !list_is_empty(&values->unheld);
+    while (!list_is_empty(&map->unheld.objects)) {
+        struct thread *thread = thread_now();
+        if (!thread || destructor_mark_of(thread, map))
+            return;
+        section_begin(
+            thread); /* a box joins the list once, and this keeps its address from being used again */
+        struct object *box = inbox_pop(&map->unheld);
+        section_end(thread);
+        if (!box)
+            return;
+        PAUSE(map_destroying);
+        struct destructor_mark *mark = destructor_begin(thread, map);
+        map->options.destroy(map->options.user, box->value);
+        destructor_end(mark);
+        object_unpark(box, &map->unheld);
+        limbo_retire(&map->old_boxes, box, 0);
     }
-}
-
-static bool may_have_unheld(canon_map *map)
-{
-    return !list_is_empty(&map->held) || !list_is_empty(&map->values.inbox.objects);
 }
 
 canon_status canon_map_create(canon_context *context, const canon_map_options *options, canon_map **out_map)
@@ -111,25 +103,38 @@ canon_status canon_map_create(canon_context *context, const canon_map_options *o
     }
     map->context = context;
     map->options = chosen;
-    map->values.destroy = destroy_value;
     map->old_boxes.free = free_box;
     atomic_fetch_add(&context->dependents, 1);
     *out_map = map;
     return CANON_OK;
 }
 
+static bool any_present_value_held(canon_map *map)
+{
+    uint64_t key = 0;
+    for (struct table_cursor cursor = {0}; !cursor.done;) {
+        struct object *boxes[SCAN_BATCH];
+        size_t count = 0;
+        while (count < SCAN_BATCH && !cursor.done) {
+            struct box *box = box_of(table_step(&map->table, &cursor, &key));
+            if (box)
+                boxes[count++] = &box->object;
+        }
+        objects_collect(boxes, count, SCAN_PUBLISHED);
+        hazards_await_moves();
+        for (size_t i = 0; i < count; i++)
+            if (object_is_held(boxes[i]))
+                return true;
+    }
+    return false;
+}
+
 static bool any_value_held(canon_map *map)
 {
-    destroy_unheld(map, NULL, SCAN_EXACT);
-    struct census census = {.precision = SCAN_EXACT};
-    uint64_t key = 0;
-    for (struct table_cursor cursor = {0}; !cursor.done && !census.held;) {
-        struct box *box = box_of(table_step(&map->table, &cursor, &key));
-        if (box)
-            census_add(&census, &box->object);
-    }
-    return census_finish(&census) || !list_is_empty(&map->held) || !inbox_is_idle(&map->values.inbox) ||
-           !list_is_empty(&map->values.unheld) || values_are_being_destroyed_here(&map->values);
+    hazards_await_moves();
+    destroy_unheld_boxes(map);
+    return !inbox_is_idle(&map->unheld) || destructor_mark_of(thread_now(), map) ||
+           any_present_value_held(map);
 }
 
 struct emptying {
@@ -167,7 +172,7 @@ canon_status canon_map_destroy(canon_map *map)
     return CANON_OK;
 }
 
-/* Inside the section that read `word`. False if its value has been removed meanwhile. */
+/* Inside the section that read `word`, with a free hazard. False if its value has been removed meanwhile. */
 static ALWAYS_INLINE bool try_take(const canon_map *map, struct thread *thread, uint64_t word,
                                    canon_found *out_found)
 {
@@ -175,11 +180,11 @@ static ALWAYS_INLINE bool try_take(const canon_map *map, struct thread *thread, 
     if (!map->options.destroy)
         return true;
     struct box *box = (struct box *)(uintptr_t)word;
-    hazard *place = hazard_publish(thread, &box->object);
+    struct hazard *hazard = hazard_publish(thread, &box->object);
     if (LIKELY(!atomic_load_explicit(&box->removed, memory_order_relaxed)))
         out_found->ref = ref_from(&box->object);
     else
-        hazard_clear(place);
+        hazard_withdraw(hazard, &box->object);
     return out_found->ref;
 }
 
@@ -238,7 +243,7 @@ canon_status canon_map_acquire(const canon_map *map, const canon_string *key, ca
     if (!map->options.destroy)
         return CANON_UNSUPPORTED;
     ASSERT(string_is_from(key, map->context) && "a handle of another context");
-    struct thread *thread = thread_self();
+    struct thread *thread = thread_with_hazard();
     if (UNLIKELY(!thread))
         return CANON_NO_MEMORY;
     canon_found found;
@@ -255,7 +260,7 @@ canon_status canon_map_get_text(const canon_map *map, canon_bytes text, canon_fo
         *out_found = (canon_found){0};
     if (!map || !out_found || !bytes_valid(text))
         return CANON_INVALID_ARGUMENT;
-    struct thread *thread = thread_self();
+    struct thread *thread = thread_with_hazard();
     if (UNLIKELY(!thread || text.size > LARGEST_SIZE))
         return thread ? CANON_LIMIT : CANON_NO_MEMORY;
     section_begin(thread);
@@ -295,9 +300,12 @@ static NO_INLINE void let_go_of_box(canon_map *map, struct box *box)
         limbo_retire(&map->old_boxes, &box->object, 0);
         return;
     }
-    if (box)
+    if (box) {
         atomic_store_explicit(&box->removed, true, memory_order_relaxed);
-    destroy_unheld(map, box ? &box->object : NULL, SCAN_QUICK);
+        struct batch unheld = objects_sift(&box->object, &map->unheld, SCAN_PUBLISHED);
+        list_push(&map->unheld.objects, unheld.first, unheld.last);
+    }
+    destroy_unheld_boxes(map);
 }
 
 /* An insert counts its key beforehand, and a removal lets go afterwards, so a live entry always has one. */
@@ -342,7 +350,7 @@ static ALWAYS_INLINE canon_status apply(canon_map *map, struct thread *thread, c
     limbo_reclaim_if_due(&map->old_boxes, thread);
     table_reclaim_if_due(&map->table, thread);
     struct box *box = replaced ? box_of(present) : NULL;
-    if (box || (status == CANON_OK && map->options.destroy && may_have_unheld(map)))
+    if (box || (status == CANON_OK && !list_is_empty(&map->unheld.objects)))
         let_go_of_box(map, box);
     return status;
 }
@@ -363,7 +371,7 @@ static canon_status store(canon_map *map, canon_string *key, void *value, struct
 {
     if (!map || !key)
         return CANON_INVALID_ARGUMENT;
-    struct thread *thread = thread_self();
+    struct thread *thread = write.found ? thread_with_hazard() : thread_self();
     write.word = thread ? word_for(map, value) : TABLE_ABSENT;
     if (write.word == TABLE_ABSENT)
         return CANON_NO_MEMORY;
@@ -388,7 +396,7 @@ canon_status canon_map_get_or_insert(canon_map *map, canon_string *key, void *va
                                      bool *out_inserted)
 {
     canon_status status = !map || !key || !out_found ? CANON_INVALID_ARGUMENT : CANON_NO_MEMORY;
-    struct thread *thread = status == CANON_NO_MEMORY ? thread_self() : NULL;
+    struct thread *thread = status == CANON_NO_MEMORY ? thread_with_hazard() : NULL;
     if (thread) {
         section_begin(thread);
         status = take(map, thread, key, out_found) == CANON_OK ? CANON_EXISTS : CANON_NOT_FOUND;
@@ -449,7 +457,7 @@ canon_status canon_map_each(const canon_map *map, canon_map_visitor visit, void 
     if (!map || !visit)
         return CANON_INVALID_ARGUMENT;
     for (struct table_cursor cursor = {0}; !cursor.done;) {
-        struct thread *thread = thread_now();
+        struct thread *thread = thread_free_a_hazard();
         if (!thread)
             return CANON_NO_MEMORY;
         canon_string *key = NULL;
@@ -475,7 +483,7 @@ canon_status canon_map_trim(canon_map *map)
     if (!thread)
         return CANON_NO_MEMORY;
     table_trim(&map->table, thread);
-    destroy_unheld(map, NULL, SCAN_QUICK);
+    destroy_unheld_boxes(map);
     limbo_trim(&map->old_boxes);
     return CANON_OK;
 }

@@ -29,10 +29,11 @@ static size_t array_bytes(size_t capacity)
     return sizeof(struct array) + capacity * sizeof(struct slot) + chunk_count(capacity);
 }
 
-/* How many keys fill so many sixteenths of an array. A sparse one counts as half its size. */
+/* How many keys fill so many sixteenths of an array. A set's counts as half its size while it is small: its
+ * objects dwarf their slots, and a key that overflows its bucket costs a hit twice the time. */
 static size_t sixteenths_of(const struct table *table, size_t capacity, size_t sixteenths)
 {
-    bool sparse = table->sparse && capacity <= LARGEST_SPARSE && !TESTING(smallest_table);
+    bool sparse = table->keys_are_hashes && capacity <= LARGEST_SPARSE && !TESTING(smallest_table);
     return capacity * sixteenths / (sparse ? 32 : 16);
 }
 

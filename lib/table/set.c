@@ -1,8 +1,7 @@
 #include "table/set.h"
 
-canon_status set_init(struct set *set, const struct heap *heap, enum set_density density)
+canon_status set_init(struct set *set, const struct heap *heap)
 {
-    set->table.sparse = density == SET_SPARSE;
     set->table.keys_are_hashes = true;
     return table_init(&set->table, heap);
 }

@@ -25,13 +25,8 @@ struct set {
     _Atomic size_t collisions; /* objects beyond the first of each chain */
 };
 
-enum set_density {
-    SET_SPARSE, /* for objects that dwarf their slots */
-    SET_DENSE
-};
-
 /* `set` is zeroed memory. */
-canon_status set_init(struct set *set, const struct heap *heap, enum set_density density);
+canon_status set_init(struct set *set, const struct heap *heap);
 
 /* Whether the object is the one that is wanted. It may be asked about objects that are leaving. */
 typedef bool set_match(struct link *link, const void *wanted);
@@ -45,27 +40,6 @@ static ALWAYS_INLINE struct link *set_chain(const struct set *set, uint64_t hash
 {
     return (struct link *)(uintptr_t)table_get_hashed(&set->table, set_key(hash),
                                                       hash_of_hash(set_key(hash)));
-}
-
-/* The same with no call. False if a move is under way, and hides the answer. */
-static ALWAYS_INLINE bool set_peek(const struct set *set, uint64_t hash, struct link **out_chain)
-{
-    const struct array *array = atomic_load(&set->table.current);
-    uint64_t key = set_key(hash),
-             word = bucket_peek(array->slots + array_home(array, hash_of_hash(key)), key, WORD_FROZEN);
-    *out_chain = (struct link *)(uintptr_t)word;
-    if (LIKELY(!(word & (WORD_FROZEN | WORD_REMOVED))))
-        return true;
-    __asm__("" : "+r"(key)); /* or the compiler keeps registers for this part throughout */
-    word = word & WORD_FROZEN ? array_peek_further(array, key, hash_of_hash(key)) : word;
-    *out_chain = word == WORD_REMOVED ? NULL : (struct link *)(uintptr_t)word;
-    return !(word & WORD_FROZEN);
-}
-
-static inline void set_prefetch(const struct set *set, uint64_t hash)
-{
-    const struct array *array = atomic_load(&set->table.current);
-    __builtin_prefetch(&array->slots[array_home(array, hash_of_hash(set_key(hash)))], 1);
 }
 
 static ALWAYS_INLINE struct link *link_next(const struct link *link)

@@ -68,9 +68,8 @@ struct stripe {
 struct table {
     _Atomic(struct array *) current;
     uint64_t seed;
-    unsigned bookmark;    /* the place, in each thread's record, for this table's array */
+    size_t bookmark;      /* the place, in each thread's record, for this table's array */
     bool keys_are_hashes; /* seeded ones, which need no more mixing */
-    bool sparse;          /* while it is small: a key that overflows its bucket costs a hit twice the time */
     const struct heap *heap;
     struct limbo old_arrays;
     struct stripe stripes[TABLE_STRIPES];

@@ -9,12 +9,24 @@ enum {
     LARGEST_BATCH = 128
 };
 
-static _Atomic unsigned tables_made;
-
 static void free_old_array(struct limbo *limbo, struct object *object)
 {
     array_free(CONTAINER_OF(limbo, struct table, old_arrays)->heap,
                CONTAINER_OF(object, struct array, object));
+}
+
+static struct object *keep_bookmarked_arrays(struct limbo *limbo, struct object *list)
+{
+    size_t place = CONTAINER_OF(limbo, struct table, old_arrays)->bookmark;
+    struct batch unread = {NULL, NULL};
+    for (struct object *next = NULL; list; list = next) {
+        next = object_next(list);
+        if (bookmarks_name(place, list))
+            list_push(&limbo->fresh.objects, list, list);
+        else
+            batch_add(&unread, list);
+    }
+    return unread.first;
 }
 
 canon_status table_init(struct table *table, const struct heap *heap)
@@ -24,10 +36,10 @@ canon_status table_init(struct table *table, const struct heap *heap)
     atomic_init(&table->current, array);
     /* Its own order for each table: filling one in the order of another would crowd its first slots. */
     table->seed = hash_bytes((canon_bytes){(const char *)&table, sizeof(void *)});
-    /* Relaxed: any place will do, and taking turns only spreads the tables over them. */
-    table->bookmark = atomic_fetch_add_explicit(&tables_made, 1, memory_order_relaxed) % BOOKMARKS;
+    table->bookmark = bookmark_choose_places(1);
     table->old_arrays.free = free_old_array;
-    table->old_arrays.can_be_held = !table->keys_are_hashes; /* only a map's are bookmarked */
+    table->old_arrays.sift =
+        table->keys_are_hashes ? NULL : keep_bookmarked_arrays; /* only a map's are bookmarked */
     return array ? CANON_OK : CANON_NO_MEMORY;
 }
 
@@ -36,8 +48,6 @@ static void free_arrays(const struct table *table, struct object *list)
 {
     for (struct object *next = NULL; list; list = next) {
         next = object_next(list);
-        if (table->old_arrays.can_be_held)
-            hazards_erase(list, SCAN_EXACT);
         array_free(table->heap, CONTAINER_OF(list, struct array, object));
     }
 }
@@ -212,21 +222,6 @@ void table_trim(struct table *table, struct thread *thread)
     table_shrink(table, thread);
     bookmark_set(thread, table->bookmark, NULL);
     limbo_trim(&table->old_arrays);
-}
-
-void table_walk(const struct table *table, void (*visit)(void *user, uint64_t word), void *user)
-{
-    const struct array *array = atomic_load(&table->current);
-    const struct array *arrays[] = {array, atomic_load(&array->next)};
-    for (size_t i = 0; i < COUNT_OF(arrays) && arrays[i]; i++)
-        for (size_t at = 0; at < arrays[i]->capacity; at++) {
-            const struct slot *slot = &arrays[i]->slots[at];
-            uint64_t word = atomic_load(&slot->word);
-            if (word & WORD_FROZEN) /* it may have been removed since, and what it leads to freed */
-                word = table_get_by_probing(table, atomic_load(&slot->key));
-            if (word_content(word) != TABLE_ABSENT)
-                visit(user, word);
-        }
 }
 
 static uint64_t reverse_bits(uint64_t bits)

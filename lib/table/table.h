@@ -2,6 +2,7 @@
 #ifndef CANON_LIB_TABLE_H
 #define CANON_LIB_TABLE_H
 
+#include "reclaim/bookmark.h"
 #include "table/slots.h"
 
 /* `table` is zeroed memory. */
@@ -23,9 +24,6 @@ void table_trim(struct table *table, struct thread *thread);
  * present word there. Only an insert can fail with CANON_NO_MEMORY. */
 canon_status table_swap(struct table *table, struct thread *thread, uint64_t key, uint64_t *expected,
                         uint64_t desired);
-
-/* Visits each word that was there when it began and still is, perhaps twice, in the order of memory. */
-void table_walk(const struct table *table, void (*visit)(void *user, uint64_t word), void *user);
 
 /* An iteration walks the keys by position, which no migration changes, so it can leave its section between
  * steps. It starts zeroed.
@@ -100,7 +98,6 @@ static ALWAYS_INLINE uint64_t table_peek_bookmarked(const struct table *table, s
     struct array *array = atomic_load(&table->current);
     PAUSE(table_checking_bookmark);
     size_t place = table->bookmark;
-    /* After `current`: an erase precedes any reuse of the address, so this load sees it. */
     if (bookmark_is(thread, place, &array->object))
         return array_peek(array, key, hash_of_address(table, key));
     bookmark_set(thread, place, NULL); /* here, since a store after the fence slows reads of a large array */

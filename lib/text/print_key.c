@@ -29,22 +29,22 @@ static void end_value(struct printer *printer, size_t start)
     printer->enough = SIZE_MAX;
 }
 
-struct entry {
+struct printed_field {
     struct piece piece;
     size_t value_start;
 };
 
-static struct entry begin_entry(struct printer *printer, canon_bytes label, int64_t index)
+static struct printed_field begin_entry(struct printer *printer, canon_bytes label, int64_t index)
 {
     struct piece piece = {.start = printer->text.size, .label_size = label.size, .index = index};
     print_raw(printer, label);
     if (index != NO_INDEX)
         print_format(printer, "%" PRId64, index);
     print_text(printer, "=");
-    return (struct entry){piece, begin_value(printer)};
+    return (struct printed_field){piece, begin_value(printer)};
 }
 
-static void end_entry(struct printer *printer, struct entry entry)
+static void end_entry(struct printer *printer, struct printed_field entry)
 {
     end_value(printer, entry.value_start);
     pieces_push(printer, entry.piece);
@@ -52,7 +52,7 @@ static void end_entry(struct printer *printer, struct entry entry)
 
 static void print_value_entry(struct printer *printer, canon_bytes label, int64_t index, canon_value value)
 {
-    struct entry entry = begin_entry(printer, label, index);
+    struct printed_field entry = begin_entry(printer, label, index);
     print_value(printer, &value, POSITION_TOP);
     end_entry(printer, entry);
 }
@@ -63,7 +63,7 @@ static void print_text_entry(struct printer *printer, const char *label, int64_t
 {
     if (index == NO_INDEX && text.size == 0)
         return;
-    struct entry entry = begin_entry(printer, canon_text(label), index);
+    struct printed_field entry = begin_entry(printer, canon_text(label), index);
     entry.piece.unescaped = text;
     print(printer, text);
     end_entry(printer, entry);

@@ -47,15 +47,13 @@ static void test_no_wake_is_lost(void **state)
     assert_int_equal(turn, SLEEPERS * ROUNDS);
 }
 
-static void test_the_tick_is_never_ahead_of_the_clock_and_neither_goes_back(void **state)
+static void test_the_clock_never_goes_back(void **state)
 {
     (void)state;
-    uint64_t last_tick_ns = 0, last_now_ns = 0;
+    uint64_t last_now_ns = 0;
     for (int i = 0; i < 10000; i++) {
-        uint64_t tick_ns = os_last_tick_ns(), now_ns = os_now_ns();
-        assert_in_range(tick_ns, last_tick_ns, now_ns);
+        uint64_t now_ns = os_now_ns();
         assert_true(now_ns >= last_now_ns);
-        last_tick_ns = tick_ns;
         last_now_ns = now_ns;
     }
     assert_int_not_equal(os_random(), os_random());
@@ -100,7 +98,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(test_a_wait_ends_at_its_deadline_or_if_the_word_has_changed),
         cmocka_unit_test(test_no_wake_is_lost),
-        cmocka_unit_test(test_the_tick_is_never_ahead_of_the_clock_and_neither_goes_back),
+        cmocka_unit_test(test_the_clock_never_goes_back),
         cmocka_unit_test(test_mapped_memory_is_zeroed_to_its_last_byte),
         cmocka_unit_test(test_each_thread_has_its_own_variables_and_they_start_at_zero),
     };

@@ -3,6 +3,12 @@
 #include <stdio.h>
 
 #include "key/key.h"
+#include "key/parts.h"
+
+static bool matches(const canon_key *key, canon_bytes encoding)
+{
+    return key_matches_parts(key, &(struct key_parts){.encoding = encoding});
+}
 #include "text/differences.h"
 
 /* The short cuts that the cache takes, against the encoding of an equal key or of another. */
@@ -12,7 +18,7 @@ static void check_short_cuts(const canon_key *key, canon_bytes encoding, bool is
     key_read(key, &request);
     assert_int_equal(request.hash, key_hash(key));
     assert_true(request.hash & 1);
-    assert_int_equal(key_matches(key, encoding), is_equal);
+    assert_int_equal(matches(key, encoding), is_equal);
     if (key->interned || key_is_name_and_bytes(key))
         assert_int_equal(key_request_hint(&request).size, 0);
     if (key_is_name_and_bytes(key)) {
@@ -36,9 +42,9 @@ bool keys_are_one(canon_context *context, const canon_key *a, const canon_key *b
     assert_ok(canon_key_hash(context, &(canon_key){.interned = first}, &hashes[2], NULL));
     assert_int_equal(hashes[0] == hashes[1], one);
     assert_int_equal(hashes[0], hashes[2]);
-    assert_true(key_matches(a, canon_string_bytes(first)));
-    assert_int_equal(key_matches(a, canon_string_bytes(second)), one);
-    assert_int_equal(key_matches(b, canon_string_bytes(first)), one);
+    assert_true(matches(a, canon_string_bytes(first)));
+    assert_int_equal(matches(a, canon_string_bytes(second)), one);
+    assert_int_equal(matches(b, canon_string_bytes(first)), one);
 
     check_short_cuts(a, canon_string_bytes(second), one);
     check_short_cuts(b, canon_string_bytes(first), one);
@@ -52,7 +58,7 @@ bool keys_are_one(canon_context *context, const canon_key *a, const canon_key *b
     canon_key *copies[2] = {NULL, NULL};
     assert_ok(canon_key_copy(context, &(canon_key){.interned = first}, &copies[0], NULL));
     assert_ok(canon_key_copy(context, b, &copies[1], NULL));
-    assert_int_equal(key_matches(copies[0], canon_string_bytes(second)), one);
+    assert_int_equal(matches(copies[0], canon_string_bytes(second)), one);
     char words[200] = "";
     if (same_bytes(copies[0]->name, copies[1]->name)) {
         assert_int_equal(key_differences(copies[0], copies[1], words, sizeof words) == 0, one);

@@ -6,6 +6,7 @@
 
 #include "key/helpers.h"
 #include "key/key.h"
+#include "key/parts.h"
 
 enum {
     CHOICES = 4096,
@@ -263,12 +264,9 @@ static void check_extensions(canon_context *context, canon_key a, canon_key b, b
     canon_key first = as_extension(context, a, ways % 4), second = as_extension(context, b, ways / 4 % 4);
     assert_true(keys_are_one(context, &first, &a));
     assert_int_equal(keys_are_one(context, &first, &second), are_equal);
-    if (first.interned == second.interned) {
-        canon_string *whole = NULL;
-        assert_ok(canon_key_intern(context, &second, &whole, NULL));
-        assert_int_equal(key_extension_matches(&first, canon_string_bytes(whole)), are_equal);
-        canon_string_release(whole);
-    }
+    struct key_parts parts = {canon_string_bytes(second.interned), second.bytes, second.args};
+    assert_int_equal(key_matches_parts(&first, &parts), are_equal);
+    assert_int_equal(key_matches_parts(&a, &parts), are_equal);
     canon_string_release(first.interned);
     canon_string_release(second.interned);
 }

@@ -1,0 +1,39 @@
+/* The bounds, which belong to the cache and not to its shards.
+ *
+ * The budget is the READY entries and the reservations. Admitting, resizing, reserving, evicting on demand
+ * and lowering a bound are one operation: charge the budget, then evict until it fits. A call nets what it
+ * evicts against its charge before it writes either, so nobody can take the room that it is making, and a
+ * swap of equal sizes writes nothing. Expired entries go first. Then victims come from the key's own shard,
+ * and from the others in turn.
+ *
+ * A reservation is about the bytes that are alive, which are the budget, the dropped values that are held
+ * (`held_bytes`), and those on their way to the destructor. From a cache's first reservation on, they are
+ * `made_bytes - destroyed_bytes`.
+ *
+ * These words are sequentially consistent. Each is changed under some shard's lock, but for
+ * `destroyed_bytes`. */
+#ifndef CANON_LIB_ROOM_H
+#define CANON_LIB_ROOM_H
+
+#include "cache/work.h"
+
+/* The calls that take a shard are made under its lock. Those that evict may let go of it meanwhile. */
+
+/* Whether an evictable entry would fit if all the others went. */
+static inline bool room_could_fit(canon_cache *cache, uint64_t bytes)
+{
+    struct amount needed = {atomic_load(&cache->exempt_entries) + 1,
+                            atomic_load(&cache->exempt_bytes) + atomic_load(&cache->reserved_bytes) + bytes};
+    return amount_fits(needed, cache->bound);
+}
+
+/* Makes an entry READY, and evicts others to fit. The caller holds it. */
+void room_admit(struct work *work, struct shard *shard, struct entry *entry, canon_keep keep);
+
+/* Gives back so much of a claim's reservation, and returns the bytes that no longer count as made. */
+uint64_t room_unreserve(struct work *work, canon_claim *claim, uint64_t bytes);
+
+/* Outside any lock. Returns whether it lowered either. */
+bool room_set_bounds(canon_cache *cache, struct amount bound);
+
+#endif

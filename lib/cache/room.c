@@ -389,7 +389,7 @@ static canon_status check_reservation(struct work *work, struct shard *home, con
     if (unevictable + claim->reserved_bytes > cache->bound.bytes)
         return CANON_LIMIT;
     if (unevictable + atomic_load(&cache->reserved_bytes) > cache->bound.bytes ||
-        destructor_mark_of(thread_now(), cache))
+        destructor_mark_of(this_thread, cache))
         return CANON_BUSY;
     return could_make_room_for(work, home, bytes) ? CANON_OK : CANON_BUSY;
 }

@@ -2,21 +2,26 @@
 
 #include "support/data.h"
 
-static void test_options_may_be_older_or_newer_than_the_library(void **state)
+static void test_options_of_another_size_are_refused(void **state)
 {
     (void)state;
     struct {
         canon_context_options known;
         uint64_t later;
-    } options = {{.size = sizeof options}, 0};
+    } options = {{0}, 0};
+    const size_t sizes[] = {0, offsetof(canon_context_options, max_devices), sizeof options};
     canon_context *context = NULL;
-    assert_ok(canon_context_create(&options.known, &context));
-    assert_ok(canon_context_destroy(context));
-    options.later = 1;
-    assert_int_equal(canon_context_create(&options.known, &context), CANON_INVALID_ARGUMENT);
-    options.known.size = offsetof(canon_context_options, max_devices);
-    assert_ok(canon_context_create(&options.known, &context));
+    for (size_t i = 0; i < COUNT(sizes); i++) {
+        options.known.size = sizes[i];
+        assert_int_equal(canon_context_create(&options.known, &context), CANON_INVALID_ARGUMENT);
+    }
+}
 
+static void test_a_large_block_has_its_alignment(void **state)
+{
+    (void)state;
+    canon_context *context = NULL;
+    assert_ok(canon_context_create(NULL, &context));
     canon_allocator allocator = canon_context_allocator(context);
     for (size_t alignment = 8; alignment <= 64; alignment *= 2) {
         void *memory = memset(allocator.allocate(allocator.user, 5 << 20, alignment), 1, 5 << 20);
@@ -24,8 +29,6 @@ static void test_options_may_be_older_or_newer_than_the_library(void **state)
         allocator.free(allocator.user, memory, 5 << 20, alignment);
     }
     assert_ok(canon_context_destroy(context));
-    options.known.size = 0;
-    assert_int_equal(canon_context_create(&options.known, &context), CANON_INVALID_ARGUMENT);
 }
 
 /* jemalloc, which this program links where it can, aligns a small block only to its size. */
@@ -62,7 +65,8 @@ static void test_each_status_has_its_words_and_tokens_never_repeat(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        fixture_test(test_options_may_be_older_or_newer_than_the_library),
+        fixture_test(test_options_of_another_size_are_refused),
+        fixture_test(test_a_large_block_has_its_alignment),
         fixture_test(test_a_block_has_its_alignment_even_if_it_is_smaller_than_that),
         fixture_test(test_each_status_has_its_words_and_tokens_never_repeat),
     };

@@ -81,6 +81,9 @@ int run_on_each_table(const struct CMUnitTest *tests, size_t count)
     int failures = _cmocka_run_group_tests("usual table", tests, count, NULL, NULL);
     testing.smallest_table = true;
     failures += _cmocka_run_group_tests("smallest table", tests, count, NULL, NULL);
+    testing.shards = 4;
+    failures += _cmocka_run_group_tests("four shards", tests, count, NULL, NULL);
+    testing.shards = 0;
     testing.constant_hash = true;
     failures += _cmocka_run_group_tests("constant hash", tests, count, NULL, NULL);
     testing.smallest_table = testing.constant_hash = false;

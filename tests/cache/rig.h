@@ -74,7 +74,7 @@ struct stop {
 int rig_setup(void **state);
 int rig_teardown(void **state);
 
-/* Runs the tests as they are, with the smallest table, and with every hash alike. */
+/* Runs the tests as they are, with the smallest table, with four shards, and with every hash alike. */
 int run_on_each_table(const struct CMUnitTest *tests, size_t count);
 
 /* Another cache whose values the rig counts. */

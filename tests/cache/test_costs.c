@@ -1,6 +1,6 @@
 /* What a call's cost must not depend on. Cost is counted in steps: the pause points that the call passes. */
 #include "cache/rig.h"
-#include "reclaim/record.h"
+#include "reclaim/ref.h"
 #include "support/data.h"
 
 enum {
@@ -77,22 +77,14 @@ static void test_a_miss_and_a_new_cache_do_not_pay_for_threads_that_sleep_or_hav
 {
     struct rig *rig = *state;
     struct crowd crowd;
-    long plain = plain_steps(rig, "scan_between_threads");
+    long plain = plain_steps(rig, "scan_reading_thread");
     size_t bytes = bytes_of_a_new_cache(rig);
     gather(&crowd, rig, MANY_THREADS);
-    long asleep = steps_of_misses(rig, "scan_between_threads");
+    long asleep = steps_of_misses(rig, "scan_reading_thread");
     dismiss(&crowd);
     assert_in_range(asleep, plain, 2 * MISSES);
-    assert_in_range(steps_of_misses(rig, "scan_between_threads"), 1, plain + plain / 8);
+    assert_in_range(steps_of_misses(rig, "scan_reading_thread"), 1, plain + plain / 8);
     assert_int_equal(bytes_of_a_new_cache(rig), bytes);
-}
-
-static size_t hazards_of_this_thread(void)
-{
-    size_t count = 0;
-    while (this_thread->hazards[count] != HAZARD_END)
-        count++;
-    return count;
 }
 
 static void test_a_miss_does_not_pay_for_references_held_elsewhere(void **state)
@@ -102,13 +94,12 @@ static void test_a_miss_does_not_pay_for_references_held_elsewhere(void **state)
     };
     struct rig *rig = *state;
     static canon_ref *refs[REFERENCES];
-    long plain = plain_steps(rig, "scan_between_threads");
+    long plain = plain_steps(rig, "scan_reading_thread");
     canon_cache *own = rig->cache, *other = rig->cache = rig_new_cache(rig);
     for (long i = 0; i < REFERENCES; i++)
         refs[i] = hold(numbered(&(long){i % 1000}), (struct recipe){.rig = rig});
     rig->cache = own;
-    assert_in_range(steps_of_misses(rig, "scan_between_threads"), 1, plain + plain / 8);
-    assert_in_range(hazards_of_this_thread(), 1, 64); /* all that a scan reads for them */
+    assert_in_range(steps_of_misses(rig, "scan_reading_thread"), 1, plain + plain / 8);
 
     for (long i = 0; i < REFERENCES; i++)
         canon_ref_release(refs[i]);
@@ -129,8 +120,7 @@ static void test_a_miss_does_not_pay_for_held_values_that_were_dropped(void **st
     }
     assert_int_equal(canon_cache_evict(rig->cache, CANON_UNLIMITED), CANON_BUSY);
     assert_int_equal(trim(rig).awaiting, HELD);
-    /* The few that hazards hold are looked at again after the destructors, which may have released them. */
-    assert_in_range(plain_steps(rig, "scan_hazards_read"), 1, 2 * plain + plain / 2);
+    assert_in_range(plain_steps(rig, "scan_hazards_read"), 1, plain + plain / 8);
     for (long i = 0; i < HELD; i++)
         canon_ref_release(refs[i]);
 }
@@ -163,7 +153,7 @@ static long steps_of_a_hit(struct rig *rig, canon_key key)
     canon_ref *ref = NULL;
     canon_cache_get(rig->cache, &key, &ref);
     long steps = passes();
-    bool by_hazard = ref && *this_thread->next_hazard == (uintptr_t)ref;
+    bool by_hazard = ref && hazard_own(this_thread->at_hand) == (uintptr_t)ref;
     canon_ref_release(ref);
     return by_hazard && rig->fixture->ledger.allocations == allocations ? steps : -1;
 }

@@ -206,7 +206,7 @@ static void test_each_skips_and_trim_drops_what_has_expired(void **state)
     assert_true(rig->destroyed == 1 && rig->causes[CANON_CAUSE_EXPIRED] == 1);
 }
 
-static void test_only_a_value_with_a_time_to_live_reads_the_clock(void **state)
+static void test_only_timed_hits_and_the_misses_of_a_cache_that_uses_time_read_the_clock(void **state)
 {
     struct rig *rig = *state;
     fill(rig, 0, 20);
@@ -214,7 +214,7 @@ static void test_only_a_value_with_a_time_to_live_reads_the_clock(void **state)
     assert_int_equal(rig->clock_reads, 0);
     assert_ok(put(named("K"), (struct recipe){.rig = rig, .ttl_ns = 100}));
     rig->clock_reads = 0;
-    fill(rig, 0, 40);
+    fill(rig, 0, 20);
     assert_int_equal(rig->clock_reads, 0);
     assert_ok(status_of(rig, named("K")));
     assert_int_equal(rig->clock_reads, 1);
@@ -274,7 +274,7 @@ int main(void)
         rig_test(test_a_value_expires_for_every_form_of_key_and_lives_on_for_its_holder),
         rig_test(test_a_value_that_was_evicted_while_held_expires_too),
         rig_test(test_each_skips_and_trim_drops_what_has_expired),
-        rig_test(test_only_a_value_with_a_time_to_live_reads_the_clock),
+        rig_test(test_only_timed_hits_and_the_misses_of_a_cache_that_uses_time_read_the_clock),
         rig_test(test_the_default_clock_runs),
         rig_test(test_invalidating_a_value_spares_its_successor),
     };

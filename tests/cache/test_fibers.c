@@ -72,10 +72,10 @@ static void run_across_threads(struct rig *rig, canon_status (*call)(void))
     while (!fiber.is_done) {
         struct held_call reader;
         assert_int_equal(get_or_build(&other, named("other"), 1), 1);
-        held_start(&reader, "section_ending", hit_another_cache, &other);
+        held_start(&reader, "cache_hit_taken", hit_another_cache, &other);
         pthread_join(start_thread(take_turn, NULL), NULL);
         held_finish(&reader);
-        held_start(&reader, "section_ending", hit_another_cache, &other);
+        held_start(&reader, "cache_hit_taken", hit_another_cache, &other);
         if (!fiber.is_done)
             resume();
         assert_ok(canon_cache_clear(other.cache));

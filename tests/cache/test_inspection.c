@@ -2,9 +2,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "cache/ghost.h"
+#include "base/os.h"
 #include "cache/rig.h"
-#include "cache/state.h"
 
 struct tour {
     struct rig *rig;
@@ -55,22 +54,23 @@ static void test_a_retracing_storm_tops_the_names(void **state)
         assert_in_range(top[i].builds, top[i].overcount + 1, top[i - 1].builds);
 }
 
-static canon_status outlast_a_tick(void *recipe, const canon_key *key, canon_result *result,
-                                   canon_error *error)
+static canon_status take_a_millisecond(void *recipe, const canon_key *key, canon_result *result,
+                                       canon_error *error)
 {
-    for (uint64_t tick_ns = os_last_tick_ns(); os_last_tick_ns() == tick_ns;) {
+    for (uint64_t began_ns = os_now_ns(); os_now_ns() - began_ns < 1000000;) {
     }
     return follow_recipe(recipe, key, result, error);
 }
 
-static void test_a_slow_build_among_trivial_ones_is_timed_and_brings_the_exact_clock_back(void **state)
+static void test_a_slow_build_among_trivial_ones_is_timed(void **state)
 {
     struct rig *rig = *state;
-    hint_set(&rig->cache->builds_are_trivial, true);
+    fill(rig, 0, 200);
+    uint64_t before_ns = stats_of(rig).build_ns;
     struct recipe recipe = {.rig = rig};
-    canon_ref_release(canon_cache_get_or_build_bytes(rig->cache, "K", 1, outlast_a_tick, &recipe, NULL).ref);
-    assert_true(stats_of(rig).build_ns >= 500000); /* no tick is so short */
-    assert_false(hint_get(&rig->cache->builds_are_trivial));
+    canon_ref_release(
+        canon_cache_get_or_build_bytes(rig->cache, "K", 1, take_a_millisecond, &recipe, NULL).ref);
+    assert_true(stats_of(rig).build_ns - before_ns >= 1000000);
 }
 
 static canon_miss reason(struct rig *rig, canon_key key)
@@ -102,15 +102,14 @@ static void test_a_miss_is_explained_by_what_happened_to_the_key(void **state)
 
 static void test_a_key_that_keeps_leaving_does_not_push_out_its_neighbours(void **state)
 {
-    (void)state;
-    const uint64_t neighbour = UINT64_C(1) << 32, restless = UINT64_C(2) << 32;
-    struct ghosts ghosts = {0}; /* of one bucket */
-    ghosts_add(&ghosts, restless, DEPARTURE_EVICTED);
-    ghosts_add(&ghosts, neighbour, DEPARTURE_EVICTED);
-    for (int i = 0; i < 2 * GHOST_WAYS; i++)
-        ghosts_add(&ghosts, restless, DEPARTURE_EXPIRED);
-    assert_non_null(ghosts_find(&ghosts, neighbour));
-    assert_int_equal(ghosts_find(&ghosts, restless)->departure, DEPARTURE_EXPIRED);
+    struct rig *rig = *state;
+    canon_key neighbour = named("neighbour"), restless = named("restless");
+    get_or_build(rig, neighbour, 1);
+    assert_ok(canon_cache_invalidate(rig->cache, &neighbour));
+    for (int i = 0; i < 100; i++)
+        canon_ref_release(hold(restless, (struct recipe){.rig = rig, .keep = CANON_KEEP_NEVER}));
+    assert_int_equal(reason(rig, neighbour), CANON_MISS_INVALIDATED);
+    assert_int_equal(reason(rig, restless), CANON_MISS_NOT_KEPT);
 }
 
 static void test_a_value_that_only_its_holder_keeps_is_not_called_cached(void **state)
@@ -153,9 +152,9 @@ int main(void)
     const struct CMUnitTest tests[] = {
         rig_test(test_each_visits_every_entry_once_and_may_change_the_cache),
         rig_test(test_a_retracing_storm_tops_the_names),
-        rig_test(test_a_slow_build_among_trivial_ones_is_timed_and_brings_the_exact_clock_back),
+        rig_test(test_a_slow_build_among_trivial_ones_is_timed),
         rig_test(test_a_miss_is_explained_by_what_happened_to_the_key),
-        cmocka_unit_test(test_a_key_that_keeps_leaving_does_not_push_out_its_neighbours),
+        rig_test(test_a_key_that_keeps_leaving_does_not_push_out_its_neighbours),
         rig_test(test_a_value_that_only_its_holder_keeps_is_not_called_cached),
         rig_test(test_a_new_shape_is_explained_by_the_closest_key),
     };

@@ -3,7 +3,6 @@
 
 #include "base/testing.h"
 #include "cache/rig.h"
-#include "cache/state.h"
 #include "support/data.h"
 
 static canon_status note_alive(void *user, const canon_key *key, canon_result *result, canon_error *error)
@@ -43,11 +42,11 @@ static void test_a_reader_frozen_at_any_point_keeps_one_value_at_most(void **sta
     static const struct {
         const char *point;
         long keeps;
-    } stops[] = {{"section_begun", 0},
-                 {"table_reading", 0},
+    } stops[] = {{"index_bookmarking", 0},
+                 {"index_reading", 0},
                  {"ref_taking", 0},
                  {"ref_published", 1},
-                 {"section_ending", 1}};
+                 {"cache_hit_taken", 1}};
     struct rig *rig = *state;
     for (long bound = 10; bound <= 100; bound *= 10)
         for (size_t i = 0; i < COUNT(stops); i++) {
@@ -189,7 +188,7 @@ static void test_the_bound_holds_with_far_more_threads_than_cores(void **state)
     assert_int_equal(stats_of(crowd.rig).entries, CROWD_BOUND);
 }
 
-static void test_bounds_and_held_values_survive_splitting_and_joining(void **state)
+static void test_bounds_and_held_values_survive_growing_and_shrinking(void **state)
 {
     struct rig *rig = *state;
     long large = testing.smallest_table ? 100 : 9000;
@@ -200,7 +199,6 @@ static void test_bounds_and_held_values_survive_splitting_and_joining(void **sta
             fill(rig, -1 - i, i % 2); /* so that some are held by hazards, and some by counts */
             refs[i] = hold(numbered(&(long){-1 - i}), (struct recipe){.rig = rig, .number = -1 - i});
         }
-        assert_int_equal(rig->cache->shard_count, 1);
 
         assert_ok(canon_cache_set_bounds(rig->cache, (uint64_t)large, 0));
         for (long number = 0; number < large + large / 4; number++) {
@@ -210,7 +208,6 @@ static void test_bounds_and_held_values_survive_splitting_and_joining(void **sta
                                 large);
             assert_in_range(alive(rig), 1, with_sixteenth(large) + (long)COUNT(refs) + 1);
         }
-        assert_int_equal(rig->cache->shard_count, SHARDS);
 
         for (uint64_t bound = (uint64_t)large / 2; bound; bound /= 7) {
             long made = rig->made;
@@ -233,7 +230,7 @@ static void build_late(void *rig)
     get_or_build(rig, named("late"), 7);
 }
 
-static void test_a_build_that_sleeps_through_a_split_is_kept_within_the_bound(void **state)
+static void test_a_build_that_sleeps_while_the_cache_fills_is_kept_within_the_bound(void **state)
 {
     struct rig *rig = *state;
     struct held_call builder;
@@ -254,8 +251,8 @@ int main(void)
         rig_test(test_a_value_that_is_evicted_while_held_is_not_built_again),
         rig_test(test_iteration_holds_only_what_it_is_visiting),
         rig_test(test_the_bound_holds_with_far_more_threads_than_cores),
-        rig_test(test_bounds_and_held_values_survive_splitting_and_joining),
-        rig_test(test_a_build_that_sleeps_through_a_split_is_kept_within_the_bound),
+        rig_test(test_bounds_and_held_values_survive_growing_and_shrinking),
+        rig_test(test_a_build_that_sleeps_while_the_cache_fills_is_kept_within_the_bound),
     };
     return run_on_each_table(tests, COUNT(tests));
 }

@@ -87,7 +87,7 @@ static void test_a_reservation_spares_held_values_whether_or_not_it_succeeds(voi
     trim(rig);
     for (long number = 0; number < (long)COUNT(refs); number++)
         assert_int_equal(get(rig, numbered(&number)), number);
-    assert_int_equal(stats_of(rig).evictions, 2);
+    assert_int_equal(stats_of(rig).evictions, 1);
 }
 
 static void test_a_reservation_that_others_leave_no_room_for_evicts_nothing(void **state)
@@ -102,7 +102,7 @@ static void test_a_reservation_that_others_leave_no_room_for_evicts_nothing(void
     canon_claim_abandon(second);
 }
 
-static void test_a_reservation_frees_a_value_that_only_another_value_holds(void **state)
+static void test_a_value_that_only_another_value_holds_is_freed_by_evicting(void **state)
 {
     struct rig *rig = *state;
     canon_ref *refs[2];
@@ -110,8 +110,11 @@ static void test_a_reservation_frees_a_value_that_only_another_value_holds(void 
     ((struct value *)canon_ref_value(refs[1]))->holds = refs[0];
     canon_ref_release(refs[1]);
     canon_claim *claim = claim_key(rig, named("K"), NULL);
-    assert_ok(canon_claim_reserve(claim, FITTING * KERNEL));
+    assert_int_equal(canon_claim_reserve(claim, FITTING * KERNEL), CANON_BUSY); /* it cannot see who holds */
+    assert_int_equal(alive(rig), FITTING);
+    assert_ok(canon_cache_evict(rig->cache, FITTING * KERNEL));
     assert_int_equal(alive(rig), 0);
+    assert_ok(canon_claim_reserve(claim, FITTING * KERNEL));
     canon_claim_abandon(claim);
 }
 
@@ -154,14 +157,16 @@ static void test_reservations_that_race_add_up(void **state)
         fill_device(rig, 0, NULL);
         struct reservation slow = {claim_key(rig, named("A"), NULL), kernels * KERNEL, CANON_OK};
         struct held_call held;
-        held_start(&held, "cache_unlocked", reserve, &slow); /* it has evicted, and has no room yet */
+        held_start(&held, "cache_destroying", reserve, &slow); /* it has evicted, and has no room yet */
         canon_claim *quick = claim_key(rig, named("B"), NULL);
-        assert_ok(canon_claim_reserve(quick, kernels * KERNEL));
+        bool both_fit = 2 * kernels <= FITTING;
+        hold_at("cache_polling", &held.resume, NULL);
+        assert_int_equal(canon_claim_reserve(quick, kernels * KERNEL), both_fit ? CANON_OK : CANON_BUSY);
+        hold_at(NULL, NULL, NULL);
         held_finish(&held);
-        assert_int_equal(slow.status, 2 * kernels <= FITTING ? CANON_OK : CANON_BUSY);
+        assert_ok(slow.status);
         assert_in_range(rig->live_bytes + stats_of(rig).reserved_bytes, kernels * KERNEL, DEVICE);
-        assert_int_equal(stats_of(rig).reserved_bytes / KERNEL,
-                         slow.status == CANON_OK ? 2 * kernels : kernels);
+        assert_int_equal(stats_of(rig).reserved_bytes / KERNEL, both_fit ? 2 * kernels : kernels);
         canon_claim_abandon(quick);
         canon_claim_abandon(slow.claim);
     }
@@ -183,9 +188,8 @@ static void test_a_reservation_waits_for_a_destructor_on_another_thread(void **s
     pthread_t clearer = start_thread(clear_on_thread, rig->cache);
     gate_wait(&stop.reached);
     struct reservation all = {claim_key(rig, named("K"), NULL), FITTING * KERNEL, CANON_BUSY};
-    held_start(&held, "room_locked_evicted", reserve, &all);
-    gate_open(&held.resume);
-    assert_int_equal(stats_of(rig).reserved_bytes, 0);
+    held_start(&held, "cache_polling", reserve, &all);
+    assert_int_equal(alive(rig), 1);
     gate_open(&stop.resume);
     held_finish(&held);
     pthread_join(clearer, NULL);
@@ -372,7 +376,7 @@ int main(void)
         rig_test(test_held_values_and_other_reservations_leave_no_room),
         rig_test(test_a_reservation_spares_held_values_whether_or_not_it_succeeds),
         rig_test(test_a_reservation_that_others_leave_no_room_for_evicts_nothing),
-        rig_test(test_a_reservation_frees_a_value_that_only_another_value_holds),
+        rig_test(test_a_value_that_only_another_value_holds_is_freed_by_evicting),
         rig_test(test_a_reservation_that_could_never_fit_evicts_nothing),
         rig_test(test_reservations_that_race_add_up),
         rig_test(test_a_reservation_waits_for_a_destructor_on_another_thread),

@@ -1,84 +1,27 @@
-/* Structs of the sizes that were released, and sizes that cannot be right. */
+/* Sizes that cannot be right. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "cache/rig.h"
 #include "support/absurd.h"
 #include "support/data.h"
 
-/* The structs of the first release. Each is followed by bytes that the library must neither use nor change.
- */
-enum {
-    FIRST_OPTIONS = offsetof(canon_cache_options, watch),
-    FIRST_RESULT = offsetof(canon_result, ttl_ns),
-    FIRST_LOOKUP = offsetof(canon_lookup, owner),
-    FIRST_STATS = offsetof(canon_cache_stats, wait_ns),
-    FOREIGN = 0xa5
-};
-
-static void shorten(void *whole, size_t whole_size, size_t size)
-{
-    memset(whole, FOREIGN, whole_size);
-    memset(whole, 0, size);
-    memcpy(whole, &size, sizeof size);
-}
-
-static void assert_untouched(const void *whole, size_t whole_size, size_t size)
-{
-    for (size_t i = size; i < whole_size; i++)
-        assert_int_equal(((const uint8_t *)whole)[i], FOREIGN);
-}
-
-static void test_the_structs_of_the_first_release_still_work(void **state)
-{
-    struct rig *rig = *state;
-    canon_cache_options options;
-    canon_result result;
-    canon_lookup lookup;
-    canon_cache_stats stats;
-    shorten(&options, sizeof options, FIRST_OPTIONS);
-    shorten(&result, sizeof result, FIRST_RESULT);
-    shorten(&lookup, sizeof lookup, FIRST_LOOKUP);
-    shorten(&stats, sizeof stats, FIRST_STATS);
-
-    canon_cache *cache = NULL;
-    canon_key key = named("K"), other = named("other");
-    canon_ref *ref = NULL;
-    canon_claim *claim = NULL;
-    result.value = rig;
-    assert_ok(canon_cache_create(rig->context, &options, &cache));
-    assert_ok(canon_cache_claim(cache, &key, &lookup, &ref, &claim));
-    assert_int_equal(lookup.outcome, CANON_OUTCOME_BUILT);
-    assert_ok(canon_claim_fulfil(claim, &result, NULL));
-    assert_ok(canon_cache_put(cache, &other, &result, NULL));
-    assert_ok(canon_cache_wait(cache, &key, &lookup, &ref));
-    assert_true(canon_ref_value(ref) == rig && lookup.outcome == CANON_OUTCOME_HIT);
-    canon_ref_release(ref);
-    assert_ok(canon_cache_get_stats(cache, &stats));
-    assert_true(stats.size == FIRST_STATS && stats.hits == 1 && stats.builds == 1 && stats.entries == 2);
-    assert_untouched(&lookup, sizeof lookup, FIRST_LOOKUP);
-    assert_untouched(&stats, sizeof stats, FIRST_STATS);
-    assert_ok(canon_cache_destroy(cache));
-}
-
-static canon_status build_as_released(void *recipe, const canon_key *key, canon_result *result,
-                                      canon_error *error)
-{
-    canon_result made = make_result(recipe);
-    (void)key, (void)error;
-    made.size = FIRST_RESULT;
-    memcpy(result, &made, FIRST_RESULT);
-    return CANON_OK;
-}
-
-static void test_a_builder_may_assign_a_whole_result_of_the_first_release(void **state)
+static void test_a_struct_of_another_size_is_refused_and_left_alone(void **state)
 {
     struct rig *rig = *state;
     canon_key key = named("K");
-    canon_ref *ref = NULL;
-    struct recipe recipe = {.rig = rig, .number = 1};
-    assert_ok(canon_cache_get_or_build(rig->cache, &key, build_as_released, &recipe, NULL, &ref));
-    assert_true(take_number(ref) == 1 && get(rig, key) == 1);
+    canon_claim *claim = claim_key(rig, key, NULL);
+    canon_cache *cache = NULL;
+    for (int change = -8; change <= 8; change += 16) {
+        canon_cache_options options[2] = {{.size = sizeof *options + (size_t)change}};
+        canon_result result[2] = {{.size = sizeof *result + (size_t)change}};
+        canon_cache_stats stats[2] = {{.size = sizeof *stats + (size_t)change}};
+        assert_int_equal(canon_cache_create(rig->context, options, &cache), CANON_INVALID_ARGUMENT);
+        assert_int_equal(canon_claim_fulfil(claim, result, NULL), CANON_INVALID_ARGUMENT);
+        assert_int_equal(canon_cache_put(rig->cache, &key, result, NULL), CANON_INVALID_ARGUMENT);
+        assert_int_equal(canon_cache_get_stats(rig->cache, stats), CANON_INVALID_ARGUMENT);
+        assert_int_equal(stats->misses, 0);
+    }
+    canon_claim_abandon(claim);
 }
 
 static void ignore(void *user, canon_status status, canon_ref *ref, canon_claim *claim,
@@ -109,18 +52,15 @@ static void test_a_wrong_lookup_is_refused_on_a_hit_as_on_a_miss(void **state)
     struct {
         canon_lookup known;
         uint64_t later;
-    } newer = {{.size = sizeof newer}, 1};
+    } newer = {{.size = sizeof newer}, 0};
     for (size_t k = 0; k < COUNT(keys); k++) {
         for (size_t i = 0; i < COUNT(absurd_sizes); i++)
             assert_lookups_refuse(rig, keys[k], &(canon_lookup){.size = absurd_sizes[i]});
         assert_lookups_refuse(rig, keys[k], &(canon_lookup){.size = 0});
         assert_lookups_refuse(rig, keys[k], &(canon_lookup){.size = 1});
+        assert_lookups_refuse(rig, keys[k], &(canon_lookup){.size = offsetof(canon_lookup, owner)});
         assert_lookups_refuse(rig, keys[k], &newer.known);
     }
-    canon_ref *ref = NULL;
-    newer.later = 0;
-    assert_ok(canon_cache_wait(rig->cache, &keys[1], &newer.known, &ref));
-    assert_int_equal(take_number(ref), 1);
     canon_string_release(keys[2].interned);
 }
 
@@ -236,8 +176,7 @@ static void test_an_absurd_count_of_bytes_does_not_wrap_the_accounts(void **stat
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        rig_test(test_the_structs_of_the_first_release_still_work),
-        rig_test(test_a_builder_may_assign_a_whole_result_of_the_first_release),
+        rig_test(test_a_struct_of_another_size_is_refused_and_left_alone),
         rig_test(test_a_wrong_lookup_is_refused_on_a_hit_as_on_a_miss),
         rig_test(test_every_struct_with_an_absurd_size_is_refused),
         rig_test(test_a_key_of_an_absurd_size_is_refused_unread),

@@ -152,9 +152,10 @@ static void test_a_cancel_that_loses_to_the_fulfil_is_told_that_the_callback_wil
 {
     struct rig *rig = *state;
     struct subscriber subscriber;
-    struct ending ending = {rig, claim_key(rig, named("K"), NULL)};
+    canon_key key = {.bytes = {"K", 1}}; /* a first name would let go of the lock, to make the sketch */
+    struct ending ending = {rig, claim_key(rig, key, NULL)};
     struct held_call fulfiller;
-    subscribe(rig, named("K"), NULL, &subscriber);
+    subscribe(rig, key, NULL, &subscriber);
     held_start(&fulfiller, "cache_unlocked", fulfil_with_7, &ending);
     assert_false(canon_subscription_cancel(subscriber.handle));
     assert_int_equal(subscriber.calls, 0);
@@ -165,25 +166,21 @@ static void test_a_cancel_that_loses_to_the_fulfil_is_told_that_the_callback_wil
     assert_true(subscriber.calls == 1 && subscriber.number == 7);
 }
 
-static void test_a_cancel_during_a_restart_is_called_back_at_once(void **state)
+static void test_a_cancel_that_loses_to_an_abandoned_claim_still_gets_that_claim(void **state)
 {
     struct rig *rig = *state;
-    for (int has_rival = 0; has_rival < 2; has_rival++) {
-        struct subscriber subscriber;
-        struct held_call abandoner;
-        canon_claim *claim = claim_key(rig, named("K"), NULL);
-        subscribe(rig, named("K"), NULL, &subscriber);
-        held_start(&abandoner, "cache_unlocked", abandon, claim);
-        canon_claim *rival = has_rival ? claim_key(rig, named("K"), NULL) : NULL;
-        assert_false(canon_subscription_cancel(subscriber.handle));
-        held_finish(&abandoner);
-        assert_int_equal(subscriber.calls, 1);
-        assert_int_equal(subscriber.status, rival ? CANON_CANCELLED : CANON_OK);
-        assert_false(canon_claim_is_wanted(rival ? rival : subscriber.claim));
-        canon_claim_abandon(rival);
-        canon_claim_abandon(subscriber.claim);
-        assert_int_equal(subscriber.calls, 1);
-    }
+    struct subscriber subscriber;
+    struct held_call abandoner;
+    canon_claim *claim = claim_key(rig, named("K"), NULL);
+    subscribe(rig, named("K"), NULL, &subscriber);
+    held_start(&abandoner, "cache_unlocked", abandon, claim);
+    assert_int_equal(status_of(rig, named("K")), CANON_BUSY); /* so no rival can come between */
+    assert_false(canon_subscription_cancel(subscriber.handle));
+    held_finish(&abandoner);
+    assert_true(subscriber.calls == 1 && subscriber.status == CANON_OK);
+    assert_false(canon_claim_is_wanted(subscriber.claim));
+    canon_claim_abandon(subscriber.claim);
+    assert_int_equal(subscriber.calls, 1);
 }
 
 /* A request that its callback frees, with the variables that were given to the call. */
@@ -340,7 +337,7 @@ int main(void)
         rig_test(test_a_subscriber_never_gets_the_value_of_a_disowned_build),
         rig_test(test_a_cancel_that_beats_the_fulfil_stops_the_callback),
         rig_test(test_a_cancel_that_loses_to_the_fulfil_is_told_that_the_callback_will_run),
-        rig_test(test_a_cancel_during_a_restart_is_called_back_at_once),
+        rig_test(test_a_cancel_that_loses_to_an_abandoned_claim_still_gets_that_claim),
         rig_test(test_a_callback_may_free_the_request_before_the_call_returns),
         rig_test(test_ten_thousand_subscribers_that_each_abandon_take_linear_time_and_no_stack),
         rig_test(test_a_claim_is_wanted_only_while_somebody_waits),

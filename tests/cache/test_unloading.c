@@ -101,7 +101,7 @@ static void test_unloading_waits_for_a_held_value_even_an_evicted_one(void **sta
     assert_int_equal(canon_owner_unload(unloading.owner, 1000), CANON_TIMED_OUT);
     assert_true(usage_of(unloading.owner).awaiting == 1 && usage_of(unloading.owner).entries == 0);
     assert_int_equal(get(rig, named("K")), ABSENT);
-    held_start(&held, "owner_sleeping", unload, &unloading);
+    held_start(&held, "cache_polling", unload, &unloading);
     assert_int_equal(take_number(ref), 1);
     held_finish(&held);
     assert_true(unloading.status == CANON_OK && rig->destroyed == 1);
@@ -146,7 +146,7 @@ static void test_a_hit_that_races_an_unload_gets_a_live_value_or_none(void **sta
         long number;
     } races[] = {{"ref_taking", CANON_OK, ABSENT},
                  {"ref_published", CANON_BUSY, ABSENT},
-                 {"section_ending", CANON_BUSY, 1}};
+                 {"cache_hit_taken", CANON_BUSY, 1}};
     struct rig *rig = *state;
     for (size_t i = 0; i < COUNT(races); i++) {
         struct call hit = {.recipe = {.rig = rig, .number = 1, .owner = new_owner(rig)}};
@@ -162,20 +162,16 @@ static void test_a_hit_that_races_an_unload_gets_a_live_value_or_none(void **sta
     }
 }
 
-static const char *const before_a_build[] = {"set_adding", "cache_claimed"};
-
 static void test_a_build_that_is_about_to_begin_is_refused_by_an_unload(void **state)
 {
     struct rig *rig = *state;
-    for (size_t i = 0; i < COUNT(before_a_build); i++) {
-        struct call late = {.recipe = {.rig = rig, .owner = new_owner(rig)}};
-        struct held_call held;
-        held_start(&held, before_a_build[i], look_up, &late);
-        assert_int_equal(canon_owner_unload(late.recipe.owner, CANON_NO_WAIT), i ? CANON_BUSY : CANON_OK);
-        held_finish(&held);
-        assert_true(late.status == CANON_CLOSED && rig->made == 0);
-        assert_ok(canon_owner_destroy(late.recipe.owner));
-    }
+    struct call late = {.recipe = {.rig = rig, .owner = new_owner(rig)}};
+    struct held_call held;
+    held_start(&held, "cache_locking", look_up, &late);
+    assert_int_equal(canon_owner_unload(late.recipe.owner, CANON_NO_WAIT), CANON_BUSY);
+    held_finish(&held);
+    assert_true(late.status == CANON_CLOSED && rig->made == 0);
+    assert_ok(canon_owner_destroy(late.recipe.owner));
 }
 
 static void test_unloading_disowns_a_build_and_passes_its_key_to_another_owner(void **state)
@@ -262,16 +258,12 @@ static void test_closing_wakes_waiters_and_disowns_the_build(void **state)
 static void test_a_build_that_is_about_to_begin_is_refused_by_a_close(void **state)
 {
     struct rig *rig = *state;
-    for (size_t i = 0; i < COUNT(before_a_build); i++) {
-        struct call late = {.recipe.rig = rig};
-        struct held_call held;
-        held_start(&held, before_a_build[i], look_up, &late);
-        assert_ok(canon_cache_close(rig->cache));
-        held_finish(&held);
-        assert_true(late.status == CANON_CLOSED && rig->made == 0);
-        assert_ok(canon_cache_destroy(rig->cache));
-        rig->cache = rig_new_cache(rig);
-    }
+    struct call late = {.recipe.rig = rig};
+    struct held_call held;
+    held_start(&held, "cache_locking", look_up, &late);
+    assert_ok(canon_cache_close(rig->cache));
+    held_finish(&held);
+    assert_true(late.status == CANON_CLOSED && rig->made == 0);
 }
 
 static void release(void *ref)

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "cache/cache.h"
 #include "key/helpers.h"
-#include "reclaim/section.h"
 #include "support/gate.h"
 
 enum {
@@ -23,6 +23,7 @@ static struct {
     canon_cache *cache;
     canon_string *shared; /* a key that both threads write */
     _Atomic size_t wrong;
+    _Atomic uint64_t now_ns;
     _Atomic long cache_values, map_values; /* alive */
 } world;
 
@@ -36,8 +37,8 @@ static void count_map_death(void *user, void *value)
 
 static void count_cache_death(void *user, void *value, canon_cause cause)
 {
-    (void)user, (void)value, (void)cause;
-    world.cache_values--;
+    (void)user, (void)cause;
+    world.cache_values -= value != &world; /* that one is put, and not built */
 }
 
 /* Each thread may have one value on its way in or out, and hold one. */
@@ -104,7 +105,6 @@ static void fetch(unsigned number)
     canon_ref_release(ref);
 }
 
-/* The old entry then leaves from behind the new one, in the chain of their hash. */
 static void replace(unsigned number)
 {
     canon_key key = {.bytes = {(const char *)&number, sizeof number}};
@@ -163,6 +163,63 @@ static void use_references(void)
     canon_cache_evict(world.cache, 1);
 }
 
+static void put_uncounted(const char *name, canon_result result, canon_ref **out_ref)
+{
+    result.size = sizeof result;
+    result.value = &world;
+    EXPECT(canon_cache_put(world.cache, &(canon_key){.bytes = canon_text(name)}, &result, out_ref) ==
+           CANON_OK);
+}
+
+/* Takes over the main thread's hazard, expires a value, and passes over a held one in search of room. */
+static void drop_in_rare_ways(void)
+{
+    canon_ref *ref = NULL;
+    EXPECT(canon_cache_invalidate(world.cache, &(canon_key){.bytes = TEXT("pinned")}) == CANON_OK);
+    put_uncounted("brief", (canon_result){.ttl_ns = 1}, NULL);
+    world.now_ns++;
+    EXPECT(canon_cache_trim(world.cache, NULL) == CANON_OK);
+    put_uncounted("held", (canon_result){0}, &ref);
+    EXPECT(canon_cache_evict(world.cache, CANON_UNLIMITED) == CANON_BUSY);
+    canon_ref_release(ref);
+}
+
+static uint64_t read_clock(void *unused)
+{
+    (void)unused;
+    return world.now_ns;
+}
+
+static struct forgetting {
+    struct gate began, may_end;
+} forgetting;
+
+static void forget_slowly(void *user, canon_forget what, const canon_key *key)
+{
+    (void)user, (void)what, (void)key;
+    gate_open(&forgetting.began);
+    gate_wait(&forgetting.may_end);
+}
+
+static void *invalidate_absent(void *unused)
+{
+    canon_cache_invalidate(world.cache, &(canon_key){.name = TEXT("absent")});
+    return unused;
+}
+
+/* The tier's callback ends once the detaching has had to wait for it. */
+static void detach_a_busy_tier(void)
+{
+    canon_tier *tier = NULL;
+    forgetting = (struct forgetting){0};
+    EXPECT(canon_tier_attach(world.cache, forget_slowly, NULL, &tier) == CANON_OK);
+    pthread_t thread = start_thread(invalidate_absent, NULL);
+    gate_wait(&forgetting.began);
+    hold_at("tier_detaching", &forgetting.may_end, NULL);
+    canon_tier_detach(tier);
+    pthread_join(thread, NULL);
+}
+
 static struct {
     const char *point;
     size_t passes_left;
@@ -172,12 +229,16 @@ static struct {
 
 static _Thread_local bool is_victim;
 
+static void (*gates_hook)(const char *point);
+
 static void on_pause(const char *point)
 {
+    gates_hook(point);
     if (!is_victim || strcmp(point, freeze.point) != 0 || freeze.passes_left-- != 0)
         return;
     freeze.frozen = true;
-    freeze.has_cache_lock = lock_any_is_held() && !lock_is_held(&grace_lock);
+    for (struct shard *shard = world.cache->shards; shard < shards_end(world.cache); shard++)
+        freeze.has_cache_lock |= lock_is_held(&shard->lock);
     gate_open(&freeze.stopped);
     gate_wait(&freeze.resume);
 }
@@ -190,8 +251,11 @@ static void *be_victim(void *unused)
         fetch(i % 3 ? i / 2 : (i + 1) / 2);
     replace(2);
     use_references();
-    if (strstr(freeze.point, "_sleeping"))
+    drop_in_rare_ways();
+    if (strcmp(freeze.point, "cache_sleeping") == 0 || strcmp(freeze.point, "cache_polling") == 0)
         wait_for_own_claim();
+    if (strcmp(freeze.point, "tier_detaching") == 0)
+        detach_a_busy_tier();
     gate_open(&freeze.stopped);
     return unused;
 }
@@ -211,6 +275,7 @@ static void *be_the_others(void *unused)
 static bool freeze_at(const char *point, size_t pass)
 {
     struct ledger ledger = {0};
+    testing.constant_hash = strcmp(point, "set_unlinking") == 0; /* which takes a chain */
     canon_context_options options = {
         .size = sizeof options, .allocator = ledger_allocator(&ledger), .max_device_memos = 20};
     assert_ok(canon_context_create(&options, &world.context));
@@ -219,10 +284,13 @@ static bool freeze_at(const char *point, size_t pass)
     assert_ok(canon_cache_create(world.context,
                                  &(canon_cache_options){.size = sizeof(canon_cache_options),
                                                         .max_entries = BOUND,
-                                                        .destroy = count_cache_death},
+                                                        .destroy = count_cache_death,
+                                                        .clock = read_clock},
                                  &world.cache));
     assert_ok(canon_intern(world.context, TEXT("shared"), &world.shared));
     fetch(0);
+    put_uncounted("pinned", (canon_result){.keep = CANON_KEEP_ALWAYS}, NULL);
+    canon_ref *pinned = canon_cache_try_bytes(world.cache, "pinned", 6).ref;
 
     memset(&freeze, 0, sizeof freeze);
     freeze.point = point;
@@ -237,6 +305,7 @@ static bool freeze_at(const char *point, size_t pass)
 
     if (world.wrong)
         fail_msg("wrong answers with a thread frozen at pass %zu of %s", pass, point);
+    canon_ref_release(pinned);
     canon_string_release(world.shared);
     assert_ok(canon_cache_destroy(world.cache));
     assert_ok(canon_map_destroy(world.map));
@@ -268,6 +337,7 @@ static void test_others_finish_while_a_thread_is_frozen_at_any_point(void **stat
     (void)state;
     glob_t sources;
     size_t points = 0;
+    gates_hook = testing.pause;
     testing.pause = on_pause;
     testing.smallest_table = true;
     assert_int_equal(chdir(TEST_DATA "/../../lib"), 0);
@@ -276,7 +346,7 @@ static void test_others_finish_while_a_thread_is_frozen_at_any_point(void **stat
         points += freeze_at_each_point_of(sources.gl_pathv[i]);
     globfree(&sources);
     print_message("%zu pause points\n", points);
-    assert_true(points >= 40);
+    assert_true(points >= 50);
 }
 
 int main(void)

@@ -22,7 +22,7 @@ static struct trial {
     _Alignas(CACHE_LINE) struct thread reader;
     _Alignas(CACHE_LINE) _Atomic unsigned marked;
     _Alignas(CACHE_LINE) bool reader_saw_mark;
-    _Alignas(CACHE_LINE) bool owner_saw_reader;
+    _Alignas(CACHE_LINE) bool writer_saw_reader;
     struct object object;
 } trials[BATCH];
 
@@ -76,20 +76,20 @@ static size_t mark_and_look(unsigned batch, unsigned *meetings, bool is_control)
         atomic_store_explicit(&trial->marked, 1, memory_order_relaxed);
         if (!is_control)
             race->fence(trial);
-        trial->owner_saw_reader = race->is_announced(trial);
+        trial->writer_saw_reader = race->is_announced(trial);
     }
     meet(meetings);
     size_t neither = 0;
     for (struct trial *trial = trials; trial < trials + BATCH; trial++) {
-        neither += !trial->reader_saw_mark && !trial->owner_saw_reader;
+        neither += !trial->reader_saw_mark && !trial->writer_saw_reader;
         race->withdraw(trial);
         atomic_store_explicit(&trial->marked, 0, memory_order_relaxed);
     }
     return neither;
 }
 
-/* Store buffering. If the reader does not see the mark, then the owner must see the reader; else it would
- * free what the reader uses. That takes a fence on each side. Every other batch leaves the owner's out, and
+/* Store buffering. If the reader does not see the mark, then the writer must see the reader; else it would
+ * free what the reader uses. That takes a fence on each side. Every other batch leaves the writer's out, and
  * the test goes on until those have shown that it can see the fault. */
 static void run_race(const struct race *chosen)
 {
@@ -150,28 +150,33 @@ static void test_a_section_sees_the_unlink_or_the_poll_sees_the_section(void **s
 
 static void publish_hazard(struct trial *trial)
 {
-    trial->reader.next_hazard = &trial->reader.hazards[BOOKMARKS];
     hazard_publish(&trial->reader, &trial->object);
 }
 
 static void scan(struct trial *trial)
 {
-    object_is_held(&trial->object, SCAN_QUICK);
+    objects_collect(&(struct object *){&trial->object}, 1, SCAN_PUBLISHED);
 }
 
 static bool has_hazard(struct trial *trial)
 {
-    return atomic_load_explicit(&trial->reader.hazards[BOOKMARKS], memory_order_relaxed);
+    return atomic_load_explicit(&trial->reader.hazards[0].named, memory_order_relaxed);
 }
 
 static void clear_hazard(struct trial *trial)
 {
-    hazard_clear(&trial->reader.hazards[BOOKMARKS]);
+    hazard_clear(&trial->reader.hazards[0]);
 }
 
 static void test_a_reader_sees_the_mark_or_the_scan_sees_the_hazard(void **state)
 {
+    static struct group group = {.recent = 1}; /* or becoming recent would be a second fence */
     (void)state;
+    for (struct trial *trial = trials; trial < trials + BATCH; trial++) {
+        trial->reader.at_hand = trial->reader.hazards;
+        trial->reader.group = &group;
+        trial->reader.bit = 1;
+    }
     run_race(&(struct race){publish_hazard, scan, has_hazard, clear_hazard});
 }
 

@@ -40,6 +40,8 @@ static int setup(void **state)
         return -1;
     rig.fixture = *state;
     rig.key_count = 0;
+    for (size_t place = 0; place < BOOKMARKS; place++) /* those of an earlier test name freed arrays */
+        bookmark_set(thread_self(), place, NULL);
     assert_ok(canon_map_create(rig.fixture->context, NULL, &rig.map));
     grow_to(1);
     return 0;
@@ -98,7 +100,7 @@ static size_t bookmarked_slots(const struct thread *record)
 {
     size_t slots = 0;
     for (size_t place = 0; place < BOOKMARKS; place++) {
-        struct object *object = (struct object *)record->hazards[place];
+        struct object *object = (struct object *)record->bookmarks[place];
         slots += object ? CONTAINER_OF(object, struct array, object)->capacity : 0;
     }
     return slots;
@@ -170,7 +172,7 @@ static void test_a_thread_that_ends_leaves_no_bookmark(void **state)
     assert_int_equal(bookmarked_slots(reader.record), 0);
 }
 
-static void test_destroying_a_map_erases_bookmarks_of_its_arrays_old_and_new(void **state)
+static void test_a_map_is_destroyed_under_bookmarks_of_its_arrays_old_and_new(void **state)
 {
     (void)state;
     struct reader of_old, of_new;
@@ -180,9 +182,8 @@ static void test_destroying_a_map_erases_bookmarks_of_its_arrays_old_and_new(voi
     start_reader(&of_new, NULL);
     assert_in_range(bookmarked_slots(of_old.record), 1, bookmarked_slots(of_new.record) / 2);
     assert_int_not_equal(bookmarked_slots(of_new.record), 0);
-    assert_ok(canon_map_destroy(rig.map));
+    assert_ok(canon_map_destroy(rig.map)); /* the teardown checks that both are freed */
     assert_ok(canon_map_create(rig.fixture->context, NULL, &rig.map));
-    assert_int_equal(bookmarked_slots(of_old.record) + bookmarked_slots(of_new.record), 0);
     assert_null(finish_reader(&of_old));
     assert_null(finish_reader(&of_new));
 }
@@ -214,7 +215,7 @@ int main(void)
         map_test(test_a_large_array_is_not_bookmarked),
         map_test(test_a_read_of_a_large_array_lets_go_of_the_small_one_before_it),
         map_test(test_a_thread_that_ends_leaves_no_bookmark),
-        map_test(test_destroying_a_map_erases_bookmarks_of_its_arrays_old_and_new),
+        map_test(test_a_map_is_destroyed_under_bookmarks_of_its_arrays_old_and_new),
         map_test(test_maps_that_share_a_place_keep_their_own_answers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

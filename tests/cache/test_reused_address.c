@@ -1,8 +1,8 @@
-/* An interned key's shortcut is read outside any section, so the entry that it led to may be freed, and
- * another made at its address, in the middle of a hit. */
-#include <stdlib.h>
+/* A hit finds an entry before it holds it. So that entry may be freed, and another made at its address, in
+ * the middle of the hit. */
 #include <string.h>
 
+#include "base/os.h"
 #include "base/testing.h"
 #include "cache/rig.h"
 
@@ -22,14 +22,14 @@ static void *allocate(void *user, size_t size, size_t alignment)
     void *memory = size == scene.kept_size ? scene.kept_block : NULL;
     if (memory)
         scene.kept_block = NULL;
-    return memory || posix_memalign(&memory, alignment, size) == 0 ? memory : NULL;
+    return memory ? memory : os_alloc_aligned(size, alignment);
 }
 
 static void keep_or_free(void *user, void *memory, size_t size, size_t alignment)
 {
     (void)user, (void)alignment;
     if ((uintptr_t)scene.inside_entry - (uintptr_t)memory >= size) {
-        free(memory);
+        os_free_aligned(memory);
         return;
     }
     scene.inside_entry = NULL;
@@ -49,11 +49,11 @@ static void destroy(void *user, void *value, canon_cause cause)
     scene.destroyed++;
 }
 
-/* The second lookup makes the shortcut, and the third takes it. */
-static canon_ref *hold_by_shortcut(void)
+/* The first lookup may build, and the second hits. */
+static canon_ref *hold_by_hazard(void)
 {
     canon_ref *ref = NULL;
-    for (int i = 0; i < 3; i++) {
+    for (int i = 0; i < 2; i++) {
         canon_ref_release(ref);
         canon_cache_get_or_build(scene.cache, &scene.key, build, NULL, NULL, &ref);
     }
@@ -75,7 +75,7 @@ static void stop_again_after_publishing(const char *point)
 static void *read_slowly(void *unused)
 {
     canon_ref *ref = NULL;
-    canon_ref_release(hold_by_shortcut());
+    canon_ref_release(hold_by_hazard());
     stops_twice = true;
     hold_at("ref_taking", &scene.loaded, &scene.may_publish);
     canon_cache_get(scene.cache, &scene.key, &ref);
@@ -97,7 +97,7 @@ static void invalidate(void *unused)
     canon_cache_invalidate(scene.cache, &scene.key);
 }
 
-static void test_a_hit_whose_hazard_was_erased_does_not_count_on_it(void **state)
+static void test_a_hit_that_finds_a_new_entry_at_the_old_address_holds_that_one(void **state)
 {
     (void)state;
     canon_context *context = NULL;
@@ -112,8 +112,8 @@ static void test_a_hit_whose_hazard_was_erased_does_not_count_on_it(void **state
         &scene.cache));
     assert_ok(canon_key_intern(context, &spelled_out, &scene.key.interned, NULL));
 
-    /* A reference that is released elsewhere leaves a hazard here, so the scan erases all that name it. */
-    canon_ref *first = hold_by_shortcut();
+    /* A reference that is released elsewhere leaves a hazard here, which the scan takes over. */
+    canon_ref *first = hold_by_hazard();
     scene.inside_entry = (const char *)first;
     pthread_t reader = start_thread(read_slowly, NULL);
     gate_wait(&scene.loaded);
@@ -125,7 +125,7 @@ static void test_a_hit_whose_hazard_was_erased_does_not_count_on_it(void **state
     held_finish(&scanner);
     assert_ok(canon_cache_trim(scene.cache, NULL));
 
-    canon_ref *second = hold_by_shortcut();
+    canon_ref *second = hold_by_hazard();
     bool has_same_address = second == first;
     canon_ref_release(second);
     gate_open(&scene.may_recheck);
@@ -146,6 +146,6 @@ static void test_a_hit_whose_hazard_was_erased_does_not_count_on_it(void **state
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_a_hit_whose_hazard_was_erased_does_not_count_on_it)};
+        cmocka_unit_test(test_a_hit_that_finds_a_new_entry_at_the_old_address_holds_that_one)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

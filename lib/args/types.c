@@ -22,7 +22,7 @@ static canon_bytes name_of(const canon_type *type)
     return (canon_bytes){type->name, type->name_size};
 }
 
-static bool has_name(struct link *link, const void *name)
+static bool type_has_name(struct link *link, const void *name)
 {
     return bytes_equal(name_of(type_of(link)), *(const canon_bytes *)name);
 }
@@ -68,7 +68,7 @@ canon_status canon_type_register(canon_context *context, canon_bytes name, canon
     memcpy(type->name, name.data, name.size);
 
     section_begin(thread);
-    struct link *link = set_add(context->types, thread, &type->link, has_name, &name);
+    struct link *link = set_add(context->types, thread, &type->link, type_has_name, &name);
     section_end(thread);
     table_reclaim_if_due(&context->types->table, thread);
     if (link != &type->link) {
@@ -92,7 +92,7 @@ canon_status canon_type_find(canon_context *context, canon_bytes name, const can
     if (!thread)
         return CANON_NO_MEMORY;
     section_begin(thread);
-    *out_type = type_of(set_find(context->types, hash_bytes(name), has_name, &name));
+    *out_type = type_of(set_find(context->types, hash_bytes(name), type_has_name, &name));
     section_end(thread);
     return *out_type ? CANON_OK : CANON_NOT_FOUND;
 }

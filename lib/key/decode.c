@@ -122,7 +122,7 @@ static const canon_tensor *take_tensor(struct decoder *decoder, uint64_t rank)
     return keep(decoder, &tensor, sizeof tensor);
 }
 
-static canon_value take_value(struct decoder *decoder);
+static canon_value decode_value(struct decoder *decoder);
 
 static canon_list take_items(struct decoder *decoder, canon_kind kind, uint64_t declared)
 {
@@ -132,7 +132,7 @@ static canon_list take_items(struct decoder *decoder, canon_kind kind, uint64_t 
     canon_bytes last_key = {0};
     for (size_t i = 0; i < count && !decoder->failed; i++) {
         const char *start = decoder->at;
-        canon_value item = take_value(decoder);
+        canon_value item = decode_value(decoder);
         if (items)
             items[i] = item;
         if (kind == CANON_KIND_DICT && i % 2 == 0) {
@@ -159,7 +159,7 @@ static canon_func take_func(struct decoder *decoder, canon_bytes name)
     canon_attr *attrs = make(decoder, count, sizeof *attrs);
     for (size_t i = 0; i < count && !decoder->failed; i++) {
         canon_attr attr = {.name = take_sized(decoder)};
-        attr.value = take_value(decoder);
+        attr.value = decode_value(decoder);
         if (attrs)
             attrs[i] = attr;
     }
@@ -193,7 +193,7 @@ static bool kind_allowed(const struct decoder *decoder, uint64_t kind)
     return !decoder->in_args || in_both >> kind & 1;
 }
 
-static canon_value take_value(struct decoder *decoder)
+static canon_value decode_value(struct decoder *decoder)
 {
     uint64_t kind = take_number(decoder, 1);
     uint64_t word = take_number(decoder, 8);
@@ -299,7 +299,7 @@ static void take_args(struct decoder *decoder, struct decoded *out)
         return;
     }
     for (; decoder->at != decoder->end; out->args.count++)
-        take_value(decoder);
+        decode_value(decoder);
     make(decoder, out->args.count, sizeof(canon_value));
 }
 

@@ -60,7 +60,7 @@ static ALWAYS_INLINE bool pay_for(struct key_request *request, const void *array
            LIKELY((request->budget -= (int32_t)cost) >= 0);
 }
 
-static ALWAYS_INLINE char *make_room(struct key_request *request, char *at)
+static ALWAYS_INLINE char *grow_request(struct key_request *request, char *at)
 {
     ASSERT(at >= request->transcript && at <= request->transcript + sizeof request->transcript);
     if (LIKELY(at <= request->transcript + TRANSCRIPT_SIZE))
@@ -106,7 +106,7 @@ static ALWAYS_INLINE struct cursor read_short_run(char *at, const char *data, si
 static NO_INLINE struct cursor read_any_run(struct key_request *request, char *at, const char *data,
                                             size_t size)
 {
-    at = make_room(request, at);
+    at = grow_request(request, at);
     if (size == 0)
         return (struct cursor){write_number(at, 0, 1), chain_start()};
     if (!pay_for(request, data, size, KEY_LONGEST_RUN, size / 8))
@@ -188,7 +188,7 @@ static NO_INLINE struct cursor read_tensor(struct key_request *request, struct c
     uint64_t given = request->budget < 0 ? TENSOR_BROKEN : tensor_given_bytes(tensor);
     if (!pay_for(request, tensor, given, KEY_LONGEST_RUN, given / 8) || tensor_trim(tensor, &extent))
         return refuse(request);
-    cursor.at = make_room(request, cursor.at);
+    cursor.at = grow_request(request, cursor.at);
     cursor = read_number(cursor, (uint32_t)tensor->dtype | extent.string_count << 32, CANON_KIND_TENSOR);
     cursor = read_shape(request, cursor, &tensor->shape);
     canon_bytes content = {tensor->content.data, extent.content_size};
@@ -227,7 +227,7 @@ static ALWAYS_INLINE struct cursor read_items(struct key_request *request, struc
     cursor.hash += count;
     for (; count; count--, item++) {
         size_t kind = (unsigned)item->kind;
-        cursor.at = write_number(make_room(request, cursor.at), kind, 1);
+        cursor.at = write_number(grow_request(request, cursor.at), kind, 1);
         cursor = kind <= CANON_KIND_TOKEN ? read_scalar(cursor, item, kind)
                                           : read_compound(request, cursor, item, kind, depth + 1);
     }
@@ -273,7 +273,7 @@ static NO_INLINE struct cursor read_attrs(struct key_request *request, struct cu
     if (!pay_for(request, attr, count, CANON_KEY_MAX_ATTRS, count * VALUE_COST))
         return refuse(request);
     for (; count; count--, attr++) {
-        cursor.at = make_room(request, cursor.at);
+        cursor.at = grow_request(request, cursor.at);
         cursor = read_attr(request, cursor, attr, depth, false);
     }
     return cursor;
@@ -337,7 +337,7 @@ static struct cursor read_placements(struct key_request *request, struct cursor 
         return refuse(request);
     cursor = read_number(cursor, count, CANON_KIND_LIST);
     for (size_t i = 0; i < count; i++) {
-        char *at = make_room(request, cursor.at);
+        char *at = grow_request(request, cursor.at);
         cursor = mix_run(cursor.hash, read_placement(request, at, &placements[i]), CANON_KIND_STRING);
     }
     return cursor;
@@ -350,7 +350,7 @@ static struct cursor read_inputs(struct key_request *request, struct cursor curs
     struct cursor sum = {write_number(cursor.at, inputs.count, 4), 0};
     for (size_t i = 0; i < inputs.count; i++) {
         canon_input_resource input = input_at(inputs, i);
-        struct cursor own = {make_room(request, sum.at), chain_start()};
+        struct cursor own = {grow_request(request, sum.at), chain_start()};
         own = read_number(own, (uint64_t)input.index << 32 | (uint32_t)input.dtype, CANON_KIND_DTYPE);
         own = read_shape(request, own, &input.shape);
         sum = (struct cursor){own.at, sum.hash + own.hash};
@@ -386,7 +386,7 @@ static NO_INLINE struct cursor read_options(struct key_request *request, char *a
 static NO_INLINE void read_rare_fields(struct key_request *request, struct cursor fields)
 {
     const canon_key *key = request->key;
-    char *at = write_number(make_room(request, fields.at), MARK_RARE_FIELDS, 1);
+    char *at = write_number(grow_request(request, fields.at), MARK_RARE_FIELDS, 1);
     struct cursor target =
         key->target.spec ? (struct cursor){at, 0} : read_placement(request, at, &key->target);
     struct cursor bytes = read_optional_run(request, target.at, key->bytes);

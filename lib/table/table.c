@@ -107,15 +107,15 @@ static bool take_room(struct array *array, struct stripe *stripe)
     return true;
 }
 
-enum attempt {
+enum swap_attempt {
     SWAPPED,
     MISMATCH,
     RETRY,
     NO_ROOM
 };
 
-static enum attempt try_insert(struct array *array, struct stripe *stripe, struct slot *slot, uint64_t word,
-                               uint64_t desired)
+static enum swap_attempt try_insert(struct array *array, struct stripe *stripe, struct slot *slot,
+                                    uint64_t word, uint64_t desired)
 {
     /* Counted before `closed` is read: pairs with migration_start(). */
     atomic_fetch_add(&stripe->added, 1);
@@ -138,8 +138,8 @@ static void count_removal(struct table *table, struct array *array, struct strip
         migration_start(table, array, 0);
 }
 
-static enum attempt try_swap(struct table *table, struct array *array, struct stripe *stripe, uint64_t key,
-                             uint64_t *expected, uint64_t desired)
+static enum swap_attempt try_swap(struct table *table, struct array *array, struct stripe *stripe,
+                                  uint64_t key, uint64_t *expected, uint64_t desired)
 {
     size_t at = array_home(array, table_hash(table, key));
     uint64_t found = array_probe(array, key, &at);

@@ -15,6 +15,12 @@ void entry_note_use(struct entry *entry, uint64_t now_ns)
     }
 }
 
+static void stored_key_of_encoding(canon_bytes encoding, uint64_t hash, struct stored_key *out)
+{
+    *out = (struct stored_key){
+        .hash = hash, .form = KEY_ENCODED + (uint32_t)encoding.size, .parts.encoding = encoding};
+}
+
 static canon_status read_interned_key(canon_context *context, const canon_key *key, struct stored_key *out,
                                       canon_error *error)
 {
@@ -36,8 +42,7 @@ static canon_status read_key_with_fields(canon_context *context, const canon_key
         return status;
     key_read(key, &out->request);
     canon_bytes encoding = out->encoding.bytes, hint = key_request_hint(&out->request);
-    out->stored = (struct stored_key){
-        .hash = out->request.hash, .form = KEY_ENCODED + (uint32_t)encoding.size, .parts.encoding = encoding};
+    stored_key_of_encoding(encoding, out->request.hash, &out->stored);
 
     /* One that is only a name and bytes, spelled in a longer way, is kept as a hit by the short way expects.
      */
@@ -61,15 +66,14 @@ static canon_status read_name_and_bytes(canon_context *context, const canon_key 
         return CANON_OK;
     }
     canon_status status = key_encode(context, key, &out->encoding, error);
-    out->stored = (struct stored_key){.hash = hash,
-                                      .form = KEY_ENCODED + (uint32_t)out->encoding.bytes.size,
-                                      .parts.encoding = out->encoding.bytes};
+    stored_key_of_encoding(out->encoding.bytes, hash, &out->stored);
     return status;
 }
 
 canon_status key_reading_begin(canon_context *context, const canon_key *key, uint64_t hash,
                                struct key_reading *out, canon_error *error)
 {
+    rich_keys_enable();
     out->encoding.allocated = 0;
     if (key_is_name_and_bytes(key))
         return read_name_and_bytes(context, key, hash, out, error);
@@ -81,6 +85,23 @@ canon_status key_reading_begin(canon_context *context, const canon_key *key, uin
     canon_bytes bytes = key_parts_only_bytes(&out->stored.parts);
     if (bytes_are_bare_key(bytes))
         stored_key_of_bare(bytes, out->stored.hash, &out->stored);
+    return CANON_OK;
+}
+
+canon_status key_reading_begin_bytes(canon_context *context, const canon_key *key, uint64_t hash,
+                                     struct key_reading *out, canon_error *error)
+{
+    out->encoding.allocated = 0;
+    bool is_bare = bytes_are_bare_key(key->bytes);
+    canon_status status = LIKELY(is_bare) ? CANON_OK : key_encode_bytes(context, key->bytes, &out->encoding);
+    if (status != CANON_OK)
+        return error_from_status(error, status);
+    if (!hash)
+        hash = key_hash_of_name_and_bytes((canon_bytes){0}, key->bytes);
+    if (LIKELY(is_bare))
+        stored_key_of_bare(key->bytes, hash, &out->stored);
+    else
+        stored_key_of_encoding(out->encoding.bytes, hash, &out->stored);
     return CANON_OK;
 }
 
@@ -177,21 +198,59 @@ static struct entry *create_encoded(const struct heap *heap, const struct stored
     return entry;
 }
 
-struct entry *entry_create(canon_context *context, const struct stored_key *key)
+static struct entry *create_with_tokens(canon_context *context, const struct stored_key *key)
 {
     const struct heap *heap = &context->heap;
-    if (key->form < KEY_HINTED) {
-        struct entry *entry = allocate_entry(heap, key, key->parts.bytes.size);
-        if (entry)
-            memcpy(entry->key, key->parts.bytes.data, key->parts.bytes.size);
-        return entry;
-    }
     struct entry *entry =
         key->form == KEY_INTERNED ? create_interned(context, key) : create_encoded(heap, key);
-    if (entry && key->may_have_tokens && !add_token_ties(heap, entry, &key->parts)) {
+    if (entry && !add_token_ties(heap, entry, &key->parts)) {
         entry_free(heap, entry);
         return NULL;
     }
+    return entry;
+}
+
+struct rich_keys {
+    struct entry *(*create_entry)(canon_context *context, const struct stored_key *key);
+    canon_status (*view)(canon_context *context, const struct key_parts *parts, canon_key **out_key);
+    canon_status (*copy)(canon_context *context, const canon_key *key, canon_key **out_key,
+                         canon_error *error);
+};
+
+/* Relaxed: it points to a constant, and whatever hands a key or its entry to another thread orders it. */
+static _Atomic(const struct rich_keys *) enabled_rich_keys;
+
+static const struct rich_keys *rich_keys(void)
+{
+    return atomic_load_explicit(&enabled_rich_keys, memory_order_relaxed);
+}
+
+void rich_keys_enable(void)
+{
+    static const struct rich_keys calls = {create_with_tokens, key_parts_view, canon_key_copy};
+    if (UNLIKELY(!rich_keys()))
+        atomic_store_explicit(&enabled_rich_keys, &calls, memory_order_relaxed);
+}
+
+canon_key *cache_copy_key(canon_context *context, const canon_key *key)
+{
+    canon_key *copy = NULL;
+    if (key->interned || request_has_fields(key) || key->args.size)
+        rich_keys()->copy(context, key, &copy, NULL);
+    else
+        key_view_of_bytes(context, key->bytes, &copy);
+    return copy;
+}
+
+struct entry *entry_create(canon_context *context, const struct stored_key *key)
+{
+    if (key->may_have_tokens)
+        return rich_keys()->create_entry(context, key);
+    if (key->form >= KEY_HINTED)
+        return create_encoded(&context->heap, key);
+    struct entry *entry = allocate_entry(&context->heap, key, key->parts.bytes.size);
+    if (entry)
+        memcpy(entry->key, key->parts.bytes.data, key->parts.bytes.size);
     return entry;
 }
 
@@ -244,5 +303,7 @@ canon_bytes entry_name(const struct entry *entry)
 canon_status entry_view_key(canon_context *context, const struct entry *entry, canon_key **out_key)
 {
     struct key_parts parts = entry_key_parts(entry);
-    return key_parts_view(context, &parts, out_key);
+    canon_bytes bytes = key_parts_only_bytes(&parts);
+    return bytes.data ? key_view_of_bytes(context, bytes, out_key)
+                      : rich_keys()->view(context, &parts, out_key);
 }

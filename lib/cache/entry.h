@@ -200,8 +200,22 @@ static inline void stored_key_of_bare(canon_bytes bytes, uint64_t hash, struct s
 
 /* Checks the key. `hash` is its hash, or 0 if that is not known. The caller ends `out` whatever the status.
  */
+typedef canon_status key_reader(canon_context *context, const canon_key *key, uint64_t hash,
+                                struct key_reading *out, canon_error *error);
 canon_status key_reading_begin(canon_context *context, const canon_key *key, uint64_t hash,
                                struct key_reading *out, canon_error *error);
+
+/* The same for a key that has only bytes. */
+canon_status key_reading_begin_bytes(canon_context *context, const canon_key *key, uint64_t hash,
+                                     struct key_reading *out, canon_error *error);
+
+/* The code for keys that have more than bytes is reached through a table that only this names, so a static
+ * program that looks up nothing but bytes is linked without it. key_reading_begin() calls this, and so must
+ * anything else that takes such a key in. */
+void rich_keys_enable(void);
+
+/* As canon_key_copy(), or NULL. */
+canon_key *cache_copy_key(canon_context *context, const canon_key *key);
 
 static inline void key_reading_end(canon_context *context, struct key_reading *reading)
 {

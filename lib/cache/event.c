@@ -7,7 +7,7 @@ void event_send(canon_cache *cache, canon_event *event)
     ASSERT(!lock_any_is_held());
     canon_key *spelled_out = NULL;
     if (event->key && event->key->interned) {
-        canon_key_copy(cache->context, event->key, &spelled_out, NULL);
+        spelled_out = cache_copy_key(cache->context, event->key);
         event->key = spelled_out;
     }
     event->size = sizeof *event;
@@ -39,6 +39,7 @@ canon_status canon_cache_report(canon_cache *cache, const canon_event *event)
     canon_event ours;
     if (!cache || !event || !sized_read(&ours, sizeof ours, event))
         return CANON_INVALID_ARGUMENT;
+    rich_keys_enable();
     if (cache->options.watch)
         event_send(cache, &ours);
     return CANON_OK;

@@ -1,5 +1,5 @@
-/* The public lookups: the one route to a hit, compiled once for bytes and once for other keys, and then the
- * miss. cache.h has the race that R0 to R3 belong to. */
+/* The public lookups: the one route to a hit, compiled for a few bytes, for many, and for other keys, and
+ * then the miss. cache.h has the race that R0 to R3 belong to. */
 #include "cache/hit.h"
 
 #include "base/status.h"
@@ -262,6 +262,7 @@ static ALWAYS_INLINE canon_status look_up(canon_cache *cache, const canon_key *k
     }
     struct miss miss = {.cache = cache,
                         .key = key,
+                        .read_key = key_reading_begin,
                         .hash = attempt.hash,
                         .build = build,
                         .user = user,
@@ -302,9 +303,21 @@ canon_status canon_cache_claim(canon_cache *cache, const canon_key *key, canon_l
 
 /* The calls that take bytes. */
 
+static ALWAYS_INLINE bool has_only_bytes(const struct entry *entry, uint64_t hash, const void *wanted)
+{
+    const canon_key *key = wanted;
+    return has_same_name_and_bytes(entry, key) ||
+           (index_hash(entry->hash) == index_hash(hash) &&
+            entry_has_key(entry, &(struct key_parts){.encoding = key_empty_encoding(), .bytes = key->bytes}));
+}
+
+/* Not through hit_by_key(), which would bring all that reads attrs into a program that has only bytes. */
 static NO_INLINE canon_found hit_by_any_bytes(canon_cache *cache, canon_bytes bytes)
 {
-    return found_by(cache ? hit_by_key(cache, &(canon_key){.bytes = bytes}).ref : NULL);
+    if (!cache || key_check_bytes(bytes) != CANON_OK)
+        return found_by(NULL);
+    uint64_t hash = key_hash_of_name_and_bytes((canon_bytes){0}, bytes);
+    return found_by(hit(cache, hash, has_only_bytes, &(canon_key){.bytes = bytes}));
 }
 
 static ALWAYS_INLINE canon_found try_bytes(canon_cache *cache, canon_bytes bytes)
@@ -317,7 +330,8 @@ static NO_INLINE canon_found miss_by_bytes(canon_cache *cache, canon_bytes bytes
                                            void *user, canon_status *out_status)
 {
     canon_key key = {.bytes = bytes};
-    struct miss miss = {.cache = cache, .key = &key, .build = build, .user = user};
+    struct miss miss = {
+        .cache = cache, .key = &key, .read_key = key_reading_begin_bytes, .build = build, .user = user};
     miss.timeout_ns = build ? 0 : CANON_NO_WAIT;
     canon_status status = cache ? miss_resolve(&miss) : CANON_INVALID_ARGUMENT;
     if (out_status)

@@ -8,6 +8,7 @@
  *     5. Run the subscribers and the destructors. */
 #include "cache/miss.h"
 
+#include "base/guard.h"
 #include "base/status.h"
 #include "cache/event.h"
 #include "cache/room.h"
@@ -309,7 +310,7 @@ static NO_INLINE canon_status find_or_claim(struct miss *miss)
 
     struct key_reading reading;
     struct look look;
-    look.status = key_reading_begin(context, miss->key, miss->hash, &reading, miss->error);
+    look.status = miss->read_key(context, miss->key, miss->hash, &reading, miss->error);
     if (LIKELY(look.status == CANON_OK)) {
         look.key = &reading.stored;
         look.shard = shard_for(cache, look.key->hash);
@@ -371,28 +372,40 @@ static void abandon_unfinished(canon_claim *claim)
     abandon_claim(claim);
 }
 
-static void abandon_on_unwinding(canon_claim **unfinished)
-{
-    if (UNLIKELY(*unfinished))
-        abandon_unfinished(*unfinished);
-}
-
 static void abandon_on_thread_exit(struct exit_duty *duty)
 {
     abandon_unfinished(CONTAINER_OF(duty, canon_claim, duty));
+}
+
+struct builder_call {
+    const struct miss *miss;
+    canon_claim *claim;
+    canon_result *result;
+    canon_error *error;
+    canon_status status;
+};
+
+static void abandon_on_exception(void *call)
+{
+    abandon_unfinished(((struct builder_call *)call)->claim);
+}
+
+static inline void run_builder(void *builder_call)
+{
+    struct builder_call *call = builder_call;
+    report_start(call->claim);
+    call->status = call->miss->build(call->miss->user, call->claim->key, call->result, call->error);
 }
 
 static inline canon_status call_builder(struct miss *miss, canon_claim *claim, canon_result *result,
                                         canon_error *error)
 {
     ASSERT(!lock_any_is_held());
-    canon_claim *unfinished ON_LEAVING(abandon_on_unwinding) = claim;
+    struct builder_call call = {miss, claim, result, error, CANON_OK};
     exit_duty_add(claim->builder, &claim->duty, abandon_on_thread_exit);
-    report_start(claim);
-    canon_status status = miss->build(miss->user, claim->key, result, error);
-    exit_duty_remove(&unfinished->duty);
-    unfinished = NULL;
-    return status;
+    guarded_call(run_builder, abandon_on_exception, &call);
+    exit_duty_remove(&claim->duty);
+    return call.status;
 }
 
 static void destroy_payload(canon_payload payload)
@@ -763,9 +776,7 @@ static canon_status end_prepared(canon_claim *claim, struct ending *ending)
         own = ref_by_count(&claim->entry->object);
     work_unlock(&work, shard);
 
-    canon_key *key = NULL;
-    if (reports_size)
-        canon_key_copy(cache->context, claim->key, &key, NULL);
+    canon_key *key = reports_size ? cache_copy_key(cache->context, claim->key) : NULL;
     if (UNLIKELY(claim->winner))
         take_winner(claim, ending);
     claim_free(claim);

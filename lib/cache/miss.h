@@ -8,6 +8,7 @@
 struct miss {
     canon_cache *cache;
     const canon_key *key;
+    key_reader *read_key;
     uint64_t hash; /* 0 if it is not known */
     canon_builder build;
     void *user;

@@ -92,7 +92,7 @@ canon_status canon_cache_subscribe(canon_cache *cache, const canon_key *key, can
                                    void *user, canon_lookup *lookup, canon_ref **out_ref,
                                    canon_claim **out_claim, canon_subscription **out_subscription)
 {
-    struct miss miss = {.cache = cache, .key = key, .wants_claim = true};
+    struct miss miss = {.cache = cache, .key = key, .read_key = key_reading_begin, .wants_claim = true};
     if (out_claim)
         *out_claim = NULL;
     if (out_subscription)

@@ -466,3 +466,17 @@ canon_status key_parts_view(canon_context *context, const struct key_parts *part
         (*out_key)->args = parts->args;
     return status;
 }
+
+canon_status key_view_of_bytes(canon_context *context, canon_bytes bytes, canon_key **out_key)
+{
+    const size_t offset = sizeof(struct decoded) + -sizeof(struct decoded) % _Alignof(max_align_t);
+    struct decoded *decoded = heap_alloc(&context->heap, offset + bytes.size);
+    *out_key = decoded ? &decoded->key : NULL;
+    if (!decoded)
+        return CANON_NO_MEMORY;
+    *decoded = (struct decoded){.heap = &context->heap, .size = offset + bytes.size};
+    if (bytes.size)
+        decoded->key.bytes =
+            (canon_bytes){memcpy((char *)decoded + offset, bytes.data, bytes.size), bytes.size};
+    return CANON_OK;
+}

@@ -496,6 +496,23 @@ canon_status key_encode(canon_context *context, const canon_key *key, struct key
     return CANON_OK;
 }
 
+canon_status key_encode_bytes(canon_context *context, canon_bytes bytes, struct key_encoding *out)
+{
+    out->bytes = (canon_bytes){0};
+    out->allocated = 0;
+    canon_status status = key_check_bytes(bytes);
+    if (status != CANON_OK)
+        return status;
+    size_t size = key_size_of_name_and_bytes((canon_bytes){0}, bytes);
+    char *data = size > sizeof out->small ? heap_alloc(&context->heap, size) : out->small;
+    if (!data)
+        return CANON_NO_MEMORY;
+    key_write_name_and_bytes((canon_bytes){0}, bytes, data);
+    out->bytes = (canon_bytes){data, size};
+    out->allocated = data == out->small ? 0 : size;
+    return CANON_OK;
+}
+
 void key_encoding_free(canon_context *context, struct key_encoding *encoding)
 {
     if (encoding->allocated)

@@ -155,6 +155,13 @@ static inline bool key_is_from(const canon_key *key, const canon_context *contex
            (!key->target.spec || key->target.spec->merger.devices == context->devices);
 }
 
+static inline canon_status key_check_bytes(canon_bytes bytes)
+{
+    if (!bytes_valid(bytes))
+        return CANON_INVALID_ARGUMENT;
+    return bytes.size > KEY_LONGEST_RUN ? CANON_LIMIT : CANON_OK;
+}
+
 /* For misses. */
 
 struct key_encoding {
@@ -166,6 +173,8 @@ struct key_encoding {
 /* Checks and encodes. The caller frees `out` whatever the status. */
 canon_status key_encode(canon_context *context, const canon_key *key, struct key_encoding *out,
                         canon_error *error);
+/* The same for a key that has only these bytes, without the code for any other. */
+canon_status key_encode_bytes(canon_context *context, canon_bytes bytes, struct key_encoding *out);
 void key_encoding_free(canon_context *context, struct key_encoding *encoding);
 
 /* Only checks, a key that is interned. */

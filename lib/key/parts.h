@@ -16,7 +16,7 @@ canon_bytes key_empty_encoding(void);
 bool key_parts_equal(const struct key_parts *a, const struct key_parts *b);
 bool key_matches_parts(const canon_key *key, const struct key_parts *parts);
 
-/* The key's `bytes` if it has nothing else, and otherwise none. */
+/* The key's `bytes` if it has nothing else, and otherwise none, with NULL for `data`. */
 canon_bytes key_parts_only_bytes(const struct key_parts *parts);
 
 /* Counts the tokens at any depth, arguments included. `visit` gets each, unless it is NULL. */
@@ -26,5 +26,8 @@ size_t key_parts_tokens(const struct key_parts *parts, key_token_visitor *visit,
 /* The key spelled out, for canon_key_free(). It points into the parts, and is for the host to read: what
  * takes a decoded key needs a canon_key_copy() of it. */
 canon_status key_parts_view(canon_context *context, const struct key_parts *parts, canon_key **out_key);
+
+/* The same for a key that has only these bytes, which it copies. */
+canon_status key_view_of_bytes(canon_context *context, canon_bytes bytes, canon_key **out_key);
 
 #endif

@@ -9,3 +9,10 @@ set_target_properties(unloading_host PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAK
 add_dependencies(unloading_host canon)
 add_test(NAME package_dlopen COMMAND unloading_host $<TARGET_FILE:canon>)
 set_tests_properties(package_dlopen PROPERTIES TIMEOUT 60)
+
+if(CMAKE_CXX_COMPILER_LOADED)
+    add_executable(package_throwing_builder throwing_builder.cc)
+    target_link_libraries(package_throwing_builder PRIVATE canon)
+    set_target_properties(package_throwing_builder PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+    add_test(NAME package_throwing_builder COMMAND package_throwing_builder)
+endif()

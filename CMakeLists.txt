@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(canon VERSION 1.0.0 LANGUAGES C
+project(canon VERSION 2.0.0 LANGUAGES C
         DESCRIPTION "Lock-free caches keyed by interned strings, for multithreaded executors")
 
 include(cmake/Platform.cmake)

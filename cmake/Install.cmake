@@ -66,7 +66,8 @@ foreach(program canon_command canon-bench canon-stress)
 endforeach()
 
 install(EXPORT canon NAMESPACE canon:: FILE canon-targets.cmake DESTINATION "${package_dir}")
-write_basic_package_version_file(canon-config-version.cmake COMPATIBILITY SameMajorVersion)
+# A program for 1.x works once it is rebuilt, which is what find_package() is for.
+write_basic_package_version_file(canon-config-version.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES cmake/canon-config.cmake "${PROJECT_BINARY_DIR}/canon-config-version.cmake"
         DESTINATION "${package_dir}")
 

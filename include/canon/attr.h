@@ -9,6 +9,8 @@
 #ifndef CANON_ATTR_H
 #define CANON_ATTR_H
 
+#include <string.h>
+
 #include <canon/key.h>
 
 #ifdef __cplusplus
@@ -86,7 +88,7 @@ static inline canon_value canon_value_bytes(const char *data, size_t size)
 /* The same value as the bytes of `text` without its NUL. NULL gives no bytes. */
 static inline canon_value canon_value_string(const char *text)
 {
-    return canon_value_bytes(text, text ? __builtin_strlen(text) : 0);
+    return canon_value_bytes(text, text ? strlen(text) : 0);
 }
 
 static inline canon_value canon_value_shape(const int64_t *dims, int64_t rank)
@@ -129,7 +131,7 @@ static inline canon_attr canon_attr_value(const char *name, canon_value value)
 {
     canon_attr attr;
     attr.name.data = name;
-    attr.name.size = name ? __builtin_strlen(name) : 0;
+    attr.name.size = name ? strlen(name) : 0;
     attr.value = value;
     return attr;
 }
@@ -205,7 +207,7 @@ static inline canon_key canon_key_named(const char *name)
 {
     canon_key key;
     key.name.data = name;
-    key.name.size = name ? __builtin_strlen(name) : 0;
+    key.name.size = name ? strlen(name) : 0;
     key.attrs = NULL;
     key.target.spec = NULL;
     key.options = NULL;

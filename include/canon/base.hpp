@@ -12,12 +12,18 @@
 
 #include <canon/base.h>
 
+#ifdef __GNUC__
+#define CANON_DETAIL_GNU(attribute) [[gnu::attribute]]
+#else
+#define CANON_DETAIL_GNU(attribute)
+#endif
+
 // Code that is compiled without exceptions has symbols of its own. In a program of both kinds, the linker
 // would otherwise keep one kind's functions for both.
 #ifdef __cpp_exceptions
 #define CANON_DETAIL_PER_MODE
 #else
-#define CANON_DETAIL_PER_MODE [[gnu::abi_tag("no_exceptions")]]
+#define CANON_DETAIL_PER_MODE CANON_DETAIL_GNU(abi_tag("no_exceptions"))
 #endif
 
 namespace canon

@@ -41,8 +41,8 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
     // If it throws, this call throws the same exception, and those that were waiting throw a build_error. To
     // give up and let one of them build, it throws or returns a canon::error of CANON_CANCELLED.
     template <class Given = Key, class Build>
-    [[gnu::always_inline]] ref<T> get_or_build(const Given &key, Build &&build,
-                                               lookup_options options = {}) const
+    CANON_DETAIL_GNU(always_inline)
+    ref<T> get_or_build(const Given &key, Build &&build, lookup_options options = {}) const
     {
         auto look = [&](const auto &spelled) -> ref<T> {
             if (canon_found hit = spelled.try_hit(get()); hit.ref)
@@ -346,7 +346,8 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
 
     // Apart, so that a hit pays for none of its stack.
     template <class Build>
-    [[gnu::noinline]] ref<T> build_or_throw(const canon_key &key, Build &build, lookup_options options) const
+    CANON_DETAIL_GNU(noinline)
+    ref<T> build_or_throw(const canon_key &key, Build &build, lookup_options options) const
     {
         return build_missing(key, build, options).value();
     }

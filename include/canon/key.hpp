@@ -104,7 +104,8 @@ decltype(auto) use_with_attrs(canon_bytes content, canon_list tokens, std::strin
 
 // Calls `use(spelling)` with `given` as a `Key`. A `type` keeps the key apart from all without it.
 template <class Key, class Given, class Use>
-[[gnu::always_inline]] inline decltype(auto) spell(const Given &given, Use use, std::string_view type = {})
+CANON_DETAIL_GNU(always_inline)
+inline decltype(auto) spell(const Given &given, Use use, std::string_view type = {})
 {
     constexpr key_kind kind = checked_kind_of<Key>();
     static_assert(
@@ -165,7 +166,8 @@ template <class Key> class speller
     }
 
     template <class Given, class Use, class Refuse>
-    [[gnu::always_inline]] static decltype(auto) with(const Given &given, Use use, Refuse /*refuse*/)
+    CANON_DETAIL_GNU(always_inline)
+    static decltype(auto) with(const Given &given, Use use, Refuse /*refuse*/)
     {
         return spell<Key>(given, use);
     }
@@ -182,7 +184,8 @@ template <> class speller<any_key>
 
     // Returns `use(spelling)`, or `refuse(error)`.
     template <class Given, class Use, class Refuse>
-    [[gnu::always_inline]] decltype(auto) with(const Given &given, Use use, Refuse refuse) const
+    CANON_DETAIL_GNU(always_inline)
+    decltype(auto) with(const Given &given, Use use, Refuse refuse) const
     {
         if constexpr (std::is_same_v<Given, string>) {
             if (!given)

@@ -48,7 +48,7 @@ template <size_t inline_size> class buffer
     }
 
   private:
-    [[gnu::noinline]] void grow(size_t more)
+    CANON_DETAIL_GNU(noinline) void grow(size_t more)
     {
         const size_t size = content().size, capacity = 2 * size + more;
         char *larger = new char[capacity];

@@ -113,8 +113,8 @@ class key_types
                find_or_add(slots, count, first, tries, wanted);
     }
 
-    [[gnu::noinline]] static bool find_or_add(slot *slots, size_t count, size_t first, size_t tries,
-                                              uint64_t wanted) noexcept
+    CANON_DETAIL_GNU(noinline)
+    static bool find_or_add(slot *slots, size_t count, size_t first, size_t tries, uint64_t wanted) noexcept
     {
         for (size_t i = first; i < first + tries; i++) {
             uint64_t seen = slots[i % count].load(std::memory_order_relaxed);

@@ -157,7 +157,7 @@ class orphanage
 };
 
 // One for each shared object: an exported inline variable would keep dlclose() from unloading it.
-#ifndef _WIN32
+#ifdef __ELF__
 [[gnu::visibility("hidden")]]
 #endif
 inline orphanage orphans;

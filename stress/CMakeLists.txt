@@ -22,8 +22,8 @@ target_link_libraries(canon_stress_scenarios PUBLIC canon_stress_history Threads
 add_executable(canon-stress harness/native.c)
 target_link_libraries(canon-stress PRIVATE canon_stress_scenarios $<TARGET_NAME_IF_EXISTS:canon_store> canon canon_jemalloc)
 
-# The explorer's scheduler stands in for the kernel wherever a thread would sleep or yield.
-canon_linker_flags(wrap_flags -Wl,--wrap=syscall,--wrap=sched_yield)
+# The explorer's scheduler stands in for the kernel wherever a thread would sleep, yield or read the clock.
+canon_linker_flags(wrap_flags -Wl,--wrap=syscall,--wrap=sched_yield,--wrap=clock_gettime)
 if(CANON_BUILD_TESTS AND wrap_flags AND canon_system STREQUAL linux)
     add_executable(canon-explore harness/explore.c harness/scheduler.c)
     target_link_libraries(canon-explore PRIVATE canon_stress_scenarios $<TARGET_NAME_IF_EXISTS:canon_store_testing>

@@ -26,6 +26,7 @@ const struct engine engine = {
     .explores = true,
 };
 
+static const unsigned shard_counts[] = {1, 2, 2, 4, 4, 16};
 static bool scheduled;
 
 /* The map hashes addresses, so they must not vary. Only the one running thread uses this. */
@@ -82,14 +83,19 @@ static void nap_at_random(const char *point)
 
 void engine_prepare(const struct plan *plan)
 {
+    uint64_t random = plan->seed;
+    if (random_next(&random) % 4 == 0)
+        scheduler_refuse_membarrier();
+
     /* The first context draws the process's seed, which is then replaced. */
     canon_context *first = NULL;
     if (canon_context_create(NULL, &first) != CANON_OK || canon_context_destroy(first) != CANON_OK)
         fail("cannot make a context");
-    uint64_t random = plan->seed;
     hash_set_seed(random_next(&random));
     testing.smallest_table = random_next(&random) % 8 != 0;
-    testing.constant_hash = random_next(&random) % 3 == 0;
+    testing.constant_hash = random_next(&random) % 4 == 0;
+    testing.shards = testing.constant_hash ? 1 : shard_counts[random_next(&random) % COUNT_OF(shard_counts)];
+    run.sharded = testing.shards > 1;
 
     scheduled = !plan->scenario->unscheduled;
     testing.pause = scheduled ? scheduler_pause : nap_at_random;

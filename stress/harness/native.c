@@ -20,7 +20,7 @@ static pthread_cond_t woken = PTHREAD_COND_INITIALIZER;
 
 void engine_prepare(const struct plan *plan)
 {
-    (void)plan;
+    run.sharded = plan->seed % 2;
 }
 
 void engine_enter(void)

@@ -1,21 +1,28 @@
 #include "harness/scheduler.h"
 
+#include <errno.h>
 #include <linux/futex.h>
 #include <pthread.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <stdarg.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "harness/run.h"
 
 enum {
-    LONGEST_STALL_BITS = 13
+    LONGEST_STALL_BITS = 13,
+    POINTS_PER_SECOND = 1000000, /* time is the number of points passed, so that a deadline repeats too */
+    POINT_NS = 1000
 };
+
+#define NEVER UINT64_MAX
 
 struct seat {
     sem_t turn;
     const void *awaited; /* the futex that it sleeps on, or NULL */
+    uint64_t wakes_at;   /* even if nobody wakes it; may be NEVER */
     uint64_t stalled_until;
     bool left;
 };
@@ -29,6 +36,7 @@ static uint64_t random_state, points_passed;
  * points, chosen by name, are traps that stall whoever reaches them. */
 static uint64_t switch_odds, trap_odds, trap_salt;
 
+static bool refuses_membarrier;
 static pthread_barrier_t leaving;
 static _Thread_local struct seat *own_seat;
 
@@ -45,6 +53,11 @@ static void stay_on_this_cpu(void)
     CPU_ZERO(&cpus);
     CPU_SET((size_t)(cpu < 0 ? 0 : cpu), &cpus);
     sched_setaffinity(0, sizeof cpus, &cpus);
+}
+
+void scheduler_refuse_membarrier(void)
+{
+    refuses_membarrier = true;
 }
 
 void scheduler_prepare(unsigned threads, uint64_t seed)
@@ -67,24 +80,30 @@ static void await_turn(void)
     }
 }
 
-/* Any thread that can run, and a stalled one only if there is no other. NULL once all have left. */
+/* Any thread that can run, and a stalled one only if there is no other. If all sleep, time passes until the
+ * first deadline. NULL once all have left. */
 static struct seat *choose(void)
 {
-    struct seat *stalled = NULL;
-    bool any_asleep = false;
+    struct seat *stalled = NULL, *sleeper = NULL;
     for (uint64_t i = 0, first = draw(seat_count); i < seat_count; i++) {
         struct seat *seat = &seats[(first + i) % seat_count];
-        any_asleep |= seat->awaited != NULL;
-        if (seat->left || seat->awaited)
+        if (seat->left)
             continue;
-        if (seat->stalled_until <= points_passed)
+        if (seat->awaited && seat->wakes_at > points_passed) {
+            if (!sleeper || seat->wakes_at < sleeper->wakes_at)
+                sleeper = seat;
+        } else if (seat->stalled_until <= points_passed) {
             return seat;
-        if (!stalled || seat->stalled_until < stalled->stalled_until)
+        } else if (!stalled || seat->stalled_until < stalled->stalled_until) {
             stalled = seat;
+        }
     }
-    if (!stalled && any_asleep)
+    if (stalled || !sleeper)
+        return stalled;
+    if (sleeper->wakes_at == NEVER)
         fail("deadlock: every thread sleeps, and nobody is left to wake them");
-    return stalled;
+    points_passed = sleeper->wakes_at;
+    return sleeper;
 }
 
 static void hand_over(void)
@@ -135,14 +154,21 @@ void scheduler_pause(const char *point)
     hand_over();
 }
 
-/* A wait with a deadline only gives way, since its caller looks at the clock and waits again. */
-static void futex_wait(const _Atomic uint32_t *word, uint32_t expected, bool has_deadline)
+static uint64_t point_at(const struct timespec *time)
+{
+    return (uint64_t)(time->tv_sec - 1) * POINTS_PER_SECOND +
+           (uint64_t)(time->tv_nsec + POINT_NS - 1) / POINT_NS;
+}
+
+static void futex_wait(const _Atomic uint32_t *word, uint32_t expected, const struct timespec *deadline)
 {
     scheduler_pause("futex_wait");
     if (atomic_load(word) != expected)
         return;
-    own_seat->awaited = has_deadline ? NULL : word;
+    own_seat->awaited = word;
+    own_seat->wakes_at = deadline ? point_at(deadline) : NEVER;
     hand_over();
+    own_seat->awaited = NULL;
 }
 
 static void futex_wake(const void *word, uint32_t most)
@@ -162,23 +188,52 @@ long __real_syscall(long number, ...);
 long __wrap_syscall(long number, ...);
 int __real_sched_yield(void);
 int __wrap_sched_yield(void);
+int __real_clock_gettime(clockid_t clock, struct timespec *out_time);
+int __wrap_clock_gettime(clockid_t clock, struct timespec *out_time);
 
-/* No other seat can run, so a real yield would only give a time slice to some other program. */
 int __wrap_sched_yield(void)
 {
-    return own_seat ? 0 : __real_sched_yield();
+    if (!own_seat)
+        return __real_sched_yield();
+    points_passed++;
+    hand_over();
+    return 0;
+}
+
+/* It starts at one second, as no real one reads zero. */
+int __wrap_clock_gettime(clockid_t clock, struct timespec *out_time)
+{
+    if (!seat_count)
+        return __real_clock_gettime(clock, out_time);
+    *out_time = (struct timespec){(time_t)(1 + points_passed / POINTS_PER_SECOND),
+                                  (long)(points_passed % POINTS_PER_SECOND * POINT_NS)};
+    return 0;
+}
+
+static long membarrier(int command)
+{
+    if (!refuses_membarrier)
+        return seat_count ? 0 : __real_syscall(SYS_membarrier, command, 0, 0); /* a hand-over is a fence */
+    errno = ENOSYS;
+    return -1;
 }
 
 long __wrap_syscall(long number, ...)
 {
+    va_list arguments;
+    if (number == SYS_membarrier) {
+        va_start(arguments, number);
+        int command = va_arg(arguments, int);
+        va_end(arguments);
+        return membarrier(command);
+    }
     if (number != SYS_futex)
         fail("the scheduler does not know system call %ld", number);
-    va_list arguments;
     va_start(arguments, number);
     _Atomic uint32_t *word = va_arg(arguments, _Atomic uint32_t *);
     int command = va_arg(arguments, int);
     uint32_t value = va_arg(arguments, uint32_t);
-    const void *deadline = va_arg(arguments, const void *);
+    const struct timespec *deadline = va_arg(arguments, const struct timespec *);
     va_end(arguments);
 
     if (!own_seat)
@@ -186,7 +241,7 @@ long __wrap_syscall(long number, ...)
     if ((command & FUTEX_CMD_MASK) == FUTEX_WAKE)
         futex_wake(word, value);
     else
-        futex_wait(word, value, deadline != NULL);
+        futex_wait(word, value, deadline);
     return 0;
 }
 /* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

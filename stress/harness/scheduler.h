@@ -1,5 +1,6 @@
 /* Runs threads one at a time, and changes between them only at pause points and futex waits. It stands in for
- * the kernel's futex (the program is linked with --wrap=syscall), so a lost wake-up fails at once. */
+ * the kernel's futex and clock (the program is linked with --wrap), so a lost wake-up fails at once, and a
+ * timeout repeats. */
 #ifndef CANON_STRESS_SCHEDULER_H
 #define CANON_STRESS_SCHEDULER_H
 
@@ -12,5 +13,8 @@ void scheduler_leave(void);
 
 /* Does nothing on a thread that has not entered. */
 void scheduler_pause(const char *point);
+
+/* Before the library's first call: makes this a system that cannot fence all threads. */
+void scheduler_refuse_membarrier(void);
 
 #endif

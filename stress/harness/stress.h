@@ -43,6 +43,7 @@ struct run {
     canon_context *context;
     unsigned threads; /* the most workers that run at once */
     unsigned active;  /* how many run now: those with a lower index */
+    bool sharded;     /* caches are to have several shards, whatever their bounds */
     bool small;       /* a case for the scheduler: keep it to a few keys */
 };
 

@@ -1,8 +1,7 @@
 #include "linear/models.h"
 
 enum {
-    COUNT_BITS = 12,
-    BUILDING = 1
+    COUNT_BITS = 12
 };
 
 bool call_only_reads(const struct call *call)
@@ -64,30 +63,41 @@ bool map_model(uint64_t *state, const struct call *call)
     }
 }
 
-/* The state is the value, above a bit that says that it is still being built. */
+/* Never 0, and distinct among the values of one history. */
+static uint64_t shortened(uint64_t value)
+{
+    return 1 + value % UINT32_MAX;
+}
+
+/* The state is the key's value, above the one that is being built. Either may be 0. */
 bool cache_model(uint64_t *state, const struct call *call)
 {
-    uint64_t before = *state, stored = call->value << 1, claimed = stored | BUILDING;
+    uint64_t value = *state >> 32, building = *state & UINT32_MAX, own = shortened(call->value);
     switch (call->kind) {
     case CACHE_GET:
-        return before & BUILDING ? call->status == CANON_BUSY : read_as(call, before >> 1);
+        if (value)
+            return call->status == CANON_OK && own == value;
+        return call->status == (building ? CANON_BUSY : CANON_NOT_FOUND);
     case CACHE_CLAIM:
-        *state = claimed;
-        return before == 0;
+        *state = own;
+        return !value && !building;
+    case CACHE_REFRESH:
+        *state |= building ? 0 : own;
+        return call->status == (building ? CANON_BUSY : CANON_OK);
     case CACHE_FULFIL:
-        *state = before == claimed ? stored : before;
+        *state = building == own ? own << 32 : *state;
         return true;
     case CACHE_ABANDON:
-        *state = before == claimed ? 0 : before;
+        *state = building == own ? value << 32 : *state;
         return true;
     case CACHE_PUT:
-        *state = stored;
+        *state = own << 32;
         return true;
     case CACHE_INVALIDATE:
         *state = 0;
         return true;
     case CACHE_CLEAR:
-        *state = before & BUILDING ? before : 0;
+        *state = building;
         return true;
     default:
         return false;

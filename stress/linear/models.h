@@ -16,6 +16,7 @@
     X(MAP_REMOVE)                                                               \
     X(CACHE_GET)     /* also any other lookup that did not get to build */      \
     X(CACHE_CLAIM)   /* or the start of a build; value: what it will produce */ \
+    X(CACHE_REFRESH) /* value: the same */                                      \
     X(CACHE_FULFIL)  /* or the end of a build */                                \
     X(CACHE_ABANDON) /* or a failure */                                         \
     X(CACHE_PUT)                                                                \

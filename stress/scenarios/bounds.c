@@ -4,6 +4,7 @@
 
 enum {
     MAX_KEYS = 192,
+    LARGEST_CHARGE = 6 * KERNEL_BYTES, /* with the cache's own memory for it */
     FRESH_CAPACITY = 1000
 };
 
@@ -66,7 +67,8 @@ static bool check_visited(void *user, const canon_key *key, void *value)
 static void administer(void)
 {
     canon_cache_stats stats = kernels_stats(cache);
-    CHECK(stats.entries <= max_entries && stats.bytes <= max_bytes);
+    CHECK(stats.entries <= max_entries + calls_making_room());
+    CHECK(stats.bytes <= max_bytes + calls_making_room() * LARGEST_CHARGE);
     canon_cache_usage usage = {.size = sizeof usage};
     switch (random_below(sized(32, 4))) {
     case 0:
@@ -109,6 +111,8 @@ static void begin_evict(void)
 
 static void end_evict(void)
 {
+    canon_cache_stats stats = kernels_stats(cache);
+    CHECK(stats.entries <= stats.max_entries && stats.bytes <= max_bytes);
     kernels_close(cache);
 }
 
@@ -144,7 +148,9 @@ static void end_fresh_names(void)
         names += names_used[i].count;
     canon_cache_stats stats = kernels_stats(cache);
     CHECK_EQUAL(stats.builds, names);
-    CHECK_EQUAL(stats.entries, names < max_entries ? names : max_entries);
+    /* Calls that take the last room together, in different shards, may each evict. */
+    uint64_t most = names < max_entries ? names : max_entries;
+    CHECK(stats.entries <= most && stats.entries + (run.sharded ? run.threads - 1 : 0) >= most);
     CHECK_EQUAL(stats.evictions, names - stats.entries);
     kernels_close(cache);
 }

@@ -42,9 +42,8 @@ static _Noreturn void live_as_child(void)
     payload_hold(ref, LASTING_KEY);
     for (unsigned number = 0; number < PASSING_KEYS; number++)
         use_key(number);
-    CHECK(kernels_stats(cache).entries <= CAPACITY);
-    /* Only the end of the vanished threads' sections lets anything be destroyed. */
-    CHECK(self->destructors >= PASSING_KEYS - 2 * CAPACITY);
+    CHECK(kernels_stats(cache).entries <= CAPACITY + calls_making_room());
+    CHECK(self->destructors + calls_making_room() >= PASSING_KEYS - 2 * CAPACITY);
     payload_release(ref);
     _exit(0);
 }

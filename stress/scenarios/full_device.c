@@ -101,7 +101,7 @@ static void run_a_kernel(void)
 static void evict_a_page(void)
 {
     canon_cache_stats stats = kernels_stats(cache);
-    CHECK(stats.bytes + stats.reserved_bytes <= capacity);
+    CHECK(stats.bytes + stats.reserved_bytes <= capacity + calls_making_room() * (2 * PAGE + PAGE / 2));
     uint64_t before = LOAD(&device_bytes);
     canon_status status = operation(canon_cache_evict(cache, PAGE));
     CHECK(status == CANON_OK || status == CANON_BUSY);
@@ -109,11 +109,10 @@ static void evict_a_page(void)
         CHECK(before ? status == CANON_OK && LOAD(&device_bytes) < before : status == CANON_BUSY);
 }
 
-/* A case for the scheduler must not depend on the time. */
 static void try_to_unload(void)
 {
     leaving->unloading = true;
-    bool waits = !run.small && one_in(2);
+    bool waits = one_in(2);
     canon_status status =
         operation(canon_owner_unload(leaving->owner, waits ? UNLOAD_PATIENCE_NS : CANON_NO_WAIT));
     CHECK(status == CANON_OK || status == (waits ? CANON_TIMED_OUT : CANON_BUSY));
@@ -157,8 +156,7 @@ static void play_a_round(void)
 static void begin_full_device(void)
 {
     capacity = (uint64_t)sized(20, 7) * PAGE + PAGE / 2; /* the half is for the cache's own memory */
-    canon_cache_options options = {.size = sizeof options, .max_bytes = capacity, .destroy = destroy_kernel};
-    EXPECT_OK(canon_cache_create(run.context, &options, &cache));
+    cache = cache_open((canon_cache_options){.max_bytes = capacity, .destroy = destroy_kernel});
     for (unsigned i = 0; i < MODELS; i++)
         EXPECT_OK(canon_owner_create(cache, &models[i].owner));
 }

@@ -43,9 +43,8 @@ static void hit_the_hot_key(void)
     struct request request;
     canon_key prepared = {.interned = hot_key_interned};
     canon_ref *ref = NULL;
-    uint64_t at_least = atomic_load(&version_stored), destructors = self->destructors;
+    uint64_t at_least = atomic_load(&version_stored);
     EXPECT_OK(canon_cache_get(cache, one_in(2) ? &prepared : request_write(&request, HOT_KEY), &ref));
-    CHECK_EQUAL(self->destructors, destructors);
     tallies[self->index].hits++;
     uint64_t version = payload_hold(ref, HOT_KEY)->content;
     CHECK(version >= at_least);

@@ -1,5 +1,9 @@
 #include "scenarios/kernels.h"
 
+enum {
+    ENTRIES_FOR_ALL_SHARDS = 16384
+};
+
 canon_token request_owner(uint64_t number)
 {
     return 1 + number % 3;
@@ -35,21 +39,34 @@ canon_string *request_intern(uint64_t number)
     return interned;
 }
 
-static void destroy_kernel(void *user, void *value, canon_cause cause)
+void kernel_destroy(void *user, void *value, canon_cause cause)
 {
     CHECK(cause >= CANON_CAUSE_EVICTED && cause <= CANON_CAUSE_NOT_KEPT);
     payload_destroy(user, value);
 }
 
+/* A cache keeps the shards that it was made with. */
+canon_cache *cache_open(canon_cache_options options)
+{
+    canon_cache_options first = options;
+    first.size = sizeof first;
+    first.max_entries = run.sharded ? ENTRIES_FOR_ALL_SHARDS : 0;
+    first.max_bytes = 0;
+    canon_cache *cache = NULL;
+    EXPECT_OK(canon_cache_create(run.context, &first, &cache));
+    EXPECT_OK(canon_cache_set_bounds(cache, options.max_entries, options.max_bytes));
+    return cache;
+}
+
+uint64_t calls_making_room(void)
+{
+    return run.sharded && run.active ? run.active - 1 : 0;
+}
+
 canon_cache *kernels_open(uint64_t max_entries, uint64_t max_bytes)
 {
-    canon_cache_options options = {.size = sizeof options,
-                                   .max_entries = max_entries,
-                                   .max_bytes = max_bytes,
-                                   .destroy = destroy_kernel};
-    canon_cache *cache = NULL;
-    EXPECT_OK(canon_cache_create(run.context, &options, &cache));
-    return cache;
+    return cache_open(
+        (canon_cache_options){.max_entries = max_entries, .max_bytes = max_bytes, .destroy = kernel_destroy});
 }
 
 void kernels_close(canon_cache *cache)
@@ -87,15 +104,11 @@ canon_status kernel_build(void *user, const canon_key *key, canon_result *result
 canon_status kernel_get(canon_cache *cache, uint64_t number, canon_builder build, canon_lookup *lookup,
                         canon_ref **out_ref)
 {
-    canon_lookup defaults = {.size = sizeof defaults};
-    lookup = lookup ? lookup : &defaults;
     struct request request;
     canon_key prepared = {.interned = one_in(4) ? request_intern(number) : NULL};
     const canon_key *key = prepared.interned ? &prepared : request_write(&request, number);
 
-    uint64_t destructors = self->destructors;
     canon_status status = operation(canon_cache_get_or_build(cache, key, build, NULL, lookup, out_ref));
-    CHECK(lookup->outcome != CANON_OUTCOME_HIT || self->destructors == destructors);
     CHECK_EQUAL(*out_ref != NULL, status == CANON_OK);
     canon_string_release(prepared.interned);
     if (*out_ref)

@@ -27,9 +27,17 @@ uint64_t request_read(const canon_key *key);
 /* The caller releases it. */
 canon_string *request_intern(uint64_t number);
 
+/* As canon_cache_create(), with several shards if the run is to have them. It sets the `size`. */
+canon_cache *cache_open(canon_cache_options options);
+
+/* How many other calls may have charged the bounds, and be evicting in another shard to fit. */
+uint64_t calls_making_room(void);
+
 canon_cache *kernels_open(uint64_t max_entries, uint64_t max_bytes);
 void kernels_close(canon_cache *cache);
 canon_cache_stats kernels_stats(canon_cache *cache);
+
+void kernel_destroy(void *user, void *value, canon_cause cause);
 
 /* With a new payload. */
 canon_result kernel_result(uint64_t number, uint64_t content);
@@ -37,8 +45,8 @@ canon_result kernel_result(uint64_t number, uint64_t content);
 /* A builder whose content is the number's complement. */
 canon_status kernel_build(void *user, const canon_key *key, canon_result *result, canon_error *error);
 
-/* canon_cache_get_or_build(), now and then by an interned key. It counts as one operation, and checks that a
- * hit runs no destructor. A reference comes back checked and held (payload.h). `lookup` may be NULL. */
+/* canon_cache_get_or_build(), now and then by an interned key. It counts as one operation. A
+ * reference comes back checked and held (payload.h). `lookup` may be NULL. */
 canon_status kernel_get(canon_cache *cache, uint64_t number, canon_builder build, canon_lookup *lookup,
                         canon_ref **out_ref);
 

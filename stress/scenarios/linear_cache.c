@@ -6,16 +6,14 @@
 
 static canon_cache *cache;
 
-/* Sequentially consistent, like the recording's clock. */
-static _Atomic uint64_t puts_begun[MAX_THREADS], puts_ended[MAX_THREADS];
-
 static _Thread_local struct call open_call;
 
 /* Ends the open call as a claim, and opens the one that ends the claim. Returns what to build, or 0. */
 static uint64_t record_claim(void)
 {
     uint64_t content = record_unique();
-    open_call.kind = CACHE_CLAIM;
+    if (open_call.kind == CACHE_GET)
+        open_call.kind = CACHE_CLAIM;
     open_call.value = content;
     call_end(open_call);
     linger();
@@ -35,14 +33,23 @@ static canon_status build(void *user, const canon_key *key, canon_result *result
     return content ? CANON_OK : CANON_BUILD_FAILED;
 }
 
+static void end_claim(canon_claim *claim, canon_ref **out_ref)
+{
+    canon_result result;
+    if (build(NULL, canon_claim_key(claim), &result, NULL) == CANON_OK)
+        CHECK_EQUAL(canon_claim_fulfil(claim, &result, out_ref), CANON_OK);
+    else if (one_in(2))
+        canon_claim_fail(claim, CANON_BUILD_FAILED, NULL);
+    else
+        canon_claim_abandon(claim);
+}
+
 static canon_status claim_and_end(const canon_key *key, canon_lookup *lookup, canon_ref **out_ref)
 {
     canon_claim *claim = NULL;
     canon_status status = canon_cache_claim(cache, key, lookup, out_ref, &claim);
-    canon_result result;
-    if (claim && build(NULL, key, &result, NULL) == CANON_OK)
-        return canon_claim_fulfil(claim, &result, out_ref);
-    canon_claim_abandon(claim);
+    if (claim)
+        end_claim(claim, out_ref);
     return status;
 }
 
@@ -66,7 +73,6 @@ static void look_up(unsigned number)
     struct request request;
     const canon_key *key = request_write(&request, number);
     canon_ref *ref = NULL;
-    uint64_t puts_before = atomic_load(&puts_ended[number]);
     open_call = call_begin(CACHE_GET, number);
     canon_status status = look_up_somehow(key, &ref);
     uint64_t content = ref ? payload_hold(ref, number)->content : 0;
@@ -76,13 +82,21 @@ static void look_up(unsigned number)
         call_end(open_call);
         return;
     }
-    /* Neither tells of the key's state: another's failure, nor the moment for which a put counts as a build.
-     */
-    if (status == CANON_BUILD_FAILED ||
-        (status == CANON_BUSY && atomic_load(&puts_begun[number]) > puts_before))
+    if (status == CANON_BUILD_FAILED) /* another's, which tells nothing of the key's state */
         return;
     open_call.status = status;
     open_call.value = content;
+    call_end(open_call);
+}
+
+static void refresh(unsigned number)
+{
+    struct request request;
+    canon_claim *claim = NULL;
+    open_call = call_begin(CACHE_REFRESH, number);
+    open_call.status = canon_cache_refresh(cache, request_write(&request, number), &claim);
+    if (claim)
+        end_claim(claim, NULL);
     call_end(open_call);
 }
 
@@ -91,12 +105,10 @@ static void put(unsigned number)
     struct request request;
     uint64_t content = record_unique();
     canon_result result = kernel_result(number, content);
-    atomic_fetch_add(&puts_begun[number], 1);
     struct call call = call_begin(CACHE_PUT, number);
     call.value = content;
     CHECK_EQUAL(canon_cache_put(cache, request_write(&request, number), &result, NULL), CANON_OK);
     call_end(call);
-    atomic_fetch_add(&puts_ended[number], 1);
 }
 
 static void invalidate(unsigned number)
@@ -107,23 +119,34 @@ static void invalidate(unsigned number)
     call_end(call);
 }
 
-/* It drops the values in one step, and disowns the builds in another. */
 static void invalidate_name(unsigned number)
 {
     struct request request;
-    struct call calls[2 * KEYS_PER_NAME];
+    struct call calls[KEYS_PER_NAME];
     unsigned first = number - number % KEYS_PER_NAME;
     for (unsigned i = 0; i < COUNT_OF(calls); i++)
-        calls[i] = call_begin(i % 2 ? CACHE_INVALIDATE : CACHE_CLEAR, first + i / 2);
+        calls[i] = call_begin(CACHE_INVALIDATE, first + i);
     CHECK_EQUAL(canon_cache_invalidate_name(cache, request_write(&request, number)->name), CANON_OK);
     for (unsigned i = 0; i < COUNT_OF(calls); i++)
         call_end(calls[i]);
 }
 
+static void clear(void)
+{
+    struct call call = call_begin(CACHE_CLEAR, 0);
+    CHECK_EQUAL(canon_cache_clear(cache), CANON_OK);
+    for (; call.key < record_key_count(); call.key++)
+        call_end(call);
+}
+
 static void act(unsigned number)
 {
-    if (!one_in(3))
+    if (one_in(2))
         look_up(number);
+    else if (one_in(3))
+        refresh(number);
+    else if (one_in(sized(256, 8)))
+        clear();
     else if (one_in(3))
         put(number);
     else if (one_in(sized(16, 3)))
@@ -155,7 +178,7 @@ static void end(void)
 
 const struct scenario linear_cache = {
     .name = "linear-cache",
-    .summary = "histories of lookups, builds, claims, puts and invalidations must be linearizable",
+    .summary = "histories of lookups, builds, claims, refreshes, puts and invalidations must be linearizable",
     .begin = begin,
     .step = record_cache,
     .end = end,

@@ -280,7 +280,6 @@ static void begin_live_values(void)
     if (run.small) {
         enum kind kind = (enum kind)random_below(3);
         trims = one_in(3);
-        /* With the explorer's smallest tables, 16 entries are spread over the shards. */
         add_subject(kind, kind != MAP && one_in(4) ? 16 : 2, one_in(4) ? DOZENS : random_below(3));
         return;
     }

@@ -58,7 +58,7 @@ static canon_status build(void *user, const canon_key *key, canon_result *result
 static void get_any(void)
 {
     uint64_t number = random_below(sized(TREE_KEYS, 8));
-    if (one_in(sized(16, 3)))
+    if (one_in(sized(256, 24))) /* seldom, since it goes to the limit of nesting */
         get_from_ring(number);
     else
         payload_release(get_from_tree(number));

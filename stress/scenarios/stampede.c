@@ -61,9 +61,7 @@ static void get_in_the_end(uint64_t number)
     canon_ref *ref = NULL;
     while (!ref) {
         canon_error error;
-        /* A deadline would let the clock into a seeded schedule. */
-        canon_lookup lookup = {
-            .size = sizeof lookup, .error = &error, .timeout_ns = !run.small && one_in(8) ? 20000 : 0};
+        canon_lookup lookup = {.size = sizeof lookup, .error = &error, .timeout_ns = one_in(8) ? 20000 : 0};
         canon_status status = one_in(3) ? get_by_claim(number, &lookup, &ref)
                                         : kernel_get(cache, number, build_or_fail, &lookup, &ref);
         CHECK(status == CANON_OK || (status == CANON_BUILD_FAILED && error.code == (int64_t)number) ||

@@ -28,7 +28,9 @@ function(canon_core_library name type)
     target_include_directories(${name} PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" PRIVATE .)
     target_compile_definitions(${name} PRIVATE CANON_VERSION_TEXT="${PROJECT_VERSION}"
                                $<$<BOOL:${CANON_DYNAMIC_TLS}>:CANON_DYNAMIC_TLS>)
-    target_compile_options(${name} PRIVATE -fexceptions) # one that leaves a builder abandons its claim
+    if(NOT canon_borrows_packages) # where the compiler's unwinder needs glibc
+        target_compile_options(${name} PRIVATE -fexceptions) # an exception may leave a callback of the host's
+    endif()
     if(CANON_SANITIZE)
         target_compile_definitions(${name} PRIVATE CANON_CHECKS) # assertions
     else()

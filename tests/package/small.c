@@ -1,4 +1,4 @@
-/* The least that a host does with the cache. scripts/check-single-file weighs it, with and without canon. */
+/* The least that a host does with the cache. weigh.sh weighs it, with and without canon. */
 #include <stdio.h>
 
 #ifdef WITHOUT_CANON

@@ -3,9 +3,10 @@
 #define CANON_BUILD_HPP
 
 #include <algorithm>
+#include <new>
 
+#include <canon/owned.hpp>
 #include <canon/owner.hpp>
-#include <canon/ref.hpp>
 #include <canon/result.hpp>
 
 namespace canon
@@ -18,6 +19,7 @@ struct value_options {
     canon_keep keep = CANON_KEEP_EVICTABLE;
     duration ttl = {};
     const canon::owner *owner = nullptr; // outlives the call, even if its builder throws
+    duration idle = {};
 };
 
 namespace detail
@@ -114,62 +116,6 @@ struct build_options : value_options, detail::claim_calls {
 namespace detail
 {
 
-// A value on its way into a cache.
-template <class T> class owned
-{
-  public:
-    // `make()` returns any form of a value. It is called here, so that a T need not be movable.
-    template <class Make> static owned from(Make &&make)
-    {
-        using made = bare<decltype(make())>;
-        constexpr bool is_raw = std::is_pointer_v<made> && std::is_convertible_v<made, const volatile T *>;
-        constexpr bool is_value = std::is_same_v<made, bare<T>> ||
-                                  (std::is_convertible_v<made, T> && !std::is_base_of_v<T, made> && !is_raw);
-        if constexpr (std::is_same_v<made, owned>) {
-            return make();
-        } else if constexpr (std::is_convertible_v<made, std::unique_ptr<T>>) {
-            return owned(make());
-        } else if constexpr (is_value) {
-            return owned(std::unique_ptr<T>(new T(make())));
-        } else {
-            static_assert(!is_raw,
-                          "canon: a raw pointer does not say who owns the value. Write a std::unique_ptr "
-                          "to give it to the cache, or a cache of T * to leave it where it is");
-            static_assert(is_raw, "canon: this is no value of the cache. Write a T, or a std::unique_ptr or "
-                                  "std::shared_ptr to one; a pointer to const needs a cache of const T");
-            return owned(nullptr);
-        }
-    }
-
-    // Takes back what lend_to() gave.
-    explicit owned(const canon_result &made) noexcept : value_(static_cast<T *>(made.value))
-    {
-    }
-
-    explicit operator bool() const noexcept
-    {
-        return value_ != nullptr;
-    }
-
-    void lend_to(canon_result &made) const noexcept
-    {
-        made.value = const_cast<bare<T> *>(value_.get());
-    }
-
-    // Once the cache has taken what was lent.
-    void release() noexcept
-    {
-        static_cast<void>(value_.release()); // NOLINT(bugprone-unused-return-value)
-    }
-
-  private:
-    explicit owned(std::unique_ptr<T> value) noexcept : value_(std::move(value))
-    {
-    }
-
-    std::unique_ptr<T> value_;
-};
-
 // Calls a builder or a loader, which may also return a result.
 template <class T, class Function, class... Arguments>
 CANON_DETAIL_PER_MODE result<owned<T>> make_value(Function &function, Arguments &...arguments)
@@ -191,6 +137,7 @@ inline void set_options(canon_result &made, const value_options &options, uint64
     made.cost = options.cost;
     made.keep = options.keep;
     made.ttl_ns = options.ttl.ns();
+    made.idle_ns = options.idle.ns();
     made.owner = options.owner ? options.owner->get() : nullptr;
 }
 
@@ -223,10 +170,31 @@ CANON_DETAIL_PER_MODE result<owned<T>> run_builder(Build &build, const canon_key
     }
 }
 
+// Describes a failure to the C calls. Its exception is the payload, and so lives as long as it does. The
+// `code` marks the failures of C++ builds: a C builder's payload may be anything.
+constexpr int64_t cpp_failure_code = INT64_C(0x63616e6f6e2b2b); // "canon++"
+
+inline canon_payload describe(const failure &failed, canon_error &out_error) noexcept
+{
+    std::snprintf(out_error.message, sizeof out_error.message, "%s", failed.reason.what());
+    out_error.code = cpp_failure_code;
+    auto *cause = failed.cause ? new (std::nothrow) std::exception_ptr(failed.cause) : nullptr;
+    if (!cause) // with no memory, the others get the text alone
+        return {};
+    return {cause, [](void *kept) { delete static_cast<std::exception_ptr *>(kept); }};
+}
+
+// The failure of a C lookup. It releases `payload`, which may be null.
+CANON_DETAIL_PER_MODE inline failure read_failure(canon_status status, const canon_error &detail,
+                                                  canon_ref *payload) noexcept
+{
+    const ref<std::exception_ptr> cause(payload);
+    return {error_with(status, detail.message), cause && detail.code == cpp_failure_code ? *cause : nullptr};
+}
+
 // A builder as a canon_builder. It keeps the failure for its own caller, who gets the very exception.
 template <class T, class Build> struct CANON_DETAIL_PER_MODE attempt {
     Build &build;
-    cache_state &state;
     std::optional<failure> failed = std::nullopt;
 
     static canon_status run(void *user, const canon_key *key, canon_result *made, canon_error *out_error)
@@ -246,8 +214,8 @@ template <class T, class Build> struct CANON_DETAIL_PER_MODE attempt {
             self.failed = failure_of(thrown);
         if (!self.failed)
             return CANON_OK;
-        const canon_owner *named = canon_claim_owner(made->claim);
-        return self.state.describe(*self.failed, named ? named : made->owner, *out_error);
+        made->failure_payload = describe(*self.failed, *out_error);
+        return self.failed->reason.status();
     }
 };
 
@@ -257,15 +225,14 @@ template <class T, class Value> owned<T> take_value(Value &&value)
 }
 
 // Gives `value` to `keep(const canon_result *, canon_ref **)`, and destroys it if that fails.
-template <class T, class Keep>
-result<ref<T>> hand_over(owned<T> value, canon_result made, const orphanage::flag &flag, Keep keep)
+template <class T, class Keep> result<ref<T>> hand_over(owned<T> value, canon_result made, Keep keep)
 {
     value.lend_to(made);
     canon_ref *kept = nullptr;
     if (canon_status status = keep(&made, &kept))
         return error(status, canon_status_text(status));
     value.release();
-    return ref<T>(kept, flag);
+    return ref<T>(kept);
 }
 
 } // namespace detail

@@ -28,7 +28,7 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
     {
     }
     explicit cache_calls(const context &home, cache_options options = {})
-        : handle_(nullptr, {cache_state::create(home.get(), std::move(options), destroy)}),
+        : handle_(nullptr, {cache_state::create(home.get(), std::move(options), delete_value<T>)}),
           types_(std::is_void_v<Second> ? new key_types : nullptr)
     {
         handle_.reset(shared_state()->handle());
@@ -46,7 +46,7 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
     {
         auto look = [&](const auto &spelled) -> ref<T> {
             if (canon_found hit = spelled.try_hit(get()); hit.ref)
-                return {hit, state().flag()};
+                return ref<T>(hit);
             return build_or_throw(spelled.c_key(), build, options);
         };
         return keys().with(key, look, raise_as<ref<T>>);
@@ -69,7 +69,7 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
         return look_up<ref<T>>(key, [&](const canon_key &spelled) {
             canon_lookup lookup = lookup_options().to_c(nullptr);
             lookup.timeout_ns = CANON_NO_WAIT;
-            return find(spelled, lookup);
+            return wait_for_key<T>(get(), spelled, lookup);
         });
     }
 
@@ -80,8 +80,9 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
     }
     template <class Given = Key> result<ref<T>> try_wait(const Given &key, lookup_options options = {}) const
     {
-        return look_up<ref<T>>(
-            key, [&](const canon_key &spelled) { return find(spelled, options.to_c(nullptr)); });
+        return look_up<ref<T>>(key, [&](const canon_key &spelled) {
+            return wait_for_key<T>(get(), spelled, options.to_c(nullptr));
+        });
     }
 
     // As get_or_build(), but hands out a claim where that would build.
@@ -93,7 +94,7 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
     result<Answer> try_get_or_claim(const Given &key, lookup_options options = {}) const
     {
         return look_up<Answer>(key, [&](const canon_key &spelled) {
-            return claim_key<First, Second>(state(), spelled, options.to_c(nullptr));
+            return claim_key<First, Second>(get(), spelled, options.to_c(nullptr));
         });
     }
 
@@ -109,7 +110,7 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
                 call_back<Answer>(callback, from_hit<Answer>(hit));
                 return {};
             }
-            return detail::subscribe<First, Second>(state(), spelled.c_key(), std::move(callback),
+            return detail::subscribe<First, Second>(get(), spelled.c_key(), std::move(callback),
                                                     options.to_c(nullptr));
         };
         return keys().with(key, look, raise_as<subscription>);
@@ -123,7 +124,9 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
         auto look = [&](const auto &spelled) {
             if (canon_found hit = spelled.try_hit(get()); hit.ref)
                 return std::make_unique<pending>(from_hit<Answer>(hit));
-            state();
+            if (!handle_)
+                return std::make_unique<pending>(
+                    error(CANON_INVALID_ARGUMENT, "the cache has been moved from"));
             return std::make_unique<pending>(shared_state(), spelled.c_key(), options);
         };
         auto refuse = [](const error &reason) { return std::make_unique<pending>(reason); };
@@ -149,7 +152,7 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
             if (canon_found hit = spelled.try_hit(get()); hit.ref)
                 return pending(from_hit<Answer>(hit));
             auto subscribe_with = [&](auto callback) {
-                return detail::subscribe<First, Second>(state(), spelled.c_key(), std::move(callback),
+                return detail::subscribe<First, Second>(get(), spelled.c_key(), std::move(callback),
                                                         options.to_c(nullptr));
             };
             return {subscribe_with, std::move(resume)};
@@ -157,6 +160,25 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
         return keys().with(key, look, [](const error &reason) { return pending(reason); });
     }
 #endif
+
+    // A claim for a key whose value lookups go on finding meanwhile. Fulfilling it replaces that value, and a
+    // failure leaves it. The claim is empty if the key is being built or refreshed.
+    template <class Given = Key> claim<First, Second> refresh(const Given &key) const
+    {
+        return try_refresh(key).value();
+    }
+    template <class Given = Key> result<claim<First, Second>> try_refresh(const Given &key) const
+    {
+        auto ask = [&](const auto &spelled) -> result<claim<First, Second>> {
+            const canon_key &whole = spelled.c_key();
+            canon_claim *claimed = nullptr;
+            canon_status status = canon_cache_refresh(get(), &whole, &claimed);
+            if (status != CANON_OK && status != CANON_BUSY)
+                return error(status, canon_status_text(status));
+            return claim<First, Second>(claimed);
+        };
+        return keys().with(key, ask, return_as<claim<First, Second>>);
+    }
 
     // `value` is what a builder may return. If the call fails, the value is destroyed.
     template <class Given = Key, class Value = std::unique_ptr<T>>
@@ -172,8 +194,7 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
             auto keep = [&](const canon_result *made, canon_ref **out_ref) {
                 return canon_cache_put(get(), &whole, made, out_ref);
             };
-            return hand_over(take_value<T>(std::forward<Value>(value)), result_with<T>(options),
-                             state().flag(), keep);
+            return hand_over(take_value<T>(std::forward<Value>(value)), result_with<T>(options), keep);
         };
         return keys().with(key, store, return_as<ref<T>>);
     }
@@ -233,7 +254,7 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
 
     owner make_owner() const
     {
-        return owner(state());
+        return owner(get());
     }
 
     canon_cache_stats stats() const
@@ -279,21 +300,9 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
         }
     };
 
-    static void destroy(void * /*user*/, void *value, canon_cause /*cause*/) noexcept
-    {
-        delete static_cast<T *>(value);
-    }
-
     const std::shared_ptr<cache_state> &shared_state() const noexcept
     {
         return handle_.get_deleter().state;
-    }
-
-    cache_state &state() const
-    {
-        if (!shared_state())
-            raise(error(CANON_INVALID_ARGUMENT, "the cache has been moved from"));
-        return *shared_state();
     }
 
     template <class Returned> [[noreturn]] static Returned raise_as(const error &reason)
@@ -314,9 +323,9 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
     template <class Returned> Returned from_hit(canon_found hit) const
     {
         if constexpr (std::is_same_v<Returned, Answer>)
-            return {{hit, state().flag()}, {}};
+            return {ref<T>(hit), {}};
         else
-            return {hit, state().flag()};
+            return ref<T>(hit);
     }
 
     // A hit, or else `miss(const canon_key &)`.
@@ -334,14 +343,15 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
     template <class Build>
     result<ref<T>> build_missing(const canon_key &key, Build &build, lookup_options options) const
     {
-        attempt<T, Build> own = {build, state()};
+        attempt<T, Build> own = {build};
         canon_error detail;
         canon_lookup lookup = options.to_c(&detail);
         canon_ref *found = nullptr;
         canon_status status = canon_cache_get_or_build(get(), &key, own.run, &own, &lookup, &found);
         if (status == CANON_OK)
-            return ref<T>(found, state().flag());
-        return own.failed ? std::move(*own.failed) : state().read(status, detail);
+            return ref<T>(found);
+        failure shared = read_failure(status, detail, found);
+        return own.failed ? std::move(*own.failed) : std::move(shared);
     }
 
     // Apart, so that a hit pays for none of its stack.
@@ -350,21 +360,6 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
     ref<T> build_or_throw(const canon_key &key, Build &build, lookup_options options) const
     {
         return build_missing(key, build, options).value();
-    }
-
-    result<ref<T>> find(const canon_key &key, canon_lookup lookup) const
-    {
-        canon_error detail;
-        lookup.error = &detail;
-        canon_ref *found = nullptr;
-        canon_status status = canon_cache_wait(get(), &key, &lookup, &found);
-        if (status == CANON_OK)
-            return ref<T>(found, state().flag());
-        const bool is_of_a_build =
-            lookup.outcome == CANON_OUTCOME_HIT || (lookup.outcome == CANON_OUTCOME_WAITED && detail.code);
-        if ((status == CANON_NOT_FOUND || status == CANON_BUSY) && !is_of_a_build)
-            return ref<T>();
-        return state().read(status, detail);
     }
 
     std::unique_ptr<canon_cache, closer> handle_;

@@ -19,10 +19,10 @@ template <class T> class claim<T, void> : public detail::claim_calls
     claim() noexcept : claim_calls(nullptr)
     {
     }
-    claim(canon_claim *adopted, detail::cache_state &state) noexcept : claim_calls(adopted), state_(&state)
+    explicit claim(canon_claim *adopted) noexcept : claim_calls(adopted)
     {
     }
-    claim(claim &&other) noexcept : claim_calls(nullptr), state_(other.state_)
+    claim(claim &&other) noexcept : claim_calls(nullptr)
     {
         swap(other);
     }
@@ -30,7 +30,6 @@ template <class T> class claim<T, void> : public detail::claim_calls
     {
         claim taken(std::move(other));
         swap(taken);
-        std::swap(state_, taken.state_);
         return *this;
     }
     ~claim()
@@ -67,7 +66,7 @@ template <class T> class claim<T, void> : public detail::claim_calls
                 exchange(ending);
             return status;
         };
-        return detail::hand_over(std::move(value), described, state_->flag(), keep);
+        return detail::hand_over(std::move(value), described, keep);
     }
 
     // Its waiters get a build_error with `thrown` nested, and so do lookups for `failure_ttl`.
@@ -84,25 +83,17 @@ template <class T> class claim<T, void> : public detail::claim_calls
     CANON_DETAIL_PER_MODE void fail(const detail::failure &failed, duration failure_ttl = {})
     {
         checked();
-        const auto &flag = state_->flag();
         canon_error described = {};
-        canon_status status = state_->describe(failed, canon_claim_owner(handle()), described);
-        canon_claim_fail_for(exchange(nullptr), status, &described, failure_ttl.ns());
-        flag.reclaim_if_raised();
+        const canon_payload cause = detail::describe(failed, described);
+        canon_claim_fail_with(exchange(nullptr), failed.reason.status(), &described, failure_ttl.ns(), cause);
     }
 
     // An empty claim is ignored.
     void abandon() noexcept
     {
-        if (!handle())
-            return;
-        const auto &flag = state_->flag();
-        canon_claim_abandon(exchange(nullptr));
-        flag.reclaim_if_raised();
+        if (handle())
+            canon_claim_abandon(exchange(nullptr));
     }
-
-  private:
-    detail::cache_state *state_ = nullptr;
 };
 
 template <class Key, class T> class claim : public claim<T>
@@ -134,23 +125,40 @@ namespace detail
 
 // What a C lookup gave.
 template <class Key, class T>
-result<answer<Key, T>> answer_from(cache_state &state, canon_status status, canon_ref *found,
-                                   canon_claim *claimed, const canon_error *detail) noexcept
+result<answer<Key, T>> answer_from(canon_status status, canon_ref *found, canon_claim *claimed,
+                                   const canon_error *detail) noexcept
 {
     if (status != CANON_OK)
-        return state.read(status, *detail);
-    return answer<Key, T>{{found, state.flag()}, {claimed, state}};
+        return read_failure(status, *detail, found);
+    return answer<Key, T>{ref<value_in<Key, T>>(found), claim<Key, T>(claimed)};
 }
 
 template <class Key, class T>
-result<answer<Key, T>> claim_key(cache_state &state, const canon_key &key, canon_lookup lookup) noexcept
+result<answer<Key, T>> claim_key(canon_cache *cache, const canon_key &key, canon_lookup lookup) noexcept
 {
     canon_error detail;
     lookup.error = &detail;
     canon_ref *found = nullptr;
     canon_claim *claimed = nullptr;
-    canon_status status = canon_cache_claim(state.handle(), &key, &lookup, &found, &claimed);
-    return answer_from<Key, T>(state, status, found, claimed, &detail);
+    canon_status status = canon_cache_claim(cache, &key, &lookup, &found, &claimed);
+    return answer_from<Key, T>(status, found, claimed, &detail);
+}
+
+// The ref is empty if there is neither a value nor a build to wait for.
+template <class T>
+result<ref<T>> wait_for_key(canon_cache *cache, const canon_key &key, canon_lookup lookup) noexcept
+{
+    canon_error detail;
+    lookup.error = &detail;
+    canon_ref *found = nullptr;
+    canon_status status = canon_cache_wait(cache, &key, &lookup, &found);
+    if (status == CANON_OK)
+        return ref<T>(found);
+    const bool is_of_a_build = lookup.outcome == CANON_OUTCOME_HIT ||
+                               (lookup.outcome == CANON_OUTCOME_WAITED && detail.code == cpp_failure_code);
+    if ((status == CANON_NOT_FOUND || status == CANON_BUSY) && !is_of_a_build)
+        return ref<T>();
+    return read_failure(status, detail, found);
 }
 
 } // namespace detail

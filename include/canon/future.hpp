@@ -4,6 +4,7 @@
 
 #include <future>
 
+#include <canon/state.hpp>
 #include <canon/subscription.hpp>
 
 namespace canon
@@ -23,7 +24,8 @@ template <class Key, class T> class CANON_DETAIL_PER_MODE pending_lookup
 
     pending_lookup(const std::shared_ptr<cache_state> &cache, const canon_key &key,
                    const lookup_options &options)
-        : cache_(cache), context_(cache->share_context()), has_owner_(options.owner_state() != nullptr)
+        : cache_(cache), context_(canon_context_retain(cache->home())),
+          has_owner_(options.owner_state() != nullptr)
     {
         if (has_owner_)
             owner_ = options.owner_state()->weak_from_this();
@@ -40,37 +42,34 @@ template <class Key, class T> class CANON_DETAIL_PER_MODE pending_lookup
     pending_lookup &operator=(const pending_lookup &) = delete;
     ~pending_lookup()
     {
-        subscription_.cancel();
+        unsubscribe();
     }
 
     // Returns true once the outcome is known or nobody is building the key, and false if `wait(std::future)`
     // has returned false.
     template <class Wait> bool settle(Wait wait)
     {
-        while (!known_) {
-            const bool is_fresh = !told_.valid();
-            if (is_fresh)
-                subscribe_again();
-            if (known_)
-                break;
-            const bool was_told = told_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-            if (!was_told && !wait(told_))
-                return false;
-            if (std::optional<outcome> told = told_.get())
-                known_.emplace(std::move(*told));
-            else if (is_fresh || !was_told) // older news of a vacancy may be out of date
-                break;
-        }
+        if (!renew())
+            return true;
+        if (!wait(told_))
+            return false;
+        collect();
         return true;
+    }
+
+    void settle()
+    {
+        if (renew())
+            wait_in_library();
     }
 
     outcome take()
     {
-        if (!known_ && told_.valid())
-            if (std::optional<outcome> told = told_.get())
-                known_.emplace(std::move(*told));
+        collect();
+        if (is_subscribed())
+            wait_in_library();
         if (!known_)
-            look_again([this](cache_state &cache, const canon_lookup &lookup) {
+            look_again([this](canon_cache *cache, const canon_lookup &lookup) {
                 known_.emplace(claim_key<Key, T>(cache, *key_, lookup));
             });
         return std::move(*known_);
@@ -91,6 +90,56 @@ template <class Key, class T> class CANON_DETAIL_PER_MODE pending_lookup
     }
 
   private:
+    bool is_subscribed() const noexcept
+    {
+        return !known_ && told_.valid();
+    }
+
+    void unsubscribe() noexcept
+    {
+        subscription_.cancel();
+        told_ = {};
+    }
+
+    // Takes in what the subscription has told. In the child of a fork, it will tell no more.
+    void collect(std::chrono::milliseconds patience = {})
+    {
+        if (!is_subscribed())
+            return;
+        if (told_.wait_for(patience) == std::future_status::ready) {
+            if (std::optional<outcome> told = told_.get())
+                known_.emplace(std::move(*told));
+        } else if (subscription_.is_stale()) {
+            unsubscribe();
+        }
+    }
+
+    // Returns whether there is a build to wait for. One may have begun since it found none.
+    bool renew()
+    {
+        collect();
+        if (!known_ && !is_subscribed()) {
+            subscribe_again();
+            collect();
+        }
+        return is_subscribed();
+    }
+
+    // Inside a subscriber, this thread's other callbacks are put off, and only a wait of the library's runs
+    // them. If the build has just failed, the subscription has the failure, unless it is one of those.
+    void wait_in_library()
+    {
+        look_again([this](canon_cache *cache, const canon_lookup &lookup) {
+            auto shared = wait_for_key<value_in<Key, T>>(cache, *key_, lookup);
+            if (!shared)
+                known_.emplace(shared.failure());
+            else if (shared.value().found())
+                known_.emplace(answer<Key, T>{std::move(shared).value(), {}});
+        });
+        collect(std::chrono::seconds(1));
+        unsubscribe();
+    }
+
     template <class Look> void look_again(Look look)
     {
         const std::shared_ptr<cache_state> cache = cache_.lock();
@@ -100,14 +149,14 @@ template <class Key, class T> class CANON_DETAIL_PER_MODE pending_lookup
             return;
         }
         canon_lookup lookup = lookup_options().to_c(nullptr);
-        lookup.owner = owner ? owner->handle : nullptr;
-        look(*cache, lookup);
+        lookup.owner = owner ? owner->handle.get() : nullptr;
+        look(cache->handle(), lookup);
     }
 
     // A claim is given up at once, or others would wait for a future that may never be read.
     void subscribe_again()
     {
-        look_again([this](cache_state &cache, const canon_lookup &lookup) {
+        look_again([this](canon_cache *cache, const canon_lookup &lookup) {
             std::promise<std::optional<outcome>> promise;
             std::future<std::optional<outcome>> told = promise.get_future();
             auto tell = [promised = std::move(promise)](outcome got) mutable {
@@ -169,7 +218,7 @@ template <class Key, class T = void> class future
 
     CANON_DETAIL_PER_MODE void wait() const
     {
-        checked().settle([](auto &told) { return told.wait(), true; });
+        checked().settle();
     }
     template <class Rep, class Period>
     CANON_DETAIL_PER_MODE std::future_status wait_for(std::chrono::duration<Rep, Period> timeout) const

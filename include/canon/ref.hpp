@@ -5,7 +5,6 @@
 #include <memory>
 #include <utility>
 
-#include <canon/orphans.hpp>
 #include <canon/ref.h>
 
 namespace canon
@@ -25,46 +24,36 @@ template <class T> class ref
     ref(std::nullptr_t) noexcept
     {
     }
-    explicit ref(canon_ref *adopted) noexcept : ref(adopted, detail::orphans.common_flag())
+    explicit ref(canon_ref *adopted) noexcept
+        : ref(canon_found{adopted ? canon_ref_value(adopted) : nullptr, adopted})
     {
     }
-    ref(canon_ref *adopted, const detail::orphanage::flag &flag) noexcept
-        : ref(canon_found{adopted ? canon_ref_value(adopted) : nullptr, adopted}, flag)
-    {
-    }
-    ref(canon_found adopted, const detail::orphanage::flag &flag) noexcept
-        : handle_(adopted.ref), value_(static_cast<T *>(adopted.value)), flag_(&flag)
+    explicit ref(canon_found adopted) noexcept : handle_(adopted.ref), value_(static_cast<T *>(adopted.value))
     {
     }
     ref(const ref &other) noexcept
-        : handle_(other.handle_ ? canon_ref_duplicate(other.handle_) : nullptr), value_(other.value_),
-          flag_(other.flag_)
+        : handle_(other.handle_ ? canon_ref_duplicate(other.handle_) : nullptr), value_(other.value_)
     {
     }
     ref(ref &&other) noexcept
-        : handle_(std::exchange(other.handle_, nullptr)), value_(std::exchange(other.value_, nullptr)),
-          flag_(other.flag_)
+        : handle_(std::exchange(other.handle_, nullptr)), value_(std::exchange(other.value_, nullptr))
     {
     }
     // To a ref of `const` or of a base.
     template <class Other, if_converts<Other, T> = 0>
-    ref(ref<Other> other) noexcept
-        : handle_(std::exchange(other.handle_, nullptr)), value_(other.value_), flag_(other.flag_)
+    ref(ref<Other> other) noexcept : handle_(std::exchange(other.handle_, nullptr)), value_(other.value_)
     {
     }
     ~ref()
     {
-        if (handle_) {
+        if (handle_)
             canon_ref_release(handle_);
-            flag_->reclaim_if_raised();
-        }
     }
 
     ref &operator=(ref other) noexcept
     {
         std::swap(handle_, other.handle_);
         std::swap(value_, other.value_);
-        std::swap(flag_, other.flag_);
         return *this;
     }
 
@@ -148,7 +137,6 @@ template <class T> class ref
 
     canon_ref *handle_ = nullptr;
     T *value_ = nullptr;
-    const detail::orphanage::flag *flag_ = nullptr;
 };
 
 } // namespace canon

@@ -15,17 +15,11 @@ namespace detail
 struct subscriber {
     canon_subscription *handle = nullptr;
     std::shared_ptr<subscriber> itself;
-    const orphanage::flag *flag = nullptr;
 
-    static void dispose(subscriber *self) noexcept
+    virtual ~subscriber()
     {
-        canon_subscription_cancel(self->handle); // only frees it
-        const orphanage::flag &flag = *self->flag;
-        delete self;
-        flag.reclaim_if_raised();
+        canon_subscription_cancel(handle); // only frees it
     }
-
-    virtual ~subscriber() = default;
 };
 
 } // namespace detail
@@ -54,12 +48,20 @@ class subscription
         return true;
     }
 
+    // Whether it is from before a fork() of which this process is the child. Its callback will then not run.
+    bool is_stale() const noexcept
+    {
+        return subscriber_ && subscriber_->handle && canon_subscription_is_stale(subscriber_->handle);
+    }
+
   private:
     std::shared_ptr<detail::subscriber> subscriber_;
 };
 
 namespace detail
 {
+
+// NOLINTBEGIN(bugprone-exception-escape): a callback must not throw, since it runs in another caller's call
 
 // Calls either form of callback.
 template <class Answer, class Callback>
@@ -84,27 +86,26 @@ template <class Key, class T, class Callback>
 class CANON_DETAIL_PER_MODE callback_subscriber final : public subscriber
 {
   public:
-    static subscription subscribe(cache_state &state, const canon_key &key, Callback callback,
+    static subscription subscribe(canon_cache *cache, const canon_key &key, Callback callback,
                                   canon_lookup lookup)
     {
-        auto *added = new callback_subscriber(state, std::move(callback));
-        added->itself.reset(added, dispose);
+        auto *added = new callback_subscriber(std::move(callback));
+        added->itself.reset(added);
         subscription subscribed(added->itself);
         canon_error detail;
         lookup.error = &detail;
         canon_ref *found = nullptr;
         canon_claim *claimed = nullptr;
-        canon_status status = canon_cache_subscribe(state.handle(), &key, notify, added, &lookup, &found,
-                                                    &claimed, &added->handle);
+        canon_status status =
+            canon_cache_subscribe(cache, &key, notify, added, &lookup, &found, &claimed, &added->handle);
         if (status != CANON_OK || found || claimed)
             notify(added, status, found, claimed, &detail);
         return subscribed;
     }
 
   private:
-    callback_subscriber(cache_state &state, Callback callback) : state_(state), callback_(std::move(callback))
+    explicit callback_subscriber(Callback callback) : callback_(std::move(callback))
     {
-        flag = &state.flag();
     }
 
     static void notify(void *user, canon_status status, canon_ref *found, canon_claim *claimed,
@@ -112,19 +113,20 @@ class CANON_DETAIL_PER_MODE callback_subscriber final : public subscriber
     {
         auto *self = static_cast<callback_subscriber *>(user);
         const std::shared_ptr<subscriber> held = std::move(self->itself);
-        call_back(*self->callback_, answer_from<Key, T>(self->state_, status, found, claimed, detail));
+        call_back(*self->callback_, answer_from<Key, T>(status, found, claimed, detail));
         self->callback_.reset();
     }
 
-    cache_state &state_;
     std::optional<Callback> callback_;
 };
 
+// NOLINTEND(bugprone-exception-escape)
+
 template <class Key, class T, class Callback>
-CANON_DETAIL_PER_MODE subscription subscribe(cache_state &state, const canon_key &key, Callback callback,
+CANON_DETAIL_PER_MODE subscription subscribe(canon_cache *cache, const canon_key &key, Callback callback,
                                              const canon_lookup &lookup)
 {
-    return callback_subscriber<Key, T, Callback>::subscribe(state, key, std::move(callback), lookup);
+    return callback_subscriber<Key, T, Callback>::subscribe(cache, key, std::move(callback), lookup);
 }
 
 } // namespace detail

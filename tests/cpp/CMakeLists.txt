@@ -28,11 +28,19 @@ endforeach()
 
 add_cpp_test(17 17 $<TARGET_OBJECTS:cpp_main> test_builds.cc test_futures.cc test_key_equality.cc test_keys.cc
              test_lifetime.cc test_subscriptions.cc test_values.cc)
+if(NOT WIN32)
+    target_sources(cpp_17 PRIVATE test_process.cc)
+endif()
 if(cxx_std_20 IN_LIST CMAKE_CXX_COMPILE_FEATURES)
     add_cpp_test(20 20 $<TARGET_OBJECTS:cpp_main> test_coroutines.cc test_typed_keys.cc)
 endif()
 # The linker keeps the first copy of a function, and takes outside objects first: those without exceptions.
 add_cpp_test(modes 17 $<TARGET_OBJECTS:cpp_without_exceptions> $<TARGET_OBJECTS:cpp_main> test_mixed_modes.cc)
+target_compile_options(cpp_modes PRIVATE -fno-rtti)
+if(TARGET canon::store)
+    target_sources(cpp_without_exceptions PRIVATE test_store.cc)
+    target_link_libraries(cpp_modes PRIVATE canon::store)
+endif()
 
 if(NOT CANON_SANITIZE AND NOT CMAKE_CROSSCOMPILING AND cxx_std_20 IN_LIST CMAKE_CXX_COMPILE_FEATURES)
     add_test(NAME cpp_refusals

@@ -89,20 +89,84 @@ struct Heavy : std::runtime_error {
     std::shared_ptr<Value> held = value(0); // NOLINT(misc-non-private-member-variables-in-classes)
 };
 
-TEST(old_exceptions_are_let_go_and_their_text_remains)
+TEST(an_exception_lives_as_long_as_its_failure)
 {
     Cache cache;
     for (int i = 0; i < 3000; i++)
         cache.get_or_claim(i).claim.fail(std::make_exception_ptr(Heavy("no registers")), 1h);
-    CHECK(live_values <= 1024 + 1024 / 16);
+    CHECK(live_values == 3000);
     for (int i = 0; i < 3000; i++) {
-        try {
-            cache.get(i);
-            CHECK(false);
-        } catch (const canon::error &failure) {
-            CHECK(std::string_view(failure.what()) == "no registers");
-        }
+        auto got = cache.try_get(i);
+        CHECK(got.cause() && got.message() == std::string_view("no registers"));
     }
+    cache.invalidate(7);
+    CHECK(live_values == 2999);
+    cache.clear();
+    CHECK(live_values == 0);
+}
+
+TEST(an_exception_that_nobody_shares_is_not_kept)
+{
+    Cache cache;
+    cache.get_or_claim(1).claim.fail(std::make_exception_ptr(Heavy("no registers")));
+    CHECK(live_values == 0);
+    CHECK(!cache.try_get_or_build(1, []() -> Value { throw Heavy("no registers"); }));
+    cache.trim();
+    CHECK(live_values == 0);
+}
+
+TEST(the_payload_of_a_c_builder_is_not_taken_for_an_exception)
+{
+    Cache cache;
+    const canon_key key = canon_key_named("k");
+    canon_claim *claim = nullptr;
+    canon::check(canon_cache_refresh(cache.get(), &key, &claim));
+    const canon_payload payload = {value(1).release(), [](void *data) { delete static_cast<Value *>(data); }};
+    canon_claim_fail_with(claim, CANON_BUILD_FAILED, nullptr, CANON_UNLIMITED, payload);
+    CHECK(!cache.try_get("k") && !cache.try_get("k").cause());
+}
+
+TEST(a_request_that_a_builder_steals_is_served)
+{
+    CacheOf<int> cache;
+    canon::ref<Value> stolen;
+    auto outer = cache.get_or_build(1, [&]() -> Value {
+        stolen = cache.get_or_build(1, builder(2));
+        throw Refusal{7};
+    });
+    CHECK(outer == stolen && stolen->number() == 2);
+}
+
+TEST(lookups_find_the_old_value_during_a_refresh)
+{
+    CacheOf<int> cache;
+    cache.put(1, value(1));
+    auto tuning = cache.refresh(1);
+    CHECK(tuning.key() == 1 && !cache.refresh(1) && cache.get_or_build(1, builder(9), 0s)->number() == 1);
+    tuning.fail(std::make_exception_ptr(Refusal{7}), 1h);
+    CHECK(cache.get(1)->number() == 1);
+    cache.refresh(1).fulfil(value(2));
+    CHECK(cache.get(1)->number() == 2);
+    cache.close();
+    CHECK(cache.try_refresh(1).status() == CANON_CLOSED);
+}
+
+TEST(a_value_goes_once_it_has_been_idle)
+{
+    auto now = 1s;
+    canon::cache_options options;
+    options.clock = [&] { return now; };
+    CacheOf<int> cache(options);
+    cache.get_or_build(1, [](canon::build_options &build) {
+        build.idle = 10s;
+        return Value(1);
+    });
+    for (int i = 0; i < 5; i++) {
+        now += 9s;
+        CHECK(cache.get(1));
+    }
+    now += 12s;
+    CHECK(!cache.get(1));
 }
 
 TEST(a_wait_times_out_even_if_its_deadline_has_passed)
@@ -222,7 +286,7 @@ TEST(unloading_destroys_the_exceptions_that_the_owners_builds_threw)
     throw_for(1, model, nullptr);
     throw_for(2, {}, &model);
     auto own_value = std::make_exception_ptr(cache.get_or_build(3, builder(3), model));
-    cache.get_or_claim(4, model).claim.fail(std::exchange(own_value, nullptr));
+    cache.get_or_claim(4, model).claim.fail(std::exchange(own_value, nullptr), 1h);
     cache.get_or_claim(5, other).claim.fail(std::make_exception_ptr(Refusal{7}), 1h);
     CHECK(live_values == 3);
     CHECK(model.unload(0s) && live_values == 0);
@@ -248,7 +312,7 @@ TEST(an_owner_that_goes_out_of_scope_takes_its_exceptions_along)
 {
     Cache cache;
     canon::owner model = cache.make_owner();
-    cache.get_or_claim(1, model).claim.fail(std::make_exception_ptr(Heavy("no registers")));
+    cache.get_or_claim(1, model).claim.fail(std::make_exception_ptr(Heavy("no registers")), 1h);
     CHECK(live_values == 1);
     model = {};
     CHECK(live_values == 0);
@@ -261,7 +325,7 @@ TEST(an_unload_inside_an_exceptions_destructor_does_not_wait_for_itself)
     bool unloaded_inside = true;
     std::shared_ptr<void> guard(nullptr, [&](void *) { unloaded_inside = model.unload(1ms); });
     auto thrown = std::make_exception_ptr(std::move(guard));
-    cache.get_or_claim(1, model).claim.fail(std::exchange(thrown, nullptr));
+    cache.get_or_claim(1, model).claim.fail(std::exchange(thrown, nullptr), 1h);
     CHECK(model.unload() && !unloaded_inside);
 }
 

@@ -157,3 +157,23 @@ TEST(a_coroutine_may_await_a_result)
     claim.fail(canon::error(CANON_UNSUPPORTED, "no kernel"));
     CHECK(status == CANON_UNSUPPORTED);
 }
+
+TEST(a_chain_of_resumptions_does_not_nest)
+{
+    constexpr int length = 1000;
+    static int depth, deepest;
+    auto compile = [](CacheOf<int> &nodes, int node) -> Task {
+        auto own = co_await nodes.get_async(node);
+        auto input = co_await nodes.get_async(node - 1);
+        deepest = (std::max)(deepest, ++depth);
+        own.claim.fulfil(value(input.value->number() + 1));
+        depth--;
+    };
+    CacheOf<int> nodes;
+    auto first = nodes.get_or_claim(0).claim;
+    std::vector<Task> tasks;
+    for (int node = 1; node <= length; node++)
+        tasks.push_back(compile(nodes, node));
+    first.fulfil(value(0));
+    CHECK(deepest == 1 && nodes.get(length)->number() == length);
+}

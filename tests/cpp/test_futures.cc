@@ -100,3 +100,23 @@ TEST(a_future_claims_for_its_owner_and_may_outlive_it_and_its_cache)
     cache.reset();
     CHECK(live_values == 0 && is_ready(after_cache) && after_cache.try_get().status() == CANON_CLOSED);
 }
+
+TEST(a_future_may_be_read_inside_a_subscriber)
+{
+    CacheOf<int> cache;
+    auto outer = cache.get_or_claim(0).claim, fulfilled = cache.get_or_claim(1).claim;
+    auto abandoned = cache.get_or_claim(2).claim;
+    cache.subscribe(2,
+                    [](canon::result<canon::answer<int, Value>> got) { got.value().claim.fulfil(value(2)); });
+    Future first = cache.get_future(1), second = cache.get_future(2);
+    int sum = 0;
+    cache.subscribe(0, [&](const canon::result<canon::answer<int, Value>> & /*got*/) {
+        fulfilled.fulfil(value(1));
+        sum = first.get().value->number();
+        abandoned.abandon();
+        second.wait();
+        sum += second.get().value->number();
+    });
+    outer.fulfil(value(0));
+    CHECK(sum == 3);
+}

@@ -33,6 +33,13 @@ TEST(each_late_release_destroys_its_value)
         CHECK(live_values == static_cast<int>(held.size()));
 }
 
+TEST(the_last_holder_may_be_a_c_handle)
+{
+    canon_ref *held = canon_ref_duplicate(Cache(counted_context()).put(1, value(1)).handle());
+    CHECK(live_values == 1 && live_blocks > 0);
+    canon_ref_release(held);
+}
+
 TEST(assigning_to_a_cache_destroys_the_old_one)
 {
     Cache cache, other;
@@ -143,12 +150,11 @@ TEST(releases_race_with_the_destructor)
         cache.reset();
         reader.join();
         compiler.join();
-        Cache(); // for the race that orphans.hpp allows
         CHECK(live_values == 0 && live_blocks == 0);
     }
 }
 
-TEST(caches_beyond_the_flags_are_destroyed_too)
+TEST(each_of_many_caches_goes_with_its_own_last_holder)
 {
     canon::context context = counted_context();
     std::vector<Cache> caches;

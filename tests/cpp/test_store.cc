@@ -1,0 +1,67 @@
+// Typed keys in a store. This file is compiled without exceptions and RTTI.
+#include <filesystem>
+#include <random>
+
+#include <canon/store.hpp>
+
+#include "support.hpp"
+
+namespace
+{
+
+class Folder
+{
+  public:
+    ~Folder()
+    {
+        std::filesystem::remove_all(path_);
+    }
+
+    // Looks `key` up as a new process would. `built` is what its builder makes, and "" makes it fail.
+    template <class Key> std::string look_up(const Key &key, const std::string &built) const
+    {
+        auto dump = [](const std::string &code) -> canon::result<std::string> {
+            if (code == "private")
+                return canon::error(CANON_UNSUPPORTED, "not for others");
+            return code;
+        };
+        auto load = [](std::string_view bytes) { return std::make_shared<std::string>(bytes); };
+        auto build = [&]() -> canon::result<std::string> {
+            if (built.empty())
+                return canon::error(CANON_LIMIT, "failed");
+            return built;
+        };
+        canon::cache<Key, std::string> cache;
+        canon::store<Key, std::string> store(cache, {"compiler 1", {path_}}, dump, load);
+        auto got = cache.try_get_or_build(key, store.around(build));
+        return got ? *got.value() : got.message();
+    }
+
+  private:
+    std::string path_ =
+        (std::filesystem::temp_directory_path() / ("canon-" + std::to_string(std::random_device()())))
+            .string();
+};
+
+} // namespace
+
+TEST(a_key_is_stored_by_its_content)
+{
+    using Key = std::pair<std::string_view, std::vector<int>>;
+    const Folder folder;
+    CHECK(folder.look_up(Key{"conv", {3}}, "") == "failed");
+    CHECK(folder.look_up(Key{"conv", {3}}, "private") == "private");
+    CHECK(folder.look_up(Key{"conv", {3}}, "first") == "first");
+    CHECK(folder.look_up(Key{std::string("conv"), {3}}, "second") == "first");
+    CHECK(folder.look_up(Key{"conv", {4}}, "third") == "third");
+}
+
+TEST(a_key_with_an_address_is_never_stored)
+{
+    using Key = std::pair<canon::address<const std::string>, int>;
+    const Folder folder;
+    std::string graph = "resnet";
+    CHECK(folder.look_up(Key{&graph, 8}, graph) == "resnet");
+    graph = "bert";
+    CHECK(folder.look_up(Key{&graph, 8}, graph) == "bert");
+}

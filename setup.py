@@ -24,19 +24,33 @@ OPTIONAL_FLAGS: list[tuple[list[str], list[str]]] = [
 
 
 class CheckedBuild(build_ext):  # type: ignore[misc]
-    def can_build_with(self, compiling: list[str], linking: list[str]) -> bool:
+    def can_build_with(self, compiling: list[str], linking: list[str], header: str = "stddef.h") -> bool:
         with tempfile.TemporaryDirectory() as folder:
             source = Path(folder, "trial.c")
-            source.write_text("int trial(void);\nint trial(void) { return 0; }\n")
+            source.write_text(f"#include <{header}>\nint trial(void);\nint trial(void) {{ return 0; }}\n")
             try:
                 objects = self.compiler.compile([str(source)], output_dir=folder, extra_postargs=compiling)
                 self.compiler.link_shared_object(objects, str(Path(folder, "trial.so")), extra_postargs=linking)
             except (CompileError, LinkError):
-                self.warn(f"building without {' '.join(linking)}, which the toolchain does not take")
+                self.warn(f"building without {' '.join(linking)}, which the toolchain does not have")
                 return False
         return True
 
+    def add_server(self, extension: Extension) -> None:
+        """A store takes the URL of a server where hiredis is found, and one with TLS where OpenSSL is too."""
+        tls = "lib/store/server/tls.c"
+        for macro, header, linking, sources in [
+            ("CANON_HAS_HIREDIS", "hiredis/hiredis.h", ["-lhiredis"], set(glob("lib/store/server/*.c")) - {tls}),
+            ("CANON_HAS_OPENSSL", "openssl/ssl.h", ["-lssl", "-lcrypto"], {tls}),
+        ]:
+            if not self.can_build_with([], linking, header):
+                return
+            extension.define_macros.append((macro, "1"))
+            extension.extra_link_args += linking
+            extension.sources += [] if compiled else sorted(sources)
+
     def build_extension(self, extension: Extension) -> None:
+        self.add_server(extension)
         for compiling, linking in OPTIONAL_FLAGS:
             if self.can_build_with(compiling, linking):
                 extension.extra_compile_args += compiling
@@ -55,7 +69,7 @@ extension = Extension(
     "canon._canon",
     sources=sorted(([] if compiled else library) + glob("python/src/*.c")),
     extra_objects=compiled,
-    depends=sorted(glob("include/canon/*.h") + glob("lib/*/*.h") + glob("python/src/*.h")),
+    depends=sorted(glob("include/canon/*.h") + glob("lib/**/*.h", recursive=True) + glob("python/src/*.h")),
     include_dirs=["include", "lib"],
     libraries=["ck"],
     define_macros=macros,

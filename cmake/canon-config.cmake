@@ -4,7 +4,7 @@ include(CMakeFindDependencyMacro)
 find_dependency(Threads)
 
 # Only the static libraries link these, so one that is missing is left for the linker to name.
-foreach(_canon_name ck protobuf-c protobuf farmhash hiredis)
+foreach(_canon_name ck protobuf-c protobuf farmhash hiredis ssl crypto)
     if(NOT TARGET canon_dep::${_canon_name})
         add_library(canon_dep::${_canon_name} INTERFACE IMPORTED)
         find_library(CANON_${_canon_name}_LIBRARY ${_canon_name})

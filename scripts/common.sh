@@ -12,7 +12,8 @@ build_dir=${CANON_BUILD_DIR:-$root/build}
 # Debian's names for what the default build needs.
 # shellcheck disable=SC2034
 build_packages=(gcc g++ make cmake libc6-dev libck-dev libxxhash-dev libjemalloc-dev libcmocka-dev
-    libprotobuf-c-dev libprotobuf-dev protobuf-compiler protobuf-c-compiler libfarmhash-dev libjansson-dev libhiredis-dev)
+    libprotobuf-c-dev libprotobuf-dev protobuf-compiler protobuf-c-compiler libfarmhash-dev libjansson-dev
+    libhiredis-dev libssl-dev)
 
 # The benchmarks' peers that Debian has.
 # shellcheck disable=SC2034

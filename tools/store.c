@@ -1,15 +1,19 @@
 /* `canon store`: looks after the folder of a store. */
 #include <ctype.h>
+#include <glob.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <time.h>
 #include <unistd.h>
 
 #include <canon/store.h>
 
 #include "command.h"
+#include "store_server.h"
 
 enum {
     OPTION_MAX_BYTES,
@@ -190,6 +194,16 @@ static void print_salt(const struct salt_count *count)
     puts(salt.size > SHOWN_SALT_BYTES ? "\"..." : "\"");
 }
 
+static void print_trouble(const canon_store_usage *usage)
+{
+    if (usage->obstacle.message[0])
+        printf("problem      %s\n", usage->obstacle.message);
+    if (usage->failed_ns) {
+        printf("failed save  %s: ", time_text(usage->failed_ns).text);
+        print_as_one_line(canon_text(usage->failure.message));
+    }
+}
+
 static enum exit_status print_stats(const struct job *job, const canon_store_usage *usage)
 {
     printf("entries      %" PRIu64 "\n", usage->entries);
@@ -208,6 +222,7 @@ static enum exit_status print_stats(const struct job *job, const canon_store_usa
         print_salt(&job->salts[i]);
     if (job->entries_of_other_salts)
         printf("salt         %" PRIu64 " with others\n", job->entries_of_other_salts);
+    print_trouble(usage);
     return EXIT_OK;
 }
 
@@ -290,7 +305,8 @@ static enum exit_status read_arguments(const struct invocation *invocation, stru
         return bad_usage(command, "expected one folder");
     /* An unset variable in a script must not empty the default folder. */
     if (invocation->operand_count < 2 && job->action->tidy)
-        return bad_usage(command, "%s needs a folder; the default is ${XDG_CACHE_HOME:-~/.cache}/canon",
+        return bad_usage(command,
+                         "%s needs a folder; the default ones are in ${XDG_CACHE_HOME:-~/.cache}/canon",
                          job->action->name);
 
     const char *max_bytes = invocation->values[OPTION_MAX_BYTES];
@@ -305,19 +321,15 @@ static enum exit_status read_arguments(const struct invocation *invocation, stru
     return EXIT_OK;
 }
 
-static enum exit_status run(const struct invocation *invocation)
+/* `job` is a copy, so each folder has counts of its own. */
+static enum exit_status run_on_folder(struct job job, const char *folder)
 {
-    struct job job = {.context = invocation->context, .has_terminal = isatty(STDERR_FILENO)};
-    enum exit_status result = read_arguments(invocation, &job);
-    if (result != EXIT_OK || !job.action)
-        return result;
-
     canon_store_survey survey = {sizeof survey, job.action->depth, job.action->tidy, visit, &job};
     canon_store_usage usage = {.size = sizeof usage};
     canon_error error;
-    const char *folder = invocation->operand_count > 1 ? invocation->operands[1] : NULL;
     canon_status status = canon_store_survey_folder(job.context, folder, &survey, &usage, &error);
     hide_progress(&job);
+    enum exit_status result = EXIT_OK;
     if (status != CANON_OK)
         result = bad_input("%s", error.message);
     else if (job.action->conclude)
@@ -327,17 +339,92 @@ static enum exit_status run(const struct invocation *invocation)
     return result;
 }
 
+/* Adds the paths in `folder` that match. The folder's own name is no pattern. */
+static void find_in(const char *folder, const char *pattern, glob_t *found)
+{
+    char whole[2 * PATH_MAX + 256], *end = whole;
+    for (const char *at = folder; *at && at < folder + PATH_MAX; *end++ = *at++)
+        if (strchr("*?[\\", *at))
+            *end++ = '\\';
+    snprintf(end, 256, "/%s", pattern);
+    glob(whole, found->gl_pathc ? GLOB_APPEND : 0, NULL, found);
+}
+
+/* The default folders are PROGRAM/ID, where an ID is 16 hex digits. */
+#define FOUR_DIGITS "[0-9a-f][0-9a-f][0-9a-f][0-9a-f]"
+#define ID_PATTERN FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS FOUR_DIGITS "/"
+
+/* On the folder, and on each default folder that lies in it. */
+static enum exit_status run_on_folders(const struct job *job, const char *folder)
+{
+    glob_t inner = {0}, own = {0};
+    if (folder && *folder) {
+        find_in(folder, ID_PATTERN, &inner);
+        find_in(folder, "*/" ID_PATTERN, &inner);
+        find_in(folder, "canon.lock", &own);
+    }
+    enum exit_status result = own.gl_pathc || !inner.gl_pathc ? run_on_folder(*job, folder) : EXIT_OK;
+    for (size_t i = 0; i < inner.gl_pathc; i++) {
+        fputs(i || own.gl_pathc ? "\nfolder       " : "folder       ", stdout);
+        print_as_one_line(canon_text(inner.gl_pathv[i]));
+        if (run_on_folder(*job, inner.gl_pathv[i]) != EXIT_OK)
+            result = EXIT_BAD_INPUT;
+    }
+    globfree(&inner);
+    globfree(&own);
+    return result;
+}
+
+static bool is_turned_off(void)
+{
+    const char *chosen = getenv("CANON_STORE");
+    return chosen && strcasecmp(chosen, "off") == 0;
+}
+
+/* What is meant without a folder. NULL leaves it to the library to say that there is no home. */
+static const char *default_place(char path[PATH_MAX])
+{
+    const char *chosen = getenv("CANON_STORE"), *caches = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+    if (chosen && *chosen && !is_turned_off())
+        return chosen;
+    if (caches && *caches == '/')
+        snprintf(path, PATH_MAX, "%s/canon", caches);
+    else if (home && *home == '/')
+        snprintf(path, PATH_MAX, "%s/.cache/canon", home);
+    else
+        return NULL;
+    return path;
+}
+
+static enum exit_status run(const struct invocation *invocation)
+{
+    struct job job = {.context = invocation->context, .has_terminal = isatty(STDERR_FILENO)};
+    enum exit_status result = read_arguments(invocation, &job);
+    if (result != EXIT_OK || !job.action)
+        return result;
+    char path[PATH_MAX];
+    const char *place = invocation->operand_count > 1 ? invocation->operands[1] : default_place(path);
+    if (job.action->visit != count_entry)
+        return run_on_folders(&job, place);
+    if (is_turned_off())
+        puts("problem      CANON_STORE=off turns every store off");
+    bool is_url = place && (strstr(place, "://") || strncmp(place, "unix:", 5) == 0);
+    return is_url ? store_try_server(job.context, place) : run_on_folders(&job, place);
+}
+
 const struct command store_command = {
     .name = "store",
     .summary = "list, check and prune the folder of a store",
     .usage = "list|stats|verify|prune|clear [OPTION...] FOLDER",
     .help = "Looks after the folder in which libcanon-store keeps what processes have built.\n"
             "Each action is safe beside running processes, and touches only the store's files.\n"
-            "Without FOLDER, the first three read $XDG_CACHE_HOME/canon or ~/.cache/canon.\n"
+            "Each also covers the programs' default folders that lie in FOLDER. Without one, the\n"
+            "first three read $CANON_STORE, or else $XDG_CACHE_HOME/canon or ~/.cache/canon.\n"
             "\n"
             "Actions:\n"
             "  list    print each entry with its key, the least recently used first\n"
-            "  stats   print the totals, and the entries of each salt\n"
+            "  stats   print the totals, the entries of each salt, and why the folder is refused\n"
+            "          or a save has failed; given a server's URL, try a save and a load there\n"
             "  verify  check each entry against its checksum; status 1 if any is damaged\n"
             "  prune   remove what killed processes left, and then the least recently used\n"
             "          entries until the folder is within its bound\n"
@@ -345,7 +432,7 @@ const struct command store_command = {
             "\n"
             "Options:\n"
             "  --max-bytes SIZE  for prune: the bound, such as 500M or 2G (powers of 1024);\n"
-            "                    by default, that of the last process that saved\n"
+            "                    by default, the one that the folder has recorded\n"
             "  --remove          for verify: remove the damaged entries\n"
             "\n"
             "Examples:\n"

@@ -33,6 +33,7 @@ struct subject {
     canon_cache *cache;
     size_t value_bytes;
     uint64_t keys, next;
+    double longest_ns; /* of a save in the last round */
     char (*paths)[PATH_MAX];
 };
 
@@ -133,18 +134,32 @@ static void hit(struct subject *subject, uint64_t number)
     canon_ref_release(found.ref);
 }
 
+static double now_ns(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec * 1e9 + (double)now.tv_nsec;
+}
+
+static void save_and_note_longest(struct subject *subject, uint64_t number)
+{
+    double start = now_ns();
+    load_or_save(subject, number);
+    double took = now_ns() - start;
+    if (took > subject->longest_ns)
+        subject->longest_ns = took;
+}
+
 /* Returns the mean nanoseconds of an operation. */
 static double run_round(struct subject *subject, uint64_t operations)
 {
-    struct timespec start, end;
-    clock_gettime(CLOCK_MONOTONIC, &start);
+    double start = now_ns();
+    subject->longest_ns = 0;
     for (uint64_t i = 0; i < operations; i++) {
         subject->operate(subject, subject->next);
         subject->next = subject->next + 1 == subject->keys ? 0 : subject->next + 1;
     }
-    clock_gettime(CLOCK_MONOTONIC, &end);
-    return ((double)(end.tv_sec - start.tv_sec) * 1e9 + (double)(end.tv_nsec - start.tv_nsec)) /
-           (double)operations;
+    return (now_ns() - start) / (double)operations;
 }
 
 static int compare_numbers(const void *a, const void *b)
@@ -159,18 +174,34 @@ static void print_row(const char *workload, const char *name, double *rounds, co
            rounds[ROUNDS - 1], unit);
 }
 
-static void compare(const char *workload, struct subject *base, struct subject *other, uint64_t operations)
+struct figures {
+    double bases[ROUNDS], others[ROUNDS];
+};
+
+static void print_rows(const char *workload, const struct subject *base, const struct subject *other,
+                       struct figures *figures)
 {
-    double bases[ROUNDS], others[ROUNDS], ratios[ROUNDS];
-    for (int i = 0; i < ROUNDS; i++) {
-        bases[i] = run_round(base, operations);
-        others[i] = run_round(other, operations);
-        ratios[i] = others[i] / bases[i];
-    }
-    print_row(workload, base->name, bases, "ns");
-    print_row(workload, other->name, others, "ns");
+    double ratios[ROUNDS];
+    for (int i = 0; i < ROUNDS; i++)
+        ratios[i] = figures->others[i] / figures->bases[i];
+    print_row(workload, base->name, figures->bases, "ns");
+    print_row(workload, other->name, figures->others, "ns");
     print_row(workload, "ratio", ratios, "times");
     fflush(stdout);
+}
+
+static void compare(const char *workload, struct subject *base, struct subject *other, uint64_t operations)
+{
+    struct figures means, longest;
+    for (int i = 0; i < ROUNDS; i++) {
+        means.bases[i] = run_round(base, operations);
+        means.others[i] = run_round(other, operations);
+        longest.bases[i] = base->longest_ns;
+        longest.others[i] = other->longest_ns;
+    }
+    print_rows(workload, base, other, &means);
+    if (base->longest_ns > 0)
+        print_rows("save-longest", base, other, &longest);
 }
 
 static void time_loads(const char *workload, uint64_t keys, bool is_first)
@@ -211,7 +242,7 @@ static void time_saves(void)
 {
     struct subject subjects[] = {{.name = "10k"}, {.name = "100k"}};
     for (uint64_t i = 0, entries = 10000; i < 2; i++, entries *= 10) {
-        subjects[i].operate = load_or_save;
+        subjects[i].operate = save_and_note_longest;
         subjects[i].value_bytes = SAVE_BYTES;
         open_store(&subjects[i], (entries + SUBFOLDERS) * BLOCK_BYTES);
         run_round(&subjects[i], entries + 1000);

@@ -2,9 +2,9 @@
  *
  *     hit in memory -> else load from the store -> else take the key's lease, look again, build, save
  *
- * A store runs inside a build, so a hit never touches it. It never fails a lookup: whatever goes wrong is
- * counted, reported to the cache's `watch`, and treated as a miss. No lock of this process is held around a
- * callback. The child of a fork() may go on using a store, and holds none of its parent's leases.
+ * A store runs inside a build, so a hit never touches it. Its faults fail no lookup: each is counted,
+ * reported to the cache's `watch`, and treated as a miss. No lock of this process is held around a callback.
+ * The child of a fork() may go on using a store, and holds none of its parent's leases.
  *
  * Entries are checked against damage, not against forgery. Whoever can write to a store can make its users
  * load anything. base.h has the rules that every call follows, and docs/store.md is the manual. */
@@ -30,7 +30,10 @@ CANON_API canon_status canon_store_write(canon_store_sink *sink, const void *dat
 
 /* A place of the host's own for entries, which are opaque bytes that the store checks. Any thread may call
  * these functions, and several at once. Each must return within a deadline of its own. To fail, it returns a
- * status that is not named here, usually CANON_IO_ERROR, and may fill `error`. */
+ * status that is not named here, usually CANON_IO_ERROR, and may fill `error`.
+ *
+ * Such a place cannot pass word between processes. So it does not refuse another process's build that an
+ * invalidation has overtaken, and after a failed build its waiters build one after another. */
 typedef struct canon_store_backend {
     size_t size;
     void *user;
@@ -52,14 +55,17 @@ typedef struct canon_store_backend {
 /* One place where a store keeps entries. */
 typedef struct canon_store_layer {
     size_t size;
-    /* The path of a folder, which is made when needed; redis://[[USER]:PASSWORD@]HOST[:PORT][/DATABASE]; or
-     * unix://[[USER]:PASSWORD@]/PATH[?db=DATABASE]. Default: $XDG_CACHE_HOME/canon, or ~/.cache/canon. */
+    /* The path of a folder, which is made when needed, or the URL of a server, such as
+     * rediss://:PASSWORD@HOST:6379. Default: $CANON_STORE, or else a folder of this program's and this salt's
+     * own in $XDG_CACHE_HOME/canon or ~/.cache/canon. */
     const char *location;
     const canon_store_backend *backend; /* in place of a location; its `user` must outlive the store */
-    uint64_t max_bytes;  /* a folder's bound; default 1 GiB; or CANON_UNLIMITED. A server has its own. */
+    /* A folder's bound, or CANON_UNLIMITED. Default: the one that was last set for the folder, or else 1 GiB.
+     * A server has its own. */
+    uint64_t max_bytes;
     uint64_t timeout_ns; /* for a server's answer, or for a folder's bookkeeping; default 1 s */
     bool read_only;      /* load from it, and change nothing */
-    bool shared;         /* trust a folder that another user owns or may write to */
+    bool shared;         /* trust a folder that others than this user and root own or may write to */
 } canon_store_layer;
 
 #define CANON_STORE_MAX_LAYERS 8
@@ -74,9 +80,10 @@ typedef struct canon_store_options {
     canon_status (*dump)(void *user, const canon_key *key, void *value, canon_store_sink *sink,
                          canon_error *error);
     /* Required: makes `result->value` from what `dump` wrote. `bytes` are aligned to 16, and valid for the
-     * call. `result` arrives with the build's `bytes`, `cost` and `keep`, and what is left of its `ttl_ns`.
-     * Its `claim`, through which to reserve room, is the builder's, or what canon_store_begin() was given.
-     * To refuse, return any other status than CANON_OK: the value is then built, and the entry replaced. */
+     * call. `result` arrives with the build's `bytes`, `cost`, `keep` and `idle_ns`, and what is left of its
+     * `ttl_ns`. Its `claim`, through which to reserve room, is the builder's, or what canon_store_begin() was
+     * given. To refuse, return any other status than CANON_OK: the value is then built, and the entry
+     * replaced. */
     canon_status (*load)(void *user, const canon_key *key, canon_bytes bytes, canon_result *result,
                          canon_error *error);
     void *user; /* for both callbacks, which any thread may run, and several at once */
@@ -87,23 +94,34 @@ typedef struct canon_store_options {
     const canon_store_layer *layers;
     size_t layer_count;
 
-    /* For another process's build, before building too; default 60 s; or CANON_UNLIMITED or CANON_NO_WAIT. */
+    /* How long another process's build may take before one of its waiters builds too; default 60 s. With
+     * CANON_UNLIMITED none does, and with CANON_NO_WAIT all do at once. */
     uint64_t wait_ns;
     uint64_t max_entry_bytes; /* a larger entry is neither saved nor read; default 256 MiB; at most 2 GiB */
+    /* Names the kind of value, where stores that share a place and a salt have several. Entries with another
+     * type are never seen. At most 65,536 bytes. */
+    canon_bytes type;
 } canon_store_options;
 
-/* Makes a store, and touches no folder or server yet. Events go to the `watch` of `cache`, which may be NULL.
+/* Makes a store, and touches no folder or server yet. With CANON_STORE=off in the environment it never does.
+ *
+ * `cache` is the cache that the store serves, or NULL if there is none. The store's events go to its `watch`.
+ * Whatever it is told to forget, by an invalidation or a put, this store does not load again. Invalidating a
+ * key or a value there also does what canon_store_invalidate() does, and takes as long.
  *
  * Ownership: the options are copied. The caller destroys `*out_store`, before the cache and the context.
- * Errors:    CANON_UNSUPPORTED for a URL of another kind, or for a server in a build without hiredis. */
+ * Progress:  reads the certificates for a server with TLS.
+ * Errors:    CANON_UNSUPPORTED for a URL of another kind, or one that needs hiredis or OpenSSL in a build
+ *   without it; CANON_IO_ERROR if a certificate that the URL names cannot be read. */
 CANON_API canon_status canon_store_create(canon_context *context, canon_cache *cache,
                                           const canon_store_options *options, canon_store **out_store,
                                           canon_error *error);
 
 /* Frees the store, and leaves its entries. NULL is ignored.
  *
- * Errors: CANON_BUSY, with nothing harmed, while a lease is outstanding. In the child of a fork(), the misses
- *   that other threads had under way stay outstanding. */
+ * Progress: waits for the invalidations of its cache that other threads have under way.
+ * Errors:   CANON_BUSY, with nothing harmed, while a lease is outstanding. In the child of a fork(), the
+ * misses that other threads had under way stay outstanding. */
 CANON_API canon_status canon_store_destroy(canon_store *store);
 
 /* The host's builder, with a store in front of it. */
@@ -118,35 +136,51 @@ typedef struct canon_stored_builder {
  *     canon_stored_builder stored = {store, compile, NULL};
  *     canon_cache_get_or_build(cache, &key, canon_store_build, &stored, NULL, &ref);
  *
- * Progress: as canon_store_begin(), with the store's `wait_ns`. The lookup's timeout does not apply.
- * Errors:   those of the host's builder, which are not stored. */
+ * Progress: as canon_store_begin_within(), with what is left of the lookup's timeout.
+ * Errors:   those of the host's builder, which are not stored; CANON_TIMED_OUT, or CANON_BUSY under
+ *   CANON_NO_WAIT, while another process is building. Only that lookup gets these two. */
 CANON_API canon_status canon_store_build(void *stored_builder, const canon_key *key, canon_result *result,
                                          canon_error *error);
 
 /* A build that the store is waiting for, and that other processes wait for too. It belongs to no thread. */
 typedef struct canon_store_lease canon_store_lease;
 
-/* The first half of canon_store_build(), for the holder of a claim. The caller has zeroed `result` and set
- * its `size`. `wait_ns` is as in the options, and 0 means theirs.
+/* The first half of canon_store_build(), for the holder of a claim. The caller has zeroed `result`, and set
+ * its `size` and `claim`. By the claim, the store knows not to save for a key that has been invalidated
+ * since, and not to load for a refresh. `timeout_ns` is as in canon_lookup. Calls that time out add up
+ * towards the store's `wait_ns`.
  *
  *     CANON_OK         `result` has the loaded value, which the caller owns and fulfils the claim with.
  *     CANON_NOT_FOUND  The caller builds, and gives `*out_lease`, which may be NULL, to canon_store_end().
- *     CANON_BUSY       Only if given CANON_NO_WAIT: another process is building. Ask again later.
+ *     CANON_TIMED_OUT  Another process is building. Ask again later.
+ *     CANON_BUSY       The same, under CANON_NO_WAIT.
  *
- * Progress: reads files or asks servers, runs `load`, and waits up to `wait_ns` for another's build. */
+ * Progress: reads files or asks servers, runs `load`, and waits for another's build, but never for one that
+ *   this thread began. */
+CANON_API canon_status canon_store_begin_within(canon_store *store, const canon_key *key, uint64_t timeout_ns,
+                                                canon_result *result, canon_store_lease **out_lease);
+
+/* The same with no timeout, and with `wait_ns` in place of the store's unless it is 0. Here CANON_NO_WAIT
+ * gives CANON_BUSY while another process is building. */
 CANON_API canon_status canon_store_begin(canon_store *store, const canon_key *key, uint64_t wait_ns,
                                          canon_result *result, canon_store_lease **out_lease);
 
-/* Saves `result`, unless it is NULL because the build failed, and frees the lease, so that other processes go
- * on. The value must be alive, so call this before fulfilling the claim or while holding a reference. A NULL
- * lease is ignored.
+/* Saves `result`, unless it is NULL because the build failed, and frees the lease. Its waiters then load, or
+ * if nothing was saved, all build. The value must be alive, so call this before fulfilling the claim or while
+ * holding a reference. Returns whether any layer took the entry. A NULL lease is ignored.
  *
  * Progress: runs `dump`, writes files or asks servers, and may evict. */
-CANON_API void canon_store_end(canon_store_lease *lease, const canon_result *result);
+CANON_API bool canon_store_end(canon_store_lease *lease, const canon_result *result);
 
-/* Removes the key's entry from each layer that is not read-only. It changes no cache, so call
- * canon_cache_invalidate() next. A build or a load under way through this store is saved to no layer, but one
- * in another process still is. No entry is no error.
+/* Frees the lease of a build that was given up, so that one of its waiters builds. NULL is ignored.
+ *
+ * Progress: closes files or asks servers. */
+CANON_API void canon_store_abandon(canon_store_lease *lease);
+
+/* Removes the key's entry from each layer that is not read-only. Those layers then refuse the builds of the
+ * key that any process has under way, and this store loads no older copy from the rest. No entry is no error.
+ *
+ * It changes no cache. canon_cache_invalidate() does both, but cannot return a layer's failure.
  *
  * Progress: removes files or asks servers.
  * Errors:   the first layer's that failed, such as CANON_IO_ERROR, after all have been tried. */
@@ -169,10 +203,10 @@ typedef struct canon_store_stats {
     uint64_t misses;     /* keys that were left to the caller to build, but for those with a token */
     uint64_t saves;      /* builds that reached at least one layer */
     uint64_t waits;      /* for another process's build */
-    uint64_t timeouts;   /* those of them that reached their deadline */
+    uint64_t timeouts;   /* those of them that outlasted `wait_ns` or the lookup's timeout */
     uint64_t rejections; /* entries that were damaged, foreign, newer or too large, or that `load` refused */
     uint64_t errors;     /* failures of a layer, of `dump`, or to allocate */
-    uint64_t token_keys; /* builds that were not stored because their key holds a token */
+    uint64_t token_keys; /* builds that were not stored because their key holds a token or an address */
     uint64_t skips; /* values that were too large, CANON_KEEP_NEVER or invalidated, or that `dump` kept out */
     uint64_t loaded_bytes, saved_bytes;
     uint64_t build_ns_saved; /* what the loaded values once took to build */
@@ -189,9 +223,13 @@ typedef struct canon_store_usage {
     size_t size;
     uint64_t entries;
     uint64_t bytes;     /* as they count towards the bound */
-    uint64_t max_bytes; /* the bound of the last process that saved; 0 if that is not known */
+    uint64_t max_bytes; /* the folder's bound; 0 if it has recorded none */
     uint64_t leftovers; /* files of saves whose process died; with `tidy`, those that were removed */
     uint64_t removed_entries, removed_bytes;
+    canon_error
+        obstacle; /* why this user's stores refuse the folder or cannot save to it; or an empty message */
+    canon_error failure; /* why a save of any process last failed */
+    uint64_t failed_ns;  /* when that was, since 1970; or 0 */
 } canon_store_usage;
 
 /* It and all that it points to are valid for the callback. */
@@ -207,6 +245,7 @@ typedef struct canon_store_entry {
     const canon_key *key;
     canon_bytes salt;
     uint64_t build_ns;
+    canon_bytes type;
 } canon_store_entry;
 
 typedef enum canon_store_depth {
@@ -230,9 +269,10 @@ typedef struct canon_store_survey {
     void *user;
 } canon_store_survey;
 
-/* Goes through the entries of every salt in `folder`, or in the default folder for NULL. It is safe beside
- * running processes, counts as no use of an entry, and touches only the store's own files. `out_usage` may be
- * NULL; otherwise the caller has set its `size`. What was removed before a failure stays removed.
+/* Goes through the entries of every salt in `folder`. NULL is $XDG_CACHE_HOME/canon or ~/.cache/canon,
+ * without the default folders that lie in it. It is safe beside running processes, counts as no use of an
+ * entry, and touches only the store's own files. `out_usage` may be NULL; otherwise the caller has set its
+ * `size`. What was removed before a failure stays removed.
  *
  * Progress: reads the folder, and waits up to 5 s for each of its locks.
  * Errors:   CANON_NOT_FOUND if there is no such folder; CANON_IO_ERROR; CANON_TIMED_OUT. */

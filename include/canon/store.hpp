@@ -46,8 +46,9 @@ struct store_options {
     uint64_t max_entry_bytes = 0;
 };
 
-// store<Key, T> for a cache<Key, T>, and store<T> for a cache<T>. It can move. Destroy it before its cache,
-// with no call of its own under way.
+// store<Key, T> for a cache<Key, T>, and store<T> for a cache<T>. It loads only what a store of the same
+// types has saved, and nothing that its cache has been told to forget. It can move. Destroy it with no call
+// of its own under way.
 template <class First, class Second = void> class store
 {
     using T = detail::value_in<First, Second>;
@@ -76,6 +77,8 @@ template <class First, class Second = void> class store
                               each.max_bytes, each.timeout.ns(), each.read_only, each.shared});
         auto given = detail::sized<canon_store_options>();
         given.salt = bytes(options.salt);
+        const std::string type = stored_type();
+        given.type = bytes(type);
         given.dump = codec<Dump, Load>::run_dump;
         given.load = codec<Dump, Load>::run_load;
         given.user = codec_.get();
@@ -90,6 +93,7 @@ template <class First, class Second = void> class store
     }
 
     // A builder for the cache's get_or_build(), which loads the value or else runs `build` and saves it.
+    // Its wait for another process keeps to the lookup's timeout.
     // `build` has any of the forms of a builder. The result borrows the store, and `build` if it has a name.
     template <class Build> auto around(Build &&build) const
     {
@@ -97,7 +101,8 @@ template <class First, class Second = void> class store
     }
 
     // Ends a claim with the stored value, or else with what `build` makes, which is saved. `build` takes
-    // nothing or a `build_options &`. If it fails, the claim remains.
+    // nothing or a `build_options &`. If it fails, the claim remains. The lookup that gave the claim is over,
+    // so its timeout does not apply.
     template <class Build> CANON_DETAIL_PER_MODE ref<T> fulfil(claim<T> &claimed, Build &&build) const
     {
         return try_fulfil(claimed, build).value();
@@ -112,7 +117,9 @@ template <class First, class Second = void> class store
         canon_result made = detail::result_with<T>({}, claimed.reserved());
         made.claim = claimed.handle(); // so that the loader can reserve
         std::optional<result<detail::owned<T>>> value;
-        auto make = [&] { value.emplace(load_or_build(handle_.get(), claimed.key(), made, build)); };
+        auto make = [&] {
+            value.emplace(load_or_build(handle_.get(), claimed.key(), CANON_UNLIMITED, made, build));
+        };
         if (const std::exception_ptr thrown = detail::thrown_by(make))
             return detail::failure_of(thrown);
         if (!*value)
@@ -120,7 +127,8 @@ template <class First, class Second = void> class store
         return claimed.fulfil_with(std::move(*value).value(), made);
     }
 
-    // As canon_store_invalidate(): invalidate the key in the cache next.
+    // As canon_store_invalidate(). The cache's invalidate() does this too, but cannot report a layer's
+    // failure.
     template <class Given = typename speller::default_argument>
     CANON_DETAIL_PER_MODE void invalidate(const Given &key) const
     {
@@ -146,6 +154,16 @@ template <class First, class Second = void> class store
     }
 
   private:
+    // With the key's, since keys of two types may have the same bytes.
+    static std::string stored_type()
+    {
+        std::string type(detail::type_name<std::remove_cv_t<T>>());
+        type += " of " + std::to_string(sizeof(T)) + " bytes";
+        if constexpr (!std::is_void_v<Second>)
+            type += " for " + std::string(detail::type_name<First>());
+        return type;
+    }
+
     // An exception must not unwind through the library, which has a lease to give up. `call` returns a
     // result.
     template <class Call>
@@ -226,17 +244,24 @@ template <class First, class Second = void> class store
 
     template <class Build>
     CANON_DETAIL_PER_MODE static result<detail::owned<T>>
-    load_or_build(canon_store *handle, const canon_key &key, canon_result &made, Build &build)
+    load_or_build(canon_store *handle, const canon_key &key, uint64_t timeout_ns, canon_result &made,
+                  Build &build)
     {
         canon_store_lease *taken = nullptr;
-        canon_status status = canon_store_begin(handle, &key, 0, &made, &taken);
+        canon_status status = canon_store_begin_within(handle, &key, timeout_ns, &made, &taken);
         if (status == CANON_OK)
             return detail::owned<T>(made);
+        if (status == CANON_BUSY || status == CANON_TIMED_OUT) {
+            canon_claim_give_up(made.claim);
+            return error(status, "another process is building the key");
+        }
         if (status != CANON_NOT_FOUND)
             return error(status, canon_status_text(status));
         std::unique_ptr<canon_store_lease, detail::releaser<end_unsaved>> lease(taken);
         result<detail::owned<T>> built = detail::run_builder<T>(build, key, made);
-        if (built) {
+        if (built.status() == CANON_CANCELLED || (made.claim && canon_claim_is_disowned(made.claim))) {
+            canon_store_abandon(lease.release());
+        } else if (built) {
             built.value().lend_to(made);
             canon_store_end(lease.release(), &made);
         }
@@ -249,7 +274,8 @@ template <class First, class Second = void> class store
 
         result<detail::owned<T>> operator()(const canon_key &key, canon_result &made)
         {
-            return load_or_build(handle, key, made, build);
+            const uint64_t timeout_ns = made.claim ? canon_claim_timeout(made.claim) : CANON_UNLIMITED;
+            return load_or_build(handle, key, timeout_ns, made, build);
         }
     };
 

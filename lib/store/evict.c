@@ -12,11 +12,17 @@ struct eviction {
     const struct tally *tally;
     const canon_allocator *allocator;
     uint64_t bound;
+    uint64_t owed; /* by evict_blocks(), whose bound is so far below the total as last counted */
     uint64_t figures[FIGURE_COUNT];
     uint64_t total;
     unsigned idle_shards; /* listed since an entry was last removed */
     canon_error *error;
 };
+
+static uint64_t less_or_zero(uint64_t number, uint64_t less)
+{
+    return number > less ? number - less : 0;
+}
 
 static canon_status read_total(struct eviction *eviction)
 {
@@ -51,8 +57,10 @@ static canon_status remove_oldest(struct eviction *eviction, struct listing *sam
     canon_status status = CANON_OK;
     for (size_t i = 0; i < count && eviction->total > target && status == CANON_OK; i++) {
         /* One entry that cannot be removed must not stop every save. */
-        if (shard_remove(eviction->tally, &entries[i], PATIENCE, eviction->error) == CANON_OK)
+        if (shard_remove(eviction->tally, &entries[i], PATIENCE, eviction->error) == CANON_OK) {
             eviction->idle_shards = 0;
+            eviction->owed = less_or_zero(eviction->owed, blocks_of(entries[i].bytes));
+        }
         status = read_total(eviction);
     }
     return status;
@@ -74,6 +82,8 @@ static canon_status evict_from_sample(struct eviction *eviction, struct listing 
     tally_write(eviction->tally, FIGURE_CURSOR, (first + listed) % SHARD_COUNT);
     if (status == CANON_OK)
         status = read_total(eviction);
+    if (eviction->owed)
+        eviction->bound = less_or_zero(eviction->total, eviction->owed);
     if (status != CANON_OK || eviction->total <= eviction->bound)
         return status;
 
@@ -87,22 +97,41 @@ static canon_status evict_from_sample(struct eviction *eviction, struct listing 
     return remove_oldest(eviction, sample, count, eviction->bound - spare);
 }
 
-canon_status folder_make_room(const struct tally *tally, const canon_allocator *allocator, uint64_t bound,
-                              bool recount, canon_error *error)
+static canon_status evict_one_round(struct eviction *eviction)
+{
+    canon_error *error = eviction->error;
+    if (eviction->idle_shards >= MAX_IDLE_ROUNDS * SHARD_COUNT) {
+        if (!error->message[0])
+            store_fail(error, CANON_LIMIT, "other saves that are under way fill the bound");
+        store_locate_error(error, CANON_LIMIT, "cannot make room");
+        return CANON_LIMIT;
+    }
+    struct listing sample = listing_empty(eviction->allocator);
+    canon_status status = evict_from_sample(eviction, &sample);
+    sink_free(&sample.entries);
+    return status;
+}
+
+canon_status evict_to_bound(const struct tally *tally, const canon_allocator *allocator, uint64_t bound,
+                            bool recount, canon_error *error)
 {
     struct eviction eviction = {.tally = tally, .allocator = allocator, .bound = bound, .error = error};
     error->message[0] = '\0';
     canon_status status = count_unknown_shards(&eviction);
-    for (; status == CANON_OK && (recount || eviction.total > bound); recount = false) {
-        if (eviction.idle_shards >= MAX_IDLE_ROUNDS * SHARD_COUNT) {
-            if (!error->message[0])
-                store_fail(error, CANON_LIMIT, "other saves that are under way fill the bound");
-            store_locate_error(error, CANON_LIMIT, "cannot make room");
-            return CANON_LIMIT;
-        }
-        struct listing sample = listing_empty(allocator);
-        status = evict_from_sample(&eviction, &sample);
-        sink_free(&sample.entries);
-    }
+    for (; status == CANON_OK && (recount || eviction.total > bound); recount = false)
+        status = evict_one_round(&eviction);
+    return status;
+}
+
+canon_status evict_blocks(const struct tally *tally, const canon_allocator *allocator, uint64_t blocks,
+                          canon_error *error)
+{
+    struct eviction eviction = {.tally = tally, .allocator = allocator, .owed = blocks, .error = error};
+    error->message[0] = '\0';
+    canon_status status = count_unknown_shards(&eviction);
+    if (status == CANON_OK && eviction.total < blocks)
+        return store_fail(error, CANON_LIMIT, "the folder has too little to evict");
+    while (status == CANON_OK && eviction.owed && eviction.total > eviction.bound)
+        status = evict_one_round(&eviction);
     return status;
 }

@@ -11,7 +11,11 @@
 
 /* Evicts until the tally is within `bound` blocks. With `recount` it takes a sample even if it is already,
  * which finds leftovers, and entries that were copied in. */
-canon_status folder_make_room(const struct tally *tally, const canon_allocator *allocator, uint64_t bound,
-                              bool recount, canon_error *error);
+canon_status evict_to_bound(const struct tally *tally, const canon_allocator *allocator, uint64_t bound,
+                            bool recount, canon_error *error);
+
+/* Evicts at least `blocks`. CANON_LIMIT, with nothing evicted, if the folder has fewer. */
+canon_status evict_blocks(const struct tally *tally, const canon_allocator *allocator, uint64_t blocks,
+                          canon_error *error);
 
 #endif

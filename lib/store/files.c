@@ -1,6 +1,5 @@
 #include "files.h"
 
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,65 +41,23 @@ bool path_parse_file(const char *file, const char *suffix, canon_fingerprint *ou
     return true;
 }
 
-/* NULL unless the variable holds an absolute path, as the XDG specification asks. */
-static const char *folder_from_environment(const char *variable)
+/* A user who is not in the group cannot give it, and then shares by the permissions for others. */
+bool file_share(int fd, struct sharing sharing)
 {
-    const char *path = secure_getenv(variable);
-    return path && *path == '/' ? path : NULL;
+    if (!(sharing.mode & S_ISGID) && SYS(fchown(fd, (uid_t)-1, sharing.group)) != 0 && errno != EPERM)
+        return false;
+    return SYS(fchmod(fd, sharing.mode & 0666)) == 0;
 }
 
-/* Drops each needless slash and `.` of an absolute path, so that its usual spellings compare equal. */
-static void tidy_path(char *path)
+bool file_make_shared_folder(int at, const char *draft, const char *path, struct sharing sharing)
 {
-    char *end = path;
-    for (const char *at = path; *at; at++) {
-        const char *next = at + (at[1] == '.' ? 2 : 1);
-        if (*at == '/' && (*next == '/' || !*next))
-            at = next - 1;
-        else
-            *end++ = *at;
-    }
-    end[end == path] = '\0';
-}
-
-canon_status path_of_folder(const char *location, char *out, canon_error *error)
-{
-    char current[PATH_MAX];
-    const char *base = location ? NULL : folder_from_environment("XDG_CACHE_HOME");
-    if (!location)
-        location = base ? "canon" : "~/.cache/canon";
-    if (strncmp(location, "~/", 2) == 0) {
-        location += 2;
-        base = folder_from_environment("HOME");
-        if (!base)
-            return store_fail(error, CANON_IO_ERROR, "there is no home folder, since HOME is not set");
-    } else if (*location == '~') {
-        return store_fail(error, CANON_INVALID_ARGUMENT,
-                          "a folder in the home folder is written ~/NAME, and any other with a ~ as ./~NAME");
-    } else if (!base && *location != '/') {
-        base = getcwd(current, sizeof current);
-        if (!base)
-            return store_fail_errno(error, "find the current folder");
-    }
-    if (snprintf(out, PATH_MAX, "%s%s%s", base ? base : "", base ? "/" : "", location) >= PATH_MAX)
-        return store_fail(error, CANON_INVALID_ARGUMENT, "the folder's path is too long");
-    tidy_path(out);
-    return CANON_OK;
-}
-
-bool file_make_folders(const char *path)
-{
-    char above[PATH_MAX];
-    size_t size = strlen(path);
-    for (size_t end = 1; end <= size; end++) {
-        if (path[end] != '/' && path[end] != '\0')
-            continue;
-        memcpy(above, path, end);
-        above[end] = '\0';
-        if (SYS(mkdir(above, S_IRWXU)) != 0 && errno != EEXIST)
-            return false;
-    }
-    return true;
+    (void)SYS(unlinkat(at, draft, AT_REMOVEDIR));
+    if (SYS(mkdirat(at, draft, S_IRWXU)) == 0 &&
+        (SYS(fchownat(at, draft, (uid_t)-1, sharing.group, AT_SYMLINK_NOFOLLOW)) == 0 || errno == EPERM) &&
+        SYS(fchmodat(at, draft, sharing.mode, 0)) == 0 && SYS(renameat(at, draft, at, path)) == 0)
+        return true;
+    (void)SYS(unlinkat(at, draft, AT_REMOVEDIR));
+    return false;
 }
 
 ssize_t file_read(int fd, void *data, size_t size, uint64_t offset)

@@ -1,6 +1,6 @@
 /* The names in a store's folder, and the system calls that need more than a line.
  *
- *     canon.lock        the locks and the tally (tally.h); never removed
+ *     canon.lock        the locks, the tally and the marks (tally.h); removed only with its folder
  *     canon.lock.UID    in a shared folder, a lock file that a user is making
  *     00 ... 3f         the shards, which exist while they hold a file
  *     3f.part           in a shared folder, a shard that is being made
@@ -37,6 +37,12 @@ enum {
     BLOCK_BYTES = 4096 /* the unit in which files count towards the bound */
 };
 
+/* What all that is made in a shared folder gets: that folder's permissions and group. */
+struct sharing {
+    mode_t mode; /* 0 in a private folder */
+    gid_t group;
+};
+
 /* Relative to the folder. */
 struct short_path {
     char text[sizeof "3f/" + NAME_DIGITS + sizeof ENTRY_SUFFIX];
@@ -63,13 +69,14 @@ struct short_path path_of_file(const canon_fingerprint *name, const char *suffix
 /* Whether `file`, a name within a shard, is one that path_of_file() gives for `suffix`. */
 bool path_parse_file(const char *file, const char *suffix, canon_fingerprint *out_name);
 
-/* Writes the absolute path of `location`, or of the default folder for NULL, to PATH_MAX bytes at `out`. */
-canon_status path_of_folder(const char *location, char *out, canon_error *error);
-
 /* These return false or -1 with errno set. */
 
-/* Makes the folder at an absolute path, and those above it, for their owner alone. */
-bool file_make_folders(const char *path);
+/* Gives an open file the permissions and the group that it should have in a shared folder. */
+bool file_share(int fd, struct sharing sharing);
+
+/* Makes a shared folder under the name `draft`, and then renames it. The umask narrows what mkdir() gives, so
+ * a process that died between that and chmod() would shut the others out. */
+bool file_make_shared_folder(int at, const char *draft, const char *path, struct sharing sharing);
 
 /* Stops short only at the end of the file. */
 ssize_t file_read(int fd, void *data, size_t size, uint64_t offset);

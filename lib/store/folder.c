@@ -1,16 +1,12 @@
-/* The backend that keeps one file for each entry. files.h has the layout, and tally.h the locks. */
-#include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-#include <string.h>
+#include "folder.h"
 
-#include "evict.h"
-#include "layer.h"
+#include <stdio.h>
+
+#include "place.h"
+#include "shard.h"
 
 enum {
-    FIRST_READ_BYTES = 120 << 10, /* most entries are smaller, and are read without asking for their size */
-    SAVES_PER_RECOUNT = 1024,
-    RECENT_USES = 4096
+    FIRST_READ_BYTES = 120 << 10 /* most entries are smaller, and are read without asking for their size */
 };
 
 /* Marking an entry as used, and finding the folder by its path, are each a large part of a load. So neither
@@ -18,47 +14,34 @@ enum {
  */
 #define LONGEST_PERIOD SECOND
 
-struct folder {
-    const canon_allocator *allocator;
-    uint64_t bound; /* in blocks */
-    uint64_t timeout_ns;
-    bool read_only, shared;
-
-    struct descriptor root; /* the folder as last found */
-    /* None of these publishes other memory. */
-    _Atomic uint64_t root_period; /* in which `root` was found and trusted; or 0 */
-    _Atomic uint64_t changes, saves;
-    _Atomic uint32_t recent_uses[RECENT_USES];
-
-    canon_error pathless; /* why `path` is empty, if it is */
-    char path[PATH_MAX];
-};
-
 struct root {
     int fd;
-    mode_t shared; /* as in struct tally */
+    struct sharing sharing;
 };
 
-static canon_status check_trust(const struct folder *folder, struct root *root, canon_error *error)
+static canon_status check_root(struct folder *folder, struct root *root, canon_error *error)
 {
     struct stat status;
     if (SYS(fstat(root->fd, &status)) != 0)
         return store_fail_errno(error, "examine the folder");
-    root->shared = folder->shared ? (status.st_mode & (S_ISGID | 0777)) | S_IRWXU : 0;
-    if (folder->shared)
-        return CANON_OK;
-    if (status.st_uid != geteuid())
-        return store_fail(error, CANON_IO_ERROR, "refused, since user %u owns it; set `shared` to trust it",
-                          (unsigned)status.st_uid);
-    if (status.st_mode & (S_IWGRP | S_IWOTH))
-        return store_fail(error, CANON_IO_ERROR,
-                          "refused, since other users may write to it; run chmod go-w, or set `shared`");
+    if (!folder->shared)
+        return trust_check(root->fd, &status, &folder->trusted_group, error);
+    root->sharing = sharing_of(&status);
+    folder->last_sharing = (uint64_t)root->sharing.group << 32 | root->sharing.mode;
     return CANON_OK;
+}
+
+static canon_status make_root(const struct folder *folder, canon_error *error)
+{
+    uint64_t last = folder->last_sharing;
+    struct folder_plan plan = {folder->path, folder->is_in_home, folder->shared,
+                               .before = {(mode_t)(last & UINT32_MAX), (gid_t)(last >> 32)}};
+    return trust_make_folder(&plan, error);
 }
 
 /* Opens the folder by its path, since it may have been deleted or replaced. Without `create`, a missing one
  * gives CANON_NOT_FOUND. */
-static canon_status open_root(const struct folder *folder, bool create, struct root *out, canon_error *error)
+static canon_status open_root(struct folder *folder, bool create, struct root *out, canon_error *error)
 {
     *out = (struct root){.fd = -1};
     if (!folder->path[0]) {
@@ -68,15 +51,14 @@ static canon_status open_root(const struct folder *folder, bool create, struct r
     const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
     out->fd = SYS(open(folder->path, flags));
     if (out->fd < 0 && errno == ENOENT) {
-        if (!create)
-            return CANON_NOT_FOUND;
-        if (!file_make_folders(folder->path))
-            return store_fail_errno(error, "make the folder");
+        canon_status status = create ? make_root(folder, error) : CANON_NOT_FOUND;
+        if (status != CANON_OK)
+            return status;
         out->fd = SYS(open(folder->path, flags));
     }
     if (out->fd < 0)
         return store_fail_errno(error, "open the folder");
-    canon_status status = check_trust(folder, out, error);
+    canon_status status = check_root(folder, out, error);
     if (status != CANON_OK)
         close(out->fd);
     return status;
@@ -146,217 +128,185 @@ static void mark_used(struct folder *folder, uint64_t period, const canon_finger
         file_mark_used(fd);
 }
 
-static canon_status folder_load(void *user, const canon_fingerprint *name, uint64_t max_bytes,
-                                canon_store_sink *sink, canon_error *error)
+static canon_status folder_load(void *self, struct layer_reading *reading, canon_error *error)
 {
-    struct folder *folder = user;
+    const canon_fingerprint *name = reading->name;
+    struct folder *folder = self;
     uint64_t period = 1 + store_monotonic_ns() / LONGEST_PERIOD + folder->changes;
     int fd;
     canon_status status = open_entry(folder, period, path_of_file(name, ENTRY_SUFFIX).text, &fd, error);
     if (status != CANON_OK)
         return status;
-    status = read_entry(fd, max_bytes, sink, error);
+    status = read_entry(fd, reading->sink->limit, reading->sink, error);
     if (status == CANON_OK && !folder->read_only)
         mark_used(folder, period, name, fd);
     close(fd);
     return status;
 }
 
-/* On CANON_OK the caller closes both the tally and its root. */
-static canon_status open_tally(const struct folder *folder, struct tally *out, canon_error *error)
+canon_status folder_open_tally(struct folder *folder, struct tally *out, canon_error *error)
 {
     struct root root;
     canon_status status = open_root(folder, true, &root, error);
-    if (status == CANON_OK && !tally_open(out, root.fd, root.shared, true)) {
+    if (status == CANON_OK && !tally_open(out, root.fd, root.sharing, true)) {
         status = store_fail_errno(error, "open " LOCK_FILE);
         close(root.fd);
     }
     return status;
 }
 
-/* Adds `blocks` to the tally, and makes the empty .part file. The caller holds the shard's lock. */
-static canon_status begin_part(const struct folder *folder, const struct tally *tally,
-                               const canon_fingerprint *name, uint64_t blocks, int *out_fd,
-                               canon_error *error)
+void folder_close_tally(struct tally *tally)
 {
-    unsigned shard = shard_of(name);
-    /* Listing does not follow a link, so nothing that is saved behind one would be counted or evicted. */
-    if (shard_is_link(tally, shard))
-        return store_fail(error, CANON_IO_ERROR,
-                          "subfolder %s is a symbolic link; remove it, or link the whole folder instead",
-                          path_of_shard(shard, "").text);
-    uint64_t figures[FIGURE_COUNT];
-    if (!tally_read(tally, figures))
-        return store_fail_errno(error, "read " LOCK_FILE);
-    uint64_t bound = folder->bound >> 48 ? 0 : folder->bound;
-    if (figures[FIGURE_BOUND] != bound)
-        tally_write(tally, FIGURE_BOUND, bound);
-    /* An unknown figure is recounted before anything is written, and then includes this file. */
-    if (figures[shard] != FIGURE_UNKNOWN &&
-        !tally_write(tally, shard, (figures[shard] ? figures[shard] : 1) + blocks))
-        return store_fail_errno(error, "write " LOCK_FILE);
-
-    struct short_path part = path_of_file(name, PART_SUFFIX);
-    *out_fd = tally_create_file(tally, part.text);
-    if (*out_fd < 0 && errno == ENOENT) {
-        if (!shard_make(tally, shard))
-            return store_fail_errno(error, "make a subfolder");
-        *out_fd = tally_create_file(tally, part.text);
-    } else if (*out_fd < 0 && errno == EEXIST) {
-        (void)SYS(unlinkat(tally->root, part.text, 0));
-        *out_fd = tally_create_file(tally, part.text);
-    }
-    return *out_fd < 0 ? store_fail_errno(error, "create an entry") : CANON_OK;
+    tally_close(tally);
+    close(tally->root);
 }
 
-/* Closes `fd`. There is no fsync(): an entry that a power cut damages fails its checksum, and is rebuilt. */
-static canon_status fill_part(struct folder *folder, const struct tally *tally, int fd, canon_bytes entry,
-                              canon_error *error)
+static canon_status unlink_entry(int root, const canon_fingerprint *name, canon_error *error)
 {
-    bool recount = folder->saves++ % SAVES_PER_RECOUNT == 0;
-    if (recount && tally->shared)
-        tally_remove_draft(tally);
-    canon_status status = folder_make_room(tally, folder->allocator, folder->bound, recount, error);
-    if (status == CANON_OK && !file_write(fd, entry.data, entry.size, 0))
-        status = store_fail_errno(error, "write an entry");
-    if (status == CANON_OK)
-        file_mark_used(fd);
-    /* NFS reports a failed write only now. */
-    int closed = close(fd);
-    if (SYS(closed /* close */) != 0 && status == CANON_OK)
-        status = store_fail_errno(error, "write an entry");
-    return status;
-}
-
-/* Under the shard's lock, or a recount could miss the file under both of its names. */
-static canon_status publish_part(const struct folder *folder, const struct tally *tally,
-                                 const canon_fingerprint *name, canon_error *error)
-{
-    if (!tally_lock_shard(tally, shard_of(name), folder->timeout_ns))
-        return shard_fail_locked(error);
-    struct short_path part = path_of_file(name, PART_SUFFIX), entry = path_of_file(name, ENTRY_SUFFIX);
-    if (SYS(renameat(tally->root, part.text, tally->root, entry.text)) != 0)
-        return store_fail_errno(error, "rename an entry");
+    if (SYS(unlinkat(root, path_of_file(name, ENTRY_SUFFIX).text, 0)) != 0 && errno != ENOENT)
+        return store_fail_errno(error, "remove an entry");
     return CANON_OK;
 }
 
-/* Leaves its last locks for tally_close(). */
-static canon_status save_entry(struct folder *folder, const struct tally *tally,
-                               const canon_fingerprint *name, canon_bytes entry, canon_error *error)
+/* It does what it can whatever fails. The entry goes first, which on a full disk makes room for the mark. */
+static canon_status remove_and_mark(const struct folder *folder, const struct tally *tally,
+                                    const canon_fingerprint *name, canon_error *error)
 {
-    uint64_t blocks = blocks_of(entry.size);
-    if (tally_lock_saving(tally, name, blocks) == RANGE_BUSY)
-        return CANON_BUSY;
-    if (!tally_lock_shard(tally, shard_of(name), folder->timeout_ns))
-        return shard_fail_locked(error);
-    int fd = -1;
-    canon_status status = begin_part(folder, tally, name, blocks, &fd, error);
-    tally_unlock_shard(tally, shard_of(name));
-    if (status != CANON_OK)
-        return status;
-    status = fill_part(folder, tally, fd, entry, error);
-    if (status == CANON_OK)
-        status = publish_part(folder, tally, name, error);
-    if (status != CANON_OK)
-        (void)SYS(unlinkat(tally->root, path_of_file(name, PART_SUFFIX).text, 0));
-    return status;
+    bool is_locked = tally_lock_shard(tally, shard_of(name), folder->timeout_ns);
+    canon_status status = unlink_entry(tally->root, name, error);
+    if (!tally_change_mark(tally, name, MARK_REMOVED) && status == CANON_OK)
+        status = store_fail_errno(error, "write " LOCK_FILE);
+    return is_locked || status != CANON_OK ? status : shard_fail_locked(error);
 }
 
-static canon_status folder_save(void *user, const canon_fingerprint *name, canon_bytes entry,
-                                canon_error *error)
+static canon_status folder_remove(void *self, const canon_fingerprint *name, canon_error *error)
 {
-    struct folder *folder = user;
-    folder->changes++;
-    uint64_t needed = blocks_of(entry.size) + 1;
-    if (needed > folder->bound)
-        return store_fail(
-            error, CANON_LIMIT,
-            "an entry of %zu bytes does not fit the bound: with its subfolder it needs %" PRIu64, entry.size,
-            needed * BLOCK_BYTES);
-    struct tally tally;
-    canon_status status = open_tally(folder, &tally, error);
-    if (status != CANON_OK)
-        return status;
-    status = save_entry(folder, &tally, name, entry, error);
-    tally_close(&tally);
-    close(tally.root);
-    return status;
-}
-
-static canon_status folder_remove(void *user, const canon_fingerprint *name, canon_error *error)
-{
-    struct folder *folder = user;
+    struct folder *folder = self;
     folder->changes++;
     struct root root;
     canon_status status = open_root(folder, false, &root, error);
     if (status != CANON_OK)
-        return status == CANON_NOT_FOUND ? CANON_OK : status;
-    if (SYS(unlinkat(root.fd, path_of_file(name, ENTRY_SUFFIX).text, 0)) != 0 && errno != ENOENT)
-        status = store_fail_errno(error, "remove an entry");
-    close(root.fd);
+        return status;
+    struct tally tally;
+    if (tally_open(&tally, root.fd, root.sharing, false)) {
+        status = remove_and_mark(folder, &tally, name, error);
+    } else {
+        /* Without a lock file, nobody has begun a build. */
+        status = errno == ENOENT ? CANON_OK : store_fail_errno(error, "open " LOCK_FILE);
+        if (unlink_entry(root.fd, name, error) != CANON_OK)
+            status = CANON_IO_ERROR;
+    }
+    folder_close_tally(&tally);
     return status;
 }
 
-static void folder_release(void *user, const canon_fingerprint *name, void *lease)
+static canon_status folder_read_mark(void *self, const canon_fingerprint *name, enum mark mark, uint64_t *out,
+                                     canon_error *error)
 {
-    (void)name;
-    tally_close(lease);
-    store_free(((struct folder *)user)->allocator, lease, sizeof(struct tally));
+    struct tally tally;
+    canon_status status = folder_open_tally(self, &tally, error);
+    if (status != CANON_OK)
+        return status;
+    if (!tally_read_mark(&tally, name, mark, out))
+        status = store_fail_errno(error, "read " LOCK_FILE);
+    folder_close_tally(&tally);
+    return status;
 }
 
-static canon_status folder_lease(void *user, const canon_fingerprint *name, void **out_lease,
+static void folder_mark_unshared(void *self, const canon_fingerprint *name)
+{
+    struct tally tally;
+    canon_error unused;
+    if (folder_open_tally(self, &tally, &unused) != CANON_OK)
+        return;
+    tally_change_mark(&tally, name, MARK_UNSHARED);
+    folder_close_tally(&tally);
+}
+
+static void folder_release(void *self, const canon_fingerprint *name, void *handle)
+{
+    (void)name;
+    tally_close(handle);
+    store_free(((struct folder *)self)->allocator, handle, sizeof(struct tally));
+}
+
+static canon_status take_lease(const struct tally *tally, const canon_fingerprint *name, uint64_t *out_holder,
+                               canon_error *error)
+{
+    struct stat lock;
+    if (SYS(fstat(tally->file.fd, &lock)) != 0)
+        return store_fail_errno(error, "examine " LOCK_FILE);
+    *out_holder = (uint64_t)lock.st_dev << 32 ^ lock.st_ino;
+    /* A lock file without a block, on a full disk, could not tell the waiters that nothing was saved. */
+    if (lock.st_size == 0 && !tally_write(tally, FIGURE_CURSOR, 0))
+        return store_fail_errno(error, "write " LOCK_FILE);
+    enum range_state state = tally_lock_lease(tally, name);
+    if (state == RANGE_UNKNOWN)
+        return store_fail_errno(error, "lock " LOCK_FILE);
+    return state == RANGE_FREE ? CANON_OK : CANON_BUSY;
+}
+
+static canon_status folder_lease(void *self, const canon_fingerprint *name, struct layer_lease *out,
                                  canon_error *error)
 {
-    struct folder *folder = user;
+    struct folder *folder = self;
     struct tally *tally = store_allocate(folder->allocator, sizeof *tally);
     if (!tally)
         return CANON_NO_MEMORY;
-    canon_status status = open_tally(folder, tally, error);
+    canon_status status = folder_open_tally(folder, tally, error);
     if (status != CANON_OK) {
         store_free(folder->allocator, tally, sizeof *tally);
         return status;
     }
     close(tally->root);
     tally->root = -1;
-    enum range_state state = tally_lock_lease(tally, name);
-    if (state == RANGE_FREE) {
-        *out_lease = tally;
-        return CANON_OK;
-    }
-    status = state == RANGE_BUSY ? CANON_BUSY : store_fail_errno(error, "lock " LOCK_FILE);
-    folder_release(folder, name, tally);
+    status = take_lease(tally, name, &out->holder, error);
+    if (status == CANON_OK)
+        out->handle = tally;
+    else
+        folder_release(folder, name, tally);
     return status;
 }
 
-static void folder_destroy(void *user)
+static void folder_destroy(void *self)
 {
-    struct folder *folder = user;
+    struct folder *folder = self;
     descriptor_close(&folder->root);
     store_free(folder->allocator, folder, sizeof *folder);
 }
 
-canon_status folder_create(const canon_allocator *allocator, const canon_store_layer *options,
-                           struct store_layer *out, canon_error *error)
+canon_status folder_create(const struct layer_plan *plan, struct store_layer *out, canon_error *error)
 {
-    struct folder *folder = store_allocate(allocator, sizeof *folder);
+    const canon_store_layer *options = &plan->options;
+    struct folder *folder = store_allocate(plan->allocator, sizeof *folder);
     if (!folder)
         return store_fail(error, CANON_NO_MEMORY, "out of memory");
-    folder->allocator = allocator;
-    folder->bound = options->max_bytes / BLOCK_BYTES;
+    folder->allocator = plan->allocator;
+    folder->max_bytes = options->max_bytes;
     folder->timeout_ns = options->timeout_ns;
     folder->read_only = options->read_only;
     folder->shared = options->shared;
+    folder->is_default = !options->location;
     folder->root.fd = -1;
     /* A service without a home folder must still run, so only the caller's own mistake is an error here. */
-    canon_status status = path_of_folder(options->location, folder->path, &folder->pathless);
+    canon_status status = folder->is_default
+                              ? place_of_program(plan->store, folder->path, &folder->pathless)
+                              : place_of_location(options->location, folder->path, &folder->pathless);
     if (status == CANON_INVALID_ARGUMENT) {
         store_fail(error, status, "%s", folder->pathless.message);
         folder_destroy(folder);
         return status;
     }
-    out->backend = (canon_store_backend){sizeof out->backend, folder,       folder_load,   folder_save,
-                                         folder_remove,       folder_lease, folder_release};
-    out->destroy = folder_destroy;
+    folder->is_in_home = place_is_in_home(folder->path);
+    *out = (struct store_layer){.self = folder,
+                                .load = folder_load,
+                                .save = folder_save,
+                                .remove = folder_remove,
+                                .lease = folder_lease,
+                                .release = folder_release,
+                                .read_mark = folder_read_mark,
+                                .mark_unshared = folder_mark_unshared,
+                                .destroy = folder_destroy};
     const char *given = options->location ? options->location : "the default folder";
     snprintf(out->place, sizeof out->place, "%.255s", folder->path[0] ? folder->path : given);
     return CANON_OK;

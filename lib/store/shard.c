@@ -125,29 +125,16 @@ static void remove_draft(const struct tally *tally, unsigned shard)
     (void)SYS(unlinkat(tally->root, path_of_shard(shard, PART_SUFFIX).text, AT_REMOVEDIR));
 }
 
-/* The umask narrows what mkdir() gives. A subfolder gets its name only after its permissions, so that a
- * process that dies in between shuts nobody out. */
-static bool make_from_draft(const struct tally *tally, unsigned shard)
-{
-    struct short_path draft = path_of_shard(shard, PART_SUFFIX), subfolder = path_of_shard(shard, "");
-    remove_draft(tally, shard);
-    if (SYS(mkdirat(tally->root, draft.text, S_IRWXU)) == 0 &&
-        SYS(fchmodat(tally->root, draft.text, tally->shared, 0)) == 0 &&
-        SYS(renameat(tally->root, draft.text, tally->root, subfolder.text)) == 0)
-        return true;
-    remove_draft(tally, shard);
-    return false;
-}
-
 bool shard_make(const struct tally *tally, unsigned shard)
 {
-    if (tally->shared && make_from_draft(tally, shard))
+    struct short_path draft = path_of_shard(shard, PART_SUFFIX), subfolder = path_of_shard(shard, "");
+    if (tally->sharing.mode &&
+        file_make_shared_folder(tally->root, draft.text, subfolder.text, tally->sharing))
         return true;
-    struct short_path subfolder = path_of_shard(shard, "");
     if (SYS(mkdirat(tally->root, subfolder.text, S_IRWXU)) != 0 && errno != EEXIST)
         return false;
-    if (tally->shared)
-        (void)SYS(fchmodat(tally->root, subfolder.text, tally->shared, 0));
+    if (tally->sharing.mode)
+        (void)SYS(fchmodat(tally->root, subfolder.text, tally->sharing.mode, 0));
     return true;
 }
 

@@ -4,24 +4,21 @@
 
 #include <stdatomic.h>
 
-#include "layer.h"
-#include "sink.h"
+#include <canon/tier.h>
 
-/* A load or a build of this process that is under way. While it is listed, invalidating its key marks it. */
-struct store_miss {
-    canon_fingerprint name;
-    /* Guarded by the process lock. */
-    bool is_invalidated;
-    struct store_miss *next, **link;
-};
+#include "forgotten.h"
+#include "layer.h"
+#include "patience.h"
 
 struct canon_store {
     canon_context *context;
     canon_cache *cache;
+    canon_tier *tier; /* NULL without a cache, or without layers */
     canon_allocator allocator;
-    canon_store_options options; /* with the defaults filled in, and its own copy of the salt */
+    canon_store_options
+        options; /* with the defaults filled in, and its own copies of the salt and the type */
     canon_fingerprint salt_checksum;
-    size_t layer_count;
+    size_t layer_count; /* 0 if the store is turned off */
     struct store_layer layers[CANON_STORE_MAX_LAYERS];
     /* A lease's decrement pairs with the load in canon_store_destroy(), which then frees what it used. */
     atomic_size_t lease_count;
@@ -29,14 +26,13 @@ struct canon_store {
     /* Guarded by the process lock. */
     canon_store_stats stats;
     uint64_t quiet_until; /* as in a layer, for the errors of none */
-    struct store_miss *misses;
+    struct forgotten forgotten;
+    struct waits waits;
     canon_store_sink spare; /* empty; its memory saves most loads a large allocation */
 };
 
-/* The caller has set the name. Removing a miss that was never added is ignored. */
-void store_add_miss(canon_store *store, struct store_miss *miss);
-void store_remove_miss(struct store_miss *miss);
-bool store_miss_is_invalidated(const struct store_miss *miss);
+/* A canon_forgetter, whose `user` is a store. */
+void store_forget(void *user, canon_forget what, const canon_key *key);
 
 /* Removes an entry from one layer, and reports a failure. */
 canon_status store_remove_entry(canon_store *store, struct store_layer *layer, const canon_key *key,
@@ -57,8 +53,13 @@ void store_report(const canon_store *store, canon_event event);
 void store_report_error(canon_store *store, struct store_layer *layer, const canon_key *key,
                         canon_status status, canon_error *error);
 
+struct entry_names {
+    canon_fingerprint own;
+    canon_fingerprint untyped; /* where an entry of format 1 is; the same if the store has no type */
+};
+
 /* Errors: CANON_UNSUPPORTED if the key holds a token. */
-canon_status store_name_key(const canon_store *store, const canon_key *key, canon_fingerprint *out_name,
+canon_status store_name_key(const canon_store *store, const canon_key *key, struct entry_names *out,
                             canon_error *error);
 
 #endif

@@ -42,7 +42,7 @@ void store_locate_error(canon_error *error, canon_status status, const char *pla
     error->code = cause.code;
 }
 
-static uint64_t read_clock(clockid_t clock)
+uint64_t store_read_clock(clockid_t clock)
 {
     struct timespec now;
     clock_gettime(clock, &now);
@@ -51,12 +51,12 @@ static uint64_t read_clock(clockid_t clock)
 
 uint64_t store_monotonic_ns(void)
 {
-    return read_clock(CLOCK_MONOTONIC);
+    return store_read_clock(CLOCK_MONOTONIC);
 }
 
 uint64_t store_wall_ns(void)
 {
-    return read_clock(CLOCK_REALTIME);
+    return store_read_clock(CLOCK_REALTIME);
 }
 
 uint64_t store_deadline(uint64_t ns)
@@ -91,34 +91,6 @@ void store_free(const canon_allocator *allocator, void *memory, size_t size)
         allocator->free(allocator->user, memory, size, _Alignof(max_align_t));
 }
 
-/* 0 for a size that no struct has. */
-static size_t size_of(const void *theirs)
-{
-    size_t size = theirs ? *(const size_t *)theirs : 0;
-    return size >= sizeof size && size <= 4096 ? size : 0;
-}
-
-bool store_read_sized(void *ours, size_t our_size, const void *theirs)
-{
-    size_t size = size_of(theirs);
-    while (size > our_size && !((const char *)theirs)[size - 1])
-        size--;
-    if (!size || size > our_size)
-        return false;
-    memcpy(memset(ours, 0, our_size), theirs, size);
-    return true;
-}
-
-bool store_write_sized(void *theirs, const void *ours, size_t our_size)
-{
-    size_t size = size_of(theirs);
-    if (!size)
-        return false;
-    memcpy(memset(theirs, 0, size), ours, size < our_size ? size : our_size);
-    *(size_t *)theirs = size;
-    return true;
-}
-
 void store_print_name(const canon_fingerprint *name, char out[NAME_DIGITS + 1])
 {
     for (size_t i = 0; i < sizeof name->bytes; i++) {
@@ -128,7 +100,18 @@ void store_print_name(const canon_fingerprint *name, char out[NAME_DIGITS + 1])
     out[NAME_DIGITS] = '\0';
 }
 
+static bool begins_with(const char *text, const char *start)
+{
+    return strncmp(text, start, strlen(start)) == 0;
+}
+
 bool store_is_url(const char *location)
 {
-    return location[strcspn(location, ":/")] == ':' || strstr(location, "://");
+    if (location[strcspn(location, ":/")] == ':' || strstr(location, "://") ||
+        strcasestr(location, "password="))
+        return true;
+    /* A URL that has lost its scheme, or the colon after that. */
+    bool is_plainly_a_path = (location[0] == '/' && location[1] != '/') || begins_with(location, "./") ||
+                             begins_with(location, "../") || begins_with(location, "~/");
+    return !is_plainly_a_path && strchr(location, '@');
 }

@@ -1,6 +1,9 @@
-/* What every file of the store needs: errors, clocks, memory, and structs that carry their size. */
+/* What every file of the store needs: errors, clocks, memory and names. */
 #ifndef CANON_LIB_STORE_SUPPORT_H
 #define CANON_LIB_STORE_SUPPORT_H
+
+#include <string.h>
+#include <time.h>
 
 #include <canon/store.h>
 
@@ -22,6 +25,7 @@ canon_status store_fail_errno(canon_error *error, const char *action);
 /* Puts "PLACE: " before the message, or before the text of `status` if there is none. */
 void store_locate_error(canon_error *error, canon_status status, const char *place);
 
+uint64_t store_read_clock(clockid_t clock);
 uint64_t store_monotonic_ns(void);
 uint64_t store_wall_ns(void);
 
@@ -36,12 +40,21 @@ bool store_pause(uint64_t began, uint64_t deadline);
 void *store_allocate(const canon_allocator *allocator, size_t size);
 void store_free(const canon_allocator *allocator, void *memory, size_t size);
 
-/* Copies the caller's struct, which may be older or newer, into ours. False if it is NULL, has no size, or
- * sets a field that this release does not know. */
-bool store_read_sized(void *ours, size_t our_size, const void *theirs);
+/* For a pointer to a struct of the caller's, which may be NULL. */
+#define HAS_OWN_SIZE(pointer) ((pointer) && (pointer)->size == sizeof *(pointer))
 
-/* Copies what fits of our struct, and zeroes the rest of the caller's. False if it is NULL or has no size. */
-bool store_write_sized(void *theirs, const void *ours, size_t our_size);
+static inline bool store_names_are_equal(const canon_fingerprint *a, const canon_fingerprint *b)
+{
+    return memcmp(a, b, sizeof *a) == 0;
+}
+
+/* 64 bits of a name, which do not depend on its subfolder. */
+static inline uint64_t store_name_bits(const canon_fingerprint *name)
+{
+    uint64_t word;
+    memcpy(&word, name->bytes + 8, sizeof word);
+    return word;
+}
 
 void store_print_name(const canon_fingerprint *name, char out[NAME_DIGITS + 1]);
 

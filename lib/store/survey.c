@@ -4,7 +4,9 @@
 
 #include "checksum.h"
 #include "entry.h"
+#include "place.h"
 #include "shard.h"
+#include "trust.h"
 
 #define PATIENCE (5 * SECOND)
 
@@ -49,14 +51,13 @@ static canon_status read_parts(int fd, bool with_value, struct reading *reading,
     canon_status status = store_entry_read_header((canon_bytes){start, (size_t)got}, size, header, error);
     if (status != CANON_OK)
         return status;
-    uint64_t offset = with_value ? 0 : sizeof start + header->value_size;
+    uint64_t offset = with_value ? 0 : store_entry_header_size(header) + header->value_size;
     status = read_range(fd, offset, size - offset, &reading->bytes, error);
     if (status != CANON_OK)
         return status;
     if (with_value)
         return store_entry_read(sink_bytes(&reading->bytes), &reading->entry, error);
-    reading->entry.key = (canon_bytes){reading->bytes.data, header->key_size};
-    reading->entry.salt = (canon_bytes){reading->bytes.data + header->key_size, header->salt_size};
+    store_entry_find_identity(&reading->entry, reading->bytes.data);
     return CANON_OK;
 }
 
@@ -64,9 +65,10 @@ static canon_status read_key(canon_context *context, const canon_fingerprint *na
                              canon_error *error)
 {
     canon_bytes key = reading->entry.key, salt = reading->entry.salt;
-    canon_fingerprint own =
+    canon_fingerprint untyped =
         store_entry_name(store_checksum(salt.data, salt.size), store_checksum(key.data, key.size));
-    if (memcmp(&own, name, sizeof own) != 0)
+    canon_fingerprint own = store_entry_typed_name(untyped, reading->entry.type);
+    if (!store_names_are_equal(&own, name))
         return store_fail(error, CANON_MALFORMED, "the entry belongs to another key or salt");
     canon_string *encoding;
     canon_status status = canon_intern(context, key, &encoding);
@@ -105,6 +107,7 @@ static canon_store_verdict visit_entry(struct survey *survey, const struct liste
     } else if (reading.key) {
         entry.key = reading.key;
         entry.salt = reading.entry.salt;
+        entry.type = reading.entry.type;
         entry.build_ns = reading.entry.header.build_ns;
     }
     canon_store_verdict verdict = entry.status == CANON_NOT_FOUND
@@ -142,10 +145,10 @@ static canon_status run_survey(struct survey *survey, struct listing *listing, c
     uint64_t figures[FIGURE_COUNT];
     tally_read(&survey->tally, figures);
     uint64_t bound = figures[FIGURE_BOUND];
-    survey->usage = (canon_store_usage){.size = sizeof survey->usage,
-                                        .entries = listing_count(listing),
-                                        .bytes = listing->blocks * BLOCK_BYTES,
-                                        .leftovers = listing->leftovers};
+    survey->usage.entries = listing_count(listing);
+    survey->usage.bytes = listing->blocks * BLOCK_BYTES;
+    survey->usage.leftovers = listing->leftovers;
+    survey->usage.failed_ns = tally_read_failure(&survey->tally, &survey->usage.failure);
     if (bound != FIGURE_UNKNOWN)
         survey->usage.max_bytes = bound ? bound * BLOCK_BYTES : CANON_UNLIMITED;
 
@@ -160,16 +163,47 @@ static canon_status run_survey(struct survey *survey, struct listing *listing, c
     return status;
 }
 
+static canon_status fail_missing(const char *path, canon_error *error)
+{
+    canon_error obstacle;
+    if (trust_check_making(&(struct folder_plan){path, .is_in_home = place_is_in_home(path)}, &obstacle) ==
+        CANON_OK)
+        return store_fail(error, CANON_NOT_FOUND, "there is no such folder");
+    return store_fail(error, CANON_NOT_FOUND, "there is no such folder, and a store would say: %s",
+                      obstacle.message);
+}
+
+static int open_lock_file_to_read(const void *root)
+{
+    return SYS(openat(*(const int *)root, LOCK_FILE, O_RDONLY | OPEN_SAFELY));
+}
+
+/* A folder without a lock file has no writers, and one that we may only read is only read. */
+static canon_status open_folder(struct survey *survey, int root, canon_error *error)
+{
+    canon_error *obstacle = &survey->usage.obstacle;
+    if (!tally_open(&survey->tally, root, (struct sharing){0}, false) && errno != ENOENT) {
+        if (survey->options.tidy)
+            return store_fail_errno(error, "open " LOCK_FILE);
+        store_fail_errno(obstacle, "save, or share builds");
+        descriptor_open(&survey->tally.file, open_lock_file_to_read, &root);
+    } else if (faccessat(root, ".", W_OK, AT_EACCESS) != 0) {
+        store_fail_errno(obstacle, "save");
+    }
+    struct stat status;
+    if (SYS(fstat(root, &status)) != 0)
+        return store_fail_errno(error, "examine the folder");
+    trusted_group none = 0;
+    trust_check(root, &status, &none, obstacle);
+    return CANON_OK;
+}
+
 static canon_status survey_path(struct survey *survey, const char *path, canon_error *error)
 {
     int root = SYS(open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     if (root < 0)
-        return errno == ENOENT ? store_fail(error, CANON_NOT_FOUND, "there is no such folder")
-                               : store_fail_errno(error, "open the folder");
-    /* A folder without a lock file has no writers, and one that we may only read is only read. */
-    canon_status status = CANON_OK;
-    if (!tally_open(&survey->tally, root, 0, false) && errno != ENOENT && survey->options.tidy)
-        status = store_fail_errno(error, "open " LOCK_FILE);
+        return errno == ENOENT ? fail_missing(path, error) : store_fail_errno(error, "open the folder");
+    canon_status status = open_folder(survey, root, error);
     struct listing listing = listing_empty(&survey->allocator);
     if (status == CANON_OK)
         status = run_survey(survey, &listing, error);
@@ -183,12 +217,15 @@ canon_status canon_store_survey_folder(canon_context *context, const char *folde
                                        const canon_store_survey *options, canon_store_usage *out_usage,
                                        canon_error *error)
 {
-    struct survey survey = {.context = context};
-    if (!context || (options && !store_read_sized(&survey.options, sizeof survey.options, options)) ||
-        (unsigned)survey.options.depth > CANON_STORE_READ_ALL ||
-        (out_usage && !store_write_sized(out_usage, &survey.usage, sizeof survey.usage)))
+    if (!context || (out_usage && !HAS_OWN_SIZE(out_usage)) ||
+        (options && (!HAS_OWN_SIZE(options) || (unsigned)options->depth > CANON_STORE_READ_ALL)))
         return store_fail(error, CANON_INVALID_ARGUMENT,
-                          "a survey needs a context, and valid structs with a `size`");
+                          "a survey needs a context, and valid structs whose `size` is their sizeof");
+    struct survey survey = {.context = context, .usage.size = sizeof survey.usage};
+    if (options)
+        survey.options = *options;
+    if (out_usage)
+        *out_usage = survey.usage;
     if (folder && (!folder[0] || store_is_url(folder)))
         return store_fail(error, CANON_INVALID_ARGUMENT, "expected the path of a folder, not %s",
                           folder[0] ? "a URL" : "nothing");
@@ -198,10 +235,10 @@ canon_status canon_store_survey_folder(canon_context *context, const char *folde
 
     char path[PATH_MAX];
     canon_error detail = {0};
-    canon_status status = path_of_folder(folder, path, &detail);
+    canon_status status = place_of_location(folder, path, &detail);
     if (status == CANON_OK && (status = survey_path(&survey, path, &detail)) != CANON_OK)
         store_locate_error(&detail, status, folder ? folder : path);
     if (out_usage)
-        store_write_sized(out_usage, &survey.usage, sizeof survey.usage);
+        *out_usage = survey.usage;
     return status == CANON_OK ? status : store_fail(error, status, "%s", detail.message);
 }

@@ -3,6 +3,9 @@
 
 #include <canon/store.h>
 
+/* store_begin() returns this often while it waits for another process, so that Ctrl-C is noticed. */
+#define WAIT_SLICE_NS 50000000
+
 static const char store_name[] = "canon.store", lease_name[] = "canon.lease";
 
 /* The Python function that the innermost store_begin() of this thread was given. */
@@ -57,18 +60,21 @@ PyObject *store_open(PyObject *module, PyObject *arguments)
     return capsule;
 }
 
-/* A lease's capsule holds its store's as its context, until the lease has ended. `data` may be NULL. */
-static void end_lease(PyObject *capsule, PyObject *data)
+/* A lease's capsule holds its store's as its context, until the lease has ended. `data` may be NULL. Returns
+ * whether that was saved. */
+static bool end_lease(PyObject *capsule, PyObject *data)
 {
     PyObject *store = PyCapsule_GetContext(capsule);
     if (!store)
-        return;
+        return false;
     canon_store_lease *lease = PyCapsule_GetPointer(capsule, lease_name);
     PyCapsule_SetContext(capsule, NULL);
     PyThreadState *thread = PyEval_SaveThread();
-    canon_store_end(lease, data ? &(canon_result){.size = sizeof(canon_result), .value = data} : NULL);
+    bool is_saved =
+        canon_store_end(lease, data ? &(canon_result){.size = sizeof(canon_result), .value = data} : NULL);
     PyEval_RestoreThread(thread);
     Py_DECREF(store);
+    return is_saved;
 }
 
 static void free_lease(PyObject *capsule)
@@ -82,7 +88,7 @@ static PyObject *wrap_lease(PyObject *store, canon_store_lease *lease)
     if (capsule && lease)
         PyCapsule_SetContext(capsule, Py_NewRef(store));
     else
-        canon_store_end(lease, NULL);
+        canon_store_abandon(lease);
     return capsule;
 }
 
@@ -92,9 +98,8 @@ PyObject *store_begin(PyObject *module, PyObject *arguments)
     PyObject *capsule = NULL, *given_loader = NULL;
     canon_key key = {0};
     Py_ssize_t function_size = 0, signature_size = 0;
-    int is_last_try = 0;
-    if (!PyArg_ParseTuple(arguments, "Oy#y#Op", &capsule, &key.bytes.data, &function_size, &key.args.data,
-                          &signature_size, &given_loader, &is_last_try))
+    if (!PyArg_ParseTuple(arguments, "Oy#y#O", &capsule, &key.bytes.data, &function_size, &key.args.data,
+                          &signature_size, &given_loader))
         return NULL;
     canon_store *store = PyCapsule_GetPointer(capsule, store_name);
     if (!store)
@@ -106,18 +111,18 @@ PyObject *store_begin(PyObject *module, PyObject *arguments)
     PyObject *outer_loader = loader;
     loader = given_loader;
     PyThreadState *thread = PyEval_SaveThread();
-    canon_status status = canon_store_begin(store, &key, is_last_try ? 1 : CANON_NO_WAIT, &result, &lease);
+    canon_status status = canon_store_begin_within(store, &key, WAIT_SLICE_NS, &result, &lease);
     PyEval_RestoreThread(thread);
     loader = outer_loader;
     if (PyErr_Occurred()) {
-        canon_store_end(lease, NULL);
+        canon_store_abandon(lease);
         return NULL;
     }
     if (status == CANON_OK)
         return Py_BuildValue("NO", result.value, Py_None);
     if (status == CANON_NOT_FOUND)
         return Py_BuildValue("ON", Py_None, wrap_lease(capsule, lease));
-    return status == CANON_BUSY ? Py_NewRef(Py_None) : raise_status(PyExc_RuntimeError, status, NULL);
+    return status == CANON_TIMED_OUT ? Py_NewRef(Py_None) : raise_status(PyExc_RuntimeError, status, NULL);
 }
 
 PyObject *store_end(PyObject *module, PyObject *arguments)
@@ -126,8 +131,7 @@ PyObject *store_end(PyObject *module, PyObject *arguments)
     PyObject *capsule = NULL, *data = NULL;
     if (!PyArg_ParseTuple(arguments, "OO", &capsule, &data) || !PyCapsule_GetPointer(capsule, lease_name))
         return NULL;
-    end_lease(capsule, PyBytes_Check(data) ? data : NULL);
-    Py_RETURN_NONE;
+    return PyBool_FromLong(end_lease(capsule, PyBytes_Check(data) ? data : NULL));
 }
 
 PyObject *store_stats(PyObject *module, PyObject *capsule)

@@ -4,6 +4,8 @@ import dataclasses
 import functools
 import os
 import pickle
+import shutil
+import subprocess
 import threading
 
 import numpy as np
@@ -258,8 +260,7 @@ def test_a_tracer_that_raises_and_ctrl_c_in_load_give_the_lease_back(stored):
     assert f("a") == 1 and counts_of(f) == [0, 1, 0, 0]
 
 
-@pytest.mark.parametrize("patience, expected", [(60, [0, 1]), (0, [1, 0])])
-def test_a_call_waits_for_anothers_tracer_until_its_deadline(stored, monkeypatch, patience, expected):
+def test_a_call_waits_for_anothers_tracer(stored, monkeypatch):
     entered, proceed = threading.Event(), threading.Event()
 
     def held(call):
@@ -270,13 +271,39 @@ def test_a_call_waits_for_anothers_tracer_until_its_deadline(stored, monkeypatch
     other = threading.Thread(target=stored(length, held), args=["a"])
     other.start()
     entered.wait()
-    monkeypatch.setattr("canon._store._MOST_WAIT_SECONDS", patience - 1)
-    monkeypatch.setattr("time.sleep", lambda seconds: (proceed.set(), other.join()))
+    begin = canon._canon.store_begin
+
+    def begin_and_release(*arguments):
+        found = begin(*arguments)
+        proceed.set()
+        return found
+
+    monkeypatch.setattr("canon._canon.store_begin", begin_and_release)
     f = stored(length)
     result = f("a")
-    proceed.set()
     other.join()
-    assert result == 1 and counts_of(f)[:2] == expected
+    assert result == 1 and counts_of(f)[:2] == [0, 1]
+
+
+def test_a_server_is_tried_and_its_password_is_in_no_warning(stored, tmp_path):
+    f = stored(length, store=f"unix://:secret@{tmp_path}/socket")
+    with pytest.warns(RuntimeWarning, match="socket: cannot connect") as caught:
+        assert f("a") == 1
+    assert "secret" not in str(caught[0].message)
+
+
+@pytest.mark.skipif(not shutil.which("redis-server"), reason="needs redis-server")
+def test_traces_are_shared_through_a_server(stored, tmp_path):
+    socket = tmp_path / "socket"
+    command = ["redis-server", "--port", "0", "--unixsocket", "socket", "--save", ""]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            assert any("ready to accept" in line.lower() for line in server.stdout)
+            first, second = (stored(length, store=f"unix://{socket}") for _ in range(2))
+            assert first("a") == second("a") == 1
+            assert counts_of(first)[:2] == [1, 0] and counts_of(second)[:2] == [0, 1]
+        finally:
+            server.kill()
 
 
 def test_incomplete_options_are_refused(stored):

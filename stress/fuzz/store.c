@@ -7,7 +7,8 @@
 #include "fuzz.h"
 
 enum {
-    HEADER_BYTES = 80,
+    HEADER_BYTES = 80, /* in format 1 */
+    SECOND_HEADER_BYTES = 128,
     CHECKSUM_BYTES = 16,
     MAX_BYTES = 2048
 };
@@ -43,11 +44,14 @@ static canon_status load(void *user, const canon_key *key, canon_bytes bytes, ca
                          canon_error *error)
 {
     (void)user, (void)key, (void)error;
-    REQUIRE(offered.size == HEADER_BYTES + bytes.size + encoding.size + strlen(SALT) + CHECKSUM_BYTES);
-    REQUIRE(offered.size <= MAX_BYTES && memcmp(offered.data, "canon-store\n\1\0\0\0", 16) == 0);
+    bool is_second = memcmp(offered.data, "canon-store\n\2\0\0\0", 16) == 0;
+    size_t header_bytes = is_second ? SECOND_HEADER_BYTES : HEADER_BYTES;
+    REQUIRE(offered.size == header_bytes + bytes.size + encoding.size + strlen(SALT) + CHECKSUM_BYTES);
+    REQUIRE(offered.size <= MAX_BYTES &&
+            (is_second || memcmp(offered.data, "canon-store\n\1\0\0\0", 16) == 0));
     XXH128_canonical_t checksum = checksum_of(offered);
     canon_bytes parts[] = {bytes, encoding, canon_text(SALT), {(const char *)&checksum, sizeof checksum}};
-    const char *at = offered.data + HEADER_BYTES;
+    const char *at = offered.data + header_bytes;
     for (size_t i = 0; i < sizeof parts / sizeof *parts; at += parts[i++].size)
         REQUIRE(same_bytes(parts[i], (canon_bytes){at, parts[i].size}));
     REQUIRE(result->keep == CANON_KEEP_EVICTABLE || result->keep == CANON_KEEP_ALWAYS);

@@ -4,15 +4,17 @@ endif()
 
 add_library(canon_store_rig STATIC rig.c server.c)
 target_link_libraries(canon_store_rig PUBLIC canon_store_testing canon_test_support)
-target_compile_definitions(canon_store_rig PUBLIC STORE_SAMPLE="${CMAKE_CURRENT_SOURCE_DIR}/format1.entry"
-                           $<$<BOOL:${CANON_HAS_HIREDIS}>:CANON_HAS_HIREDIS>)
+target_compile_definitions(canon_store_rig PUBLIC STORE_SAMPLES="${CMAKE_CURRENT_SOURCE_DIR}"
+                           $<$<BOOL:${CANON_HAS_HIREDIS}>:CANON_HAS_HIREDIS> $<$<BOOL:${CANON_HAS_OPENSSL}>:CANON_HAS_OPENSSL>)
 canon_add_tests(canon_store_rig canon_dep::xxhash)
 
-# scripts/test-store runs this one, and store_processes again, with each server.
+# scripts/test-store runs these, and those above that take a server.
 if(CANON_HAS_HIREDIS)
-    add_executable(store_with_server with_server.c)
-    target_link_libraries(store_with_server PRIVATE canon_store_rig)
-    set_target_properties(store_with_server PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+    foreach(name with_server with_managed_server with_cluster)
+        add_executable(store_${name} ${name}.c)
+        target_link_libraries(store_${name} PRIVATE canon_store_rig)
+        set_target_properties(store_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
+    endforeach()
 endif()
 
 if(TARGET canon_command)

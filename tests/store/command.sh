@@ -2,6 +2,7 @@
 # Runs `canon store` as a user would. Each function test_* is a case, in a folder of its own.
 # shellcheck disable=SC2317
 set -uo pipefail
+unset CANON_STORE
 canon=$1
 sample=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)/format1.entry
 entry=store/05/05772fcca3ea20df23cb26eeb34bccbe.entry
@@ -34,6 +35,38 @@ test_list_and_stats_print_keys_and_salts_and_count_as_no_use() {
     XDG_CACHE_HOME=$PWD expect 0 'kernel' list
 }
 
+test_the_default_folders_of_programs_are_covered_too() {
+    mkdir -p 'c[a]che/canon/'{audio,video}
+    cp -r store 'c[a]che/canon/audio/0123456789abcdef'
+    cp -r store 'c[a]che/canon/video/0123456789abcdef'
+    XDG_CACHE_HOME="$PWD/c[a]che" expect 0 '^folder +.*/canon/video/0123456789abcdef/$' stats
+    [[ $(grep -cE '^entries +1$' out) == 2 ]]
+    expect 0 '^removed 1 ' clear 'c[a]che/canon/audio'
+    [[ $(find 'c[a]che' -name '*.entry') == *canon/video/* ]]
+    CANON_STORE=store expect 0 'kernel' list
+}
+
+test_stats_says_why_a_store_is_refused_or_cannot_save() {
+    chmod go-w store
+    expect 0 '^entries +1$' stats store
+    [[ $(<out) != *problem* ]]
+    CANON_STORE=off expect 0 '^problem +CANON_STORE=off' stats store
+    chmod o+w store
+    expect 0 '^problem +refused, since other users may write' stats store
+    expect 1 'cannot connect|needs hiredis' stats "unix://:secret@$PWD/socket"
+    [[ $(<out) != *secret* ]]
+    if chown 65534 . 2>/dev/null; then
+        HOME=$PWD XDG_CACHE_HOME='' expect 1 'no such folder, .*home of user 65534' stats
+    fi
+}
+
+test_an_entry_of_format_2_is_checked_with_its_type() {
+    mkdir store/21
+    cp "${sample%/*}/format2.entry" store/21/618247d8bb2f68eda60f04a6f48f9d60.entry
+    expect 0 '^checked 2, damaged 0' verify store
+    expect 0 '618247d8  kernel\[number=7\]$' list store
+}
+
 test_a_name_with_control_characters_stays_on_its_row() {
     cp "${sample%/*}/two_lines.entry" store/05/85eef0654b1294a096ca53c97992de09.entry # "one\ntwo\033[2J"
     expect 0 '85eef065  one two \[2J\[\]$' list store
@@ -47,7 +80,7 @@ test_verify_names_what_is_damaged_and_removes_only_that() {
     expect 1 'checksum' verify store
     expect 0 '^checked 2, damaged 1, .* removed 1$' verify --remove store
     [[ -f $entry && ! -e $other.entry ]]
-    printf '\2' | dd of="$entry" bs=1 seek=12 conv=notrunc status=none
+    printf '\3' | dd of="$entry" bs=1 seek=12 conv=notrunc status=none
     expect 0 'damaged 0, newer 1, .* removed 0$' verify --remove store
 }
 

@@ -34,6 +34,7 @@ int rig_setup(void **state)
 {
     if (fixture_setup(state) != 0)
         return -1;
+    unsetenv("CANON_STORE");
     struct fixture *fixture = *state;
     rig = (struct rig){.context = fixture->context, .ledger = &fixture->ledger};
     snprintf(rig.scratch, sizeof rig.scratch, "%s/canon-store-XXXXXX", scratch_parent);
@@ -99,6 +100,7 @@ canon_status host_build(void *host, const canon_key *key, canon_result *result, 
     result->cost = self->made.cost;
     result->keep = self->made.keep;
     result->ttl_ns = self->made.ttl_ns;
+    result->idle_ns = self->made.idle_ns;
     return CANON_OK;
 }
 
@@ -169,7 +171,8 @@ canon_store_options host_options(struct host *host)
                                  .layers = host->layers,
                                  .layer_count = count,
                                  .wait_ns = host->wait_ns ? host->wait_ns : CANON_UNLIMITED,
-                                 .max_entry_bytes = host->max_entry_bytes};
+                                 .max_entry_bytes = host->max_entry_bytes,
+                                 .type = canon_text(host->type)};
 }
 
 void host_open(struct host *host)
@@ -178,7 +181,7 @@ void host_open(struct host *host)
         host->salt = DEFAULT_SALT;
     if (!host->value_bytes)
         host->value_bytes = VALUE_BYTES;
-    if (!host->layers[0].location && !host->layers[0].backend)
+    if (!host->layers[0].location && !host->layers[0].backend && !host->has_default_place)
         host->layers[0].location = rig.location;
     for (size_t i = 0; i < COUNT(host->layers); i++) {
         host->layers[i].size = sizeof *host->layers;
@@ -215,7 +218,7 @@ bool host_get(struct host *host, int number)
         return false;
     bool is_right = value_is_right(host, canon_ref_value(ref), number);
     canon_ref_release(ref);
-    return canon_cache_invalidate(host->cache, key) == CANON_OK && is_right;
+    return canon_cache_clear(host->cache) == CANON_OK && is_right;
 }
 
 canon_store_lease *host_take_lease(struct host *host, int number)
@@ -363,6 +366,13 @@ struct census take_census(const char *folder)
     census = (struct census){0};
     nftw(folder, count_file, 4, FTW_PHYS);
     return census;
+}
+
+unsigned permissions(const char *path)
+{
+    struct stat status;
+    assert_int_equal(stat(path, &status), 0);
+    return status.st_mode & 07777;
 }
 
 void write_file(const char *path, const void *data, size_t size)

@@ -45,8 +45,9 @@ int rig_teardown(void **state);
 
 /* A program with a cache and a store. Zero it, set what differs, and open it. */
 struct host {
-    const char *salt;
+    const char *salt, *type;
     canon_store_layer layers[3]; /* up to the last with a location or a backend, and at least the first */
+    bool has_default_place;      /* for the first, rather than the rig's location */
     uint64_t wait_ns, max_entry_bytes;
     size_t value_bytes;
     canon_result made; /* what its builder says of each value */
@@ -124,6 +125,7 @@ struct census {
 };
 
 struct census take_census(const char *folder);
+unsigned permissions(const char *path);
 void write_file(const char *path, const void *data, size_t size);
 void remove_tree(const char *path);
 uint64_t now_ns(void);

@@ -19,13 +19,6 @@ static bool exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
-static unsigned permissions(const char *path)
-{
-    struct stat status;
-    assert_int_equal(stat(path, &status), 0);
-    return status.st_mode & 07777;
-}
-
 static void build_keys(int count)
 {
     struct host host = {0};
@@ -230,33 +223,6 @@ static void test_a_folder_that_is_moved_away_is_no_longer_loaded_from(void **sta
     host_close(&host);
 }
 
-static void test_the_default_place_follows_the_environment_and_is_private(void **state)
-{
-    (void)state;
-    struct host host = {0};
-    host_open(&host);
-    /* Its callbacks serve stores that have no location. */
-    canon_store_options options = host_options(&host);
-    options.layers = NULL;
-    options.layer_count = 0;
-    const char *cases[][3] = {
-        {"a/xdg", "home", "a/xdg/canon"}, {NULL, "home", "home/.cache/canon"}, {NULL, NULL, NULL}};
-    for (size_t i = 0; i < COUNT(cases); i++) {
-        setenv("XDG_CACHE_HOME", cases[i][0] ? scratch_path(cases[i][0]).text : "relative", 1);
-        setenv("HOME", cases[i][1] ? scratch_path(cases[i][1]).text : "", 1);
-        assert_ok(canon_store_destroy(host.store));
-        assert_ok(canon_store_create(rig.context, host.cache, &options, &host.store, NULL));
-        assert_true(host_get(&host, 1));
-        if (cases[i][2]) {
-            assert_int_equal(take_census(scratch_path(cases[i][2]).text).entries, 1);
-            assert_int_equal(permissions(scratch_path(cases[i][2]).text), 0700);
-        }
-    }
-    assert_int_equal(permissions(scratch_path("a").text), 0700);
-    assert_contains(host.last_message.message, "HOME is not set");
-    host_close(&host);
-}
-
 static void test_a_relative_path_stays_where_it_was_when_the_store_was_made(void **state)
 {
     (void)state;
@@ -297,10 +263,10 @@ static void test_a_folder_that_others_may_write_to_is_refused_unless_shared(void
 {
     (void)state;
     build_keys(3);
-    chmod(rig.folder, 0770);
+    chmod(rig.folder, 0772);
     require_one_report("other users may write to it", 10);
     assert_trusted_if_shared();
-    assert_int_equal(permissions(entry_path(3).text), 0660);
+    assert_int_equal(permissions(entry_path(3).text), 0662);
 }
 
 static void test_another_users_folder_is_refused_unless_shared(void **state)
@@ -424,7 +390,7 @@ static void test_a_process_that_stalls_with_a_subfolder_locked_costs_one_timeout
     build_keys(1);
     struct tally tally;
     int root = open(rig.folder, O_RDONLY);
-    assert_true(tally_open(&tally, root, 0, false));
+    assert_true(tally_open(&tally, root, (struct sharing){0}, false));
     for (unsigned shard = 0; shard < SHARD_COUNT; shard++)
         assert_true(tally_lock_shard(&tally, shard, 0));
     struct host host = {.layers = {{.timeout_ns = MILLISECONDS(5)}}};
@@ -449,7 +415,6 @@ int main(void)
         store_test(test_a_moved_folder_hits_even_without_its_lock_file),
         store_test(test_a_folder_that_is_deleted_under_processes_is_made_again),
         store_test(test_a_folder_that_is_moved_away_is_no_longer_loaded_from),
-        store_test(test_the_default_place_follows_the_environment_and_is_private),
         store_test(test_a_relative_path_stays_where_it_was_when_the_store_was_made),
         store_test(test_a_folder_that_others_may_write_to_is_refused_unless_shared),
         store_test(test_another_users_folder_is_refused_unless_shared),

@@ -47,7 +47,7 @@ static void test_statistics_and_events_give_the_bytes_and_the_time_saved(void **
     assert_true(host_get(&host, 1));
     canon_event saved = host.last_event;
     assert_true(saved.kind == CANON_EVENT_STORE_SAVED && saved.duration_ns >= MILLISECONDS(2));
-    assert_in_range(saved.bytes, VALUE_BYTES + 96, VALUE_BYTES + 200);
+    assert_in_range(saved.bytes, VALUE_BYTES + 144, VALUE_BYTES + 248);
     assert_true(host_get(&host, 1) && host_get(&host, 1));
     canon_store_stats expected = {sizeof expected,
                                   .loads = 2,
@@ -152,7 +152,7 @@ static void test_values_that_are_not_saved_still_reach_their_caller(void **state
     struct host hosts[] = {{.dump_status = CANON_UNSUPPORTED},
                            {.made = {.keep = CANON_KEEP_NEVER}},
                            {.max_entry_bytes = 500},
-                           {.max_entry_bytes = VALUE_BYTES + 90},
+                           {.max_entry_bytes = VALUE_BYTES + 138},
                            {.dump_status = CANON_LIMIT}};
     for (size_t i = 0; i < COUNT(hosts); i++) {
         host_open(&hosts[i]);
@@ -236,20 +236,23 @@ static int admit_load(const char *call)
     return 0;
 }
 
-static void test_a_load_that_starts_during_an_invalidation_copies_nothing_back(void **state)
+static void test_a_load_that_starts_during_anothers_invalidation_copies_nothing_back(void **state)
 {
     (void)state;
     struct path near = scratch_path("near");
     struct host far = {0}, host = {.layers = {{.location = near.text}, {.location = rig.folder}},
                                    .in_load = arrive_and_wait};
+    struct host other = {.layers = {{.location = near.text}, {.location = rig.folder}}};
     host_open(&far);
     host_open(&host);
+    host_open(&other);
     assert_true(host_get(&far, 1));
     pthread_t loader = start_thread(load_across_invalidation, &host);
     store_fault = admit_load;
-    invalidate_key(&host);
+    invalidate_key(&other);
     rig.board->released = 1;
     pthread_join(loader, NULL);
+    host_close(&other);
     assert_true(host.builds == 0 && take_census(near.text).entries == 0);
     host_close(&far);
     host_close(&host);
@@ -315,9 +318,9 @@ static void test_a_read_only_layer_is_loaded_from_and_never_changed(void **state
 
     struct request request;
     host_open(&host);
-    assert_ok(canon_store_invalidate(host.store, key_of(&request, 0), NULL));
     assert_true(host_get_range(&host, 0, 3) && host_get_range(&host, 0, 3));
     assert_int_equal(host.builds, 2);
+    assert_ok(canon_store_invalidate(host.store, key_of(&request, 0), NULL));
     assert_true(take_census(rig.folder).entries == 2 && take_census(local.text).entries == 2);
     assert_int_equal(stat(entry_path(0).text, &after), 0);
     assert_int_equal(file_used_ns(&before), file_used_ns(&after));
@@ -403,7 +406,7 @@ int main(void)
         store_test(test_values_that_are_not_saved_still_reach_their_caller),
         store_test(test_a_build_whose_key_is_invalidated_meanwhile_leaves_no_entry),
         store_test(test_a_load_does_not_copy_an_invalidated_entry_to_a_nearer_layer),
-        store_test(test_a_load_that_starts_during_an_invalidation_copies_nothing_back),
+        store_test(test_a_load_that_starts_during_anothers_invalidation_copies_nothing_back),
         store_test(test_the_loader_is_not_offered_again_what_it_refused_in_another_layer),
         store_test(test_a_store_is_busy_until_a_lease_has_freed_its_memory),
         store_test(test_a_read_only_layer_is_loaded_from_and_never_changed),

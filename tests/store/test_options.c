@@ -23,6 +23,9 @@ static void test_bad_options_are_refused_with_their_cause(void **state)
     const canon_store_options good = host_options(&host);
     canon_store_options options = good;
     assert_refused(NULL, CANON_INVALID_ARGUMENT, "options");
+    options.size -= sizeof options.type;
+    assert_refused(&options, CANON_INVALID_ARGUMENT, "`size`");
+    options = good;
     options.salt.size = 0;
     assert_refused(&options, CANON_INVALID_ARGUMENT, "salt");
     options.salt.size = SIZE_MAX;
@@ -132,6 +135,15 @@ static void test_urls_are_read_as_people_write_them(void **state)
         {"unix://:p@ss@/run/redis@main/s", "unix:///run/redis@main/s , p@ss, "},
         {"unix:/run/a%20b", "unix:///run/a b , , "},
         {"redis+unix://me:pass@/run/s?db=5", "unix:///run/s?db=5 me, pass, 5"},
+        {"redis://", "redis://localhost:6379 , , "},
+        {"redis://:7000/1", "redis://localhost:7000/1 , , 1"},
+        {"redis://pass@cache", "redis://cache:6379 , pass, "},
+        {"redis://:why?@cache?db=1", "redis://cache:6379/1 , why?, 1"},
+        {"redis://cache/0?password=p@ss/w:rd", "redis://cache:6379 , p@ss/w:rd, "},
+        {"redis://me@cache?password=a+b%26&db=2&socket_timeout=5&", "redis://cache:6379/2 me, a b&, 2"},
+        {"unix:///run/s?username=me&password=p@/ss", "unix:///run/s me, p@/ss, "},
+        {"rediss://cache?ssl_cert_reqs=required", "rediss://cache:6379 , , "},
+        {"valkeys://:pass@cache:6380", "rediss://cache:6380 , pass, "},
     };
     for (size_t i = 0; i < COUNT(cases); i++) {
         struct server_url url;
@@ -140,6 +152,40 @@ static void test_urls_are_read_as_people_write_them(void **state)
         server_url_print(&url, place, sizeof place);
         snprintf(all, sizeof all, "%s %s, %s, %s", place, url.user, url.password, url.database);
         assert_string_equal(all, cases[i][1]);
+    }
+}
+
+/* Whatever is accepted must be a server, whose place holds no piece of the password. */
+static void assert_password_stays_hidden(const char *text)
+{
+    struct server_url url;
+    canon_error error;
+    assert_true(store_is_url(text));
+    if (server_url_parse(text, &url, &error) == CANON_OK)
+        server_url_print(&url, error.message, sizeof error.message);
+    if (strstr(error.message, "QQ") || strstr(error.message, "ZZ"))
+        fail_msg("%s gives %s", text, error.message);
+}
+
+static void test_no_slip_of_one_character_makes_a_password_the_place(void **state)
+{
+    (void)state;
+    static const char *const urls[] = {"redis://me:QQQQZZZZ@cache:6379/1", "rediss://:QQQQ/ZZZZ@cache:6380",
+                                       "redis://cache:6379/1?password=QQQQ@ZZZZ",
+                                       "redis://cache?db=1&password=QQQQ@ZZZZ",
+                                       "unix:///run/s?password=QQQQ@ZZZZ"};
+    static const char slips[] = ":/@?&=#;.x";
+    for (size_t i = 0; i < COUNT(urls); i++) {
+        for (int at = 0; urls[i][at]; at++) {
+            char text[64];
+            snprintf(text, sizeof text, "%.*s%s", at, urls[i], urls[i] + at + 1);
+            assert_password_stays_hidden(text);
+            for (size_t slip = 0; slip < 2 * strlen(slips); slip++) {
+                snprintf(text, sizeof text, "%.*s%c%s", at, urls[i], slips[slip / 2],
+                         urls[i] + at + slip % 2);
+                assert_password_stays_hidden(text);
+            }
+        }
     }
 }
 
@@ -165,19 +211,37 @@ static void test_a_bad_url_is_refused_without_its_password(void **state)
         canon_status status;
     } cases[] = {
 #ifdef CANON_HAS_HIREDIS
-        {"rediss://:secret@cache", "TLS", CANON_UNSUPPORTED},
+#ifdef CANON_HAS_OPENSSL
+        {"rediss://:secret@cache?ssl_ca_certs=/missing", "certificates to trust", CANON_IO_ERROR},
+        {"rediss://:secret@cache?ssl_certfile=/missing", "client's certificate", CANON_IO_ERROR},
+#else
+        {"rediss://:secret@cache", "OpenSSL", CANON_UNSUPPORTED},
+#endif
+        {"rediss://cache?ssl_cert_reqs=none", "always checked", CANON_INVALID_ARGUMENT},
+        {"redis://cache?ssl_ca_certs=a", "rediss://", CANON_INVALID_ARGUMENT},
+        {"redis//:secret@cache", "begins with", CANON_UNSUPPORTED},
+        {"//:secret@cache", "begins with", CANON_UNSUPPORTED},
+        {"secret@cache/0", "./NAME", CANON_UNSUPPORTED},
+        {"cache,password=secret", "begins with", CANON_UNSUPPORTED},
         {"http://:secret@cache", "begins with", CANON_UNSUPPORTED},
         {"redis:/:secret@cache", "begins with", CANON_UNSUPPORTED},
         {"localhost:6379", "./NAME", CANON_UNSUPPORTED},
         {"me:secret@cache/1", "begins with", CANON_UNSUPPORTED},
-        {"redis://secret@cache", ":PASSWORD@", CANON_INVALID_ARGUMENT},
         {"redis://:secret%@cache", "%25", CANON_INVALID_ARGUMENT},
         {"redis://:secret@", "host", CANON_INVALID_ARGUMENT},
         {"redis://[::1", "host", CANON_INVALID_ARGUMENT},
         {"redis://me:secret", "port", CANON_INVALID_ARGUMENT},
         {"redis://cache:65536", "port", CANON_INVALID_ARGUMENT},
         {"redis://cache/secret", "database", CANON_INVALID_ARGUMENT},
-        {"redis://cache?password=secret", "may follow", CANON_INVALID_ARGUMENT},
+        {"redis://cache/0/secret", "may follow", CANON_INVALID_ARGUMENT},
+        {"redis://cache?pasword=p@secret", "not known", CANON_INVALID_ARGUMENT},
+        {"redis://cache?password=p&secret", "%26", CANON_INVALID_ARGUMENT},
+        {"redis://cache/0&password=p@secret", "?password=", CANON_INVALID_ARGUMENT},
+        {"redis://:p?secret=@cache", "port", CANON_INVALID_ARGUMENT},
+        {"redis://me%3Asecret%40cache", "host", CANON_INVALID_ARGUMENT},
+        {"redis://cache:6379@secret", "before the host", CANON_INVALID_ARGUMENT},
+        {"unix:///:secret@/run/s", "between", CANON_INVALID_ARGUMENT},
+        {"unix:///run/s;password=secret", "?password=", CANON_INVALID_ARGUMENT},
         {"redis://:secret@cache\r\n", "line break", CANON_INVALID_ARGUMENT},
         {"unix://socket", "absolute", CANON_INVALID_ARGUMENT},
 #else
@@ -202,6 +266,7 @@ int main(void)
         store_test(test_bad_arguments_are_refused),
 #ifdef CANON_HAS_HIREDIS
         store_test(test_urls_are_read_as_people_write_them),
+        store_test(test_no_slip_of_one_character_makes_a_password_the_place),
         store_test(test_a_missing_server_is_reported_once_without_its_password),
 #endif
         store_test(test_a_bad_url_is_refused_without_its_password),

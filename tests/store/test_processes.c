@@ -1,4 +1,4 @@
-/* Processes that share a store: a folder, or a server if its program is given as an argument. */
+/* Processes that share a store: a folder, or the server that the arguments name. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -337,7 +337,7 @@ static void test_an_entry_past_the_limit_is_refused_unread(void **state)
 
 int main(int argc, char **argv)
 {
-    server.program = argc > 1 ? argv[1] : NULL;
+    server_read_arguments(argc, argv);
     const struct CMUnitTest tests[] = {
         server_test(test_a_waiter_builds_at_once_when_the_builder_is_killed),
         server_test(test_waiters_load_what_the_builder_saves),

@@ -1,4 +1,4 @@
-/* What is particular to a server, whose program is the argument: logging in, its bound, and its failures. */
+/* What is particular to a server, which the arguments name: logging in, its bound, and its failures. */
 #include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
@@ -32,7 +32,8 @@ static void assert_outcome(const char *cause)
 
 static void set_url(const char *credentials, const char *rest)
 {
-    snprintf(rig.location, sizeof rig.location, "redis://%s127.0.0.1:%d%s", credentials, server.port, rest);
+    snprintf(rig.location, sizeof rig.location, "%s://%s127.0.0.1:%d%s", server.scheme, credentials,
+             server.port, rest);
 }
 
 static void test_a_password_a_database_and_a_socket(void **state)
@@ -48,6 +49,10 @@ static void test_a_password_a_database_and_a_socket(void **state)
     set_url(":se%40cret@", "/3");
     assert_outcome(NULL);
     snprintf(rig.location, sizeof rig.location, "unix://default:se%%40cret@%s/socket?db=3", rig.scratch);
+    assert_outcome(NULL);
+    set_url("se@cret@", "?db=3");
+    assert_outcome(NULL);
+    set_url("default@", "/3?password=se@cret&socket_timeout=5");
     assert_outcome(NULL);
     assert_int_equal(rig.board->builds, builds + 1);
     set_url(":se%40cret@", "/4");
@@ -196,8 +201,10 @@ static void test_a_server_that_stalls_costs_one_timeout_and_not_one_for_each_mis
     kill(server.pid, SIGCONT);
     assert_true(EVENTS(&host, ERROR) == 1 && host.last_event.status == CANON_TIMED_OUT);
     assert_contains(host.last_message.message, "did not answer within 0.05 s");
-    /* Each try is a new connection. A slow machine may get as far as a few more. */
-    assert_in_range(connections_so_far() - before, 2, 10);
+    /* Each try is a new connection, which over TLS is not counted. A slow machine may get as far as a few
+     * more. */
+    if (!server.certificates)
+        assert_in_range(connections_so_far() - before, 2, 10);
     await_recovery(&host);
     host_close(&host);
 }
@@ -292,11 +299,11 @@ static void test_no_descriptor_is_inherited_across_exec(void **state)
 
 int main(int argc, char **argv)
 {
-    if (argc != 2) {
-        fputs("usage: store_with_server redis-server|valkey-server\n", stderr);
+    server_read_arguments(argc, argv);
+    if (!server.program) {
+        fputs("usage: store_with_server PROGRAM [--tls FOLDER]\n", stderr);
         return 2;
     }
-    server.program = argv[1];
     const struct CMUnitTest tests[] = {
         server_test(test_a_password_a_database_and_a_socket),
         server_test(test_a_user_without_channels_has_a_lease_that_only_expires),

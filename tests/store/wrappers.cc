@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <filesystem>
 #include <iostream>
+#include <thread>
 
 #include <canon/store.hpp>
 
@@ -122,6 +123,48 @@ void test_what_dump_and_load_throw_never_reaches_a_lookup()
     CHECK(std::string(stats.last_error.message).find("cannot dump") != std::string::npos);
 }
 
+template <class T> T get_stored(T built)
+{
+    canon::cache<T> cache;
+    canon::store<T> store(
+        cache, {"compiler 1", {folder}}, [](const T &value) { return std::vector<T>{value}; },
+        [](std::string_view bytes) { return *reinterpret_cast<const T *>(bytes.data()); });
+    return *cache.get_or_build("matmul", store.around([&] { return built; }));
+}
+
+void test_each_type_of_value_has_its_own_entries()
+{
+    CHECK(get_stored(0.5F) == 0.5F && get_stored(64) == 64 && get_stored(7U) == 7);
+    CHECK(get_stored(1.5F) == 0.5F && get_stored(65) == 64);
+}
+
+void test_what_the_cache_forgets_is_not_loaded()
+{
+    program first;
+    CHECK(first.get(4, "old") == "old");
+    first.cache.invalidate(4);
+    CHECK(first.get(4, "new") == "new");
+}
+
+void test_a_lookups_timeout_ends_its_wait_for_another_program()
+{
+    program first, second;
+    canon_status status = CANON_OK;
+    auto ask_second = [&] {
+        try {
+            second.cache.get_or_build(5, second.store.around([] { return std::string("second"); }), {1ms});
+        } catch (const canon::error &failure) {
+            status = failure.status();
+        }
+    };
+    first.cache.get_or_build(5, first.store.around([&] {
+        std::thread(ask_second).join();
+        return std::string("first");
+    }));
+    CHECK(status == CANON_TIMED_OUT && second.cache.stats().failures == 0 &&
+          second.get(5, "second") == "first");
+}
+
 void test_a_store_of_vectors_moves_and_needs_a_salt()
 {
     using numbers = std::vector<int>;
@@ -153,6 +196,9 @@ try {
     test_a_builders_options_are_stored_and_a_claim_loads_them();
     test_a_builder_that_throws_frees_the_lease_and_keeps_its_exception();
     test_what_dump_and_load_throw_never_reaches_a_lookup();
+    test_each_type_of_value_has_its_own_entries();
+    test_what_the_cache_forgets_is_not_loaded();
+    test_a_lookups_timeout_ends_its_wait_for_another_program();
     test_a_store_of_vectors_moves_and_needs_a_salt();
     std::filesystem::remove_all(folder);
     return failures ? EXIT_FAILURE : EXIT_SUCCESS;

@@ -1,361 +1,322 @@
-/* The backend for Redis and Valkey. An entry is the string canon:entry:NAME.
+/* The layer for Redis and Valkey. An entry is the string canon:entry:NAME, and each mark is a key of its own.
+ * All keys expire, since most managed servers evict no other.
  *
- * A lease is the key canon:lease:NAME, set with NX and PX to a random token. Its expiry alone would keep
- * waiters for minutes after a builder was killed. So the builder also keeps a connection, its beacon,
- * subscribed to a channel that is named by the token. The kernel closes that when the builder dies, and a
- * lease whose channel has no subscriber may be taken over. */
+ * No request can see both an entry and its MARK_REMOVED, so a save takes three steps:
+ *
+ *     saver                                   invalidator
+ *     S1  store the entry, hidden             I1  change the mark
+ *     S2  read the mark                       I2  delete the entry
+ *     S3  show it, if it is still there
+ *
+ * If S2 does not see I1, then I2 comes after S1, and deletes the entry before or after it is shown. */
 #include <inttypes.h>
 #include <stdio.h>
-#include <string.h>
+#include <stdlib.h>
 #include <unistd.h>
 
-#include "../layer.h"
-#include "connection.h"
+#include "../entry.h"
+#include "leases.h"
+#include "route.h"
 
+#define DAY (86400 * SECOND)
 #define SHORTEST_LEASE (600 * SECOND)
-#define LONGEST_LEASE (86400 * SECOND)
-#define LONGEST_TIMEOUT (86400 * SECOND)
-
-#define BEACON_PREFIX "canon:alive:"
-#define TIMED_PREFIX "canon:timed:" /* the token of a user who may not subscribe */
+#define ENTRY_LIFE (30 * DAY) /* since its last load */
+#define ENTRY_PREFIX "canon:entry:"
+#define HIDDEN_MAGIC "?anon-store\n"
 
 enum {
-    MAX_IDLE = 8,
-    /* After a failure the server is left alone for this many timeouts, doubling with each further failure. */
-    FIRST_BACKOFF = 4,
-    LAST_BACKOFF = 64
+    MOST_BYTES = 512 << 20, /* hiredis counts in an int */
+    UNCHECKED_BYTES = 128 << 10,
+    MEMORY_SHARES = 4, /* an entry may take one, since the server needs as much again to receive it */
+    INFO_BYTES = 64 << 10
 };
 
-static const char lease_script[] =
-    "if redis.call('SET', KEYS[1], ARGV[1], 'NX', 'PX', ARGV[2]) then return 1 end "
-    "local holder = redis.call('GET', KEYS[1]) "
-    "if holder == ARGV[1] then return 1 end "
-    "if not holder:find('^" BEACON_PREFIX
-    "') or redis.pcall('PUBSUB', 'NUMSUB', holder)[2] ~= 0 then return 0 end "
-    "redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2]) "
-    "return 1";
+static const struct {
+    const char *prefix;
+    uint64_t life_ns;
+} marks[] = {
+    [MARK_REMOVED] = {"canon:removed:", ENTRY_LIFE}, [MARK_UNSHARED] = {"canon:unshared:", 60 * SECOND}};
 
-static const char release_script[] =
-    "if redis.call('GET', KEYS[1]) == ARGV[1] then return redis.call('DEL', KEYS[1]) end return 0";
+/* The arguments are the entry's checksum, and its first byte, or nothing to delete it. It returns 1 if it has
+ * shown the entry, 0 if that is gone, and -1 if it has deleted it, as it does if the server is full. */
+static const char show_script[] =
+    "if redis.call('GETRANGE', KEYS[1], -16, -1) ~= ARGV[1] then return 0 end "
+    "if ARGV[2] ~= '' and type(redis.pcall('SETRANGE', KEYS[1], 0, ARGV[2])) == 'number' then return 1 end "
+    "redis.call('DEL', KEYS[1]) return -1";
 
-struct server_key {
-    char text[sizeof BEACON_PREFIX + NAME_DIGITS];
+struct number_text {
+    char text[24];
 };
 
-/* A connection for commands, or a beacon. */
-struct link {
-    struct connection connection;
-    struct server_key token; /* a beacon's */
-};
-
-struct link_pool {
-    size_t count;
-    struct link *idle[MAX_IDLE];
-};
-
-struct server {
-    const canon_allocator *allocator;
-    struct server_url url;
-    uint64_t timeout_ns;
-    char lease_ms[24];
-
-    /* Guarded by the process lock. */
-    struct link_pool commands, beacons;
-    uint64_t backoff; /* in timeouts; 0 while the server is well */
-    uint64_t retry_at;
-    canon_status failure;
-    canon_error failure_detail;
-};
-
-static struct server_key key_of(const char *prefix, const canon_fingerprint *name)
+static struct number_text text_of(uint64_t number)
 {
-    struct server_key key;
-    store_print_name(name, stpcpy(key.text, prefix));
-    return key;
+    struct number_text out;
+    snprintf(out.text, sizeof out.text, "%" PRIu64, number);
+    return out;
 }
 
-static void close_link(const struct server *server, struct link *link)
+/* `argument` may be NULL. */
+static canon_status ask_number(struct server *server, const char *verb, const struct server_key *key,
+                               const char *argument, long long *out_number, canon_error *error)
 {
-    connection_close(&link->connection);
-    store_free(server->allocator, link, sizeof *link);
+    struct request request = {.words = {canon_text(verb), canon_text(key->text), canon_text(argument)}};
+    return route_ask_briefly(server, key, &request, REDIS_REPLY_INTEGER, out_number, error);
 }
 
-static canon_status open_link(const struct server *server, struct link **out, canon_error *error)
+static canon_status set_expiring(struct server *server, const struct server_key *key, canon_bytes value,
+                                 uint64_t life_ns, canon_error *error)
 {
-    *out = store_allocate(server->allocator, sizeof **out);
-    if (!*out)
-        return CANON_NO_MEMORY;
-    canon_status status = connection_open(&(*out)->connection, &server->url, server->timeout_ns, error);
-    if (status != CANON_OK) {
-        close_link(server, *out);
-        *out = NULL;
-    }
-    return status;
+    struct number_text ms = text_of(life_ns < MILLISECOND ? 1 : life_ns / MILLISECOND);
+    struct request request = {
+        .words = {canon_text("SET"), canon_text(key->text), value, canon_text("PX"), canon_text(ms.text)}};
+    return route_ask_briefly(server, key, &request, REDIS_REPLY_STATUS, NULL, error);
 }
 
-static struct link *take_idle(const struct server *server, struct link_pool *pool)
+static canon_status server_read_mark(void *self, const canon_fingerprint *name, enum mark mark, uint64_t *out,
+                                     canon_error *error)
 {
-    for (;;) {
-        store_process_lock();
-        struct link *link = pool->count ? pool->idle[--pool->count] : NULL;
-        store_process_unlock();
-        if (!link || connection_is_alive(&link->connection))
-            return link;
-        close_link(server, link);
-    }
-}
-
-static void put_idle(const struct server *server, struct link_pool *pool, struct link *link)
-{
-    store_process_lock();
-    bool fits = pool->count < MAX_IDLE;
-    if (fits)
-        pool->idle[pool->count++] = link;
-    store_process_unlock();
-    if (!fits)
-        close_link(server, link);
-}
-
-static void close_idle(struct server *server)
-{
-    for (struct link *link;
-         (link = take_idle(server, &server->commands)) || (link = take_idle(server, &server->beacons));)
-        close_link(server, link);
-}
-
-/* Gives the last failure again while the server is left alone. When that time is up, one caller tries it. */
-static canon_status check_backoff(struct server *server, canon_error *error)
-{
-    uint64_t now = store_monotonic_ns();
-    canon_status status = CANON_OK;
-    store_process_lock();
-    if (server->backoff && now < server->retry_at) {
-        status = server->failure;
-        *error = server->failure_detail;
-    } else if (server->backoff) {
-        if (server->backoff < LAST_BACKOFF)
-            server->backoff *= 2;
-        server->retry_at = now + server->backoff * server->timeout_ns;
-    }
-    store_process_unlock();
-    return status;
-}
-
-/* Notes how talking to the server went, and returns `status`. */
-static canon_status note_health(struct server *server, canon_status status, const canon_error *error)
-{
-    bool is_ill = status == CANON_IO_ERROR || status == CANON_TIMED_OUT;
-    /* If the server has been replaced, the idle connections are dead too, and each would cost a timeout. */
-    if (is_ill)
-        close_idle(server);
-    uint64_t now = store_monotonic_ns();
-    store_process_lock();
-    if (status == CANON_OK) {
-        server->backoff = 0;
-    } else if (is_ill) {
-        if (!server->backoff)
-            server->backoff = FIRST_BACKOFF;
-        server->retry_at = now + server->backoff * server->timeout_ns;
-        server->failure = status;
-        server->failure_detail = *error;
-    }
-    store_process_unlock();
-    return status;
-}
-
-static canon_status ask_on(struct server *server, struct link *link, const struct request *request,
-                           redisReply **out_reply, canon_error *error)
-{
-    canon_status status = connection_ask(&link->connection, request, out_reply, error);
-    if (status == CANON_OK)
-        put_idle(server, &server->commands, link);
-    else
-        close_link(server, link);
-    return status;
-}
-
-/* Runs a request that may be repeated. The caller frees `*out_reply`, which is of `type`, or else nil. */
-static canon_status ask(struct server *server, const struct request *request, int type,
-                        redisReply **out_reply, canon_error *error)
-{
-    canon_status status = check_backoff(server, error);
-    if (status != CANON_OK)
-        return status;
-    struct link *link = take_idle(server, &server->commands);
-    status = link ? ask_on(server, link, request, out_reply, error) : CANON_IO_ERROR;
-    /* An idle connection that breaks says only that the server restarted. */
-    if (status == CANON_IO_ERROR && (status = open_link(server, &link, error)) == CANON_OK)
-        status = ask_on(server, link, request, out_reply, error);
-    if (note_health(server, status, error) != CANON_OK)
-        return status;
-
-    redisReply *reply = *out_reply;
-    if (reply->type == type || (reply->type == REDIS_REPLY_NIL && type == REDIS_REPLY_STRING))
-        return CANON_OK;
-    store_fail(error, CANON_IO_ERROR, "the server refused %s: %.200s", request->words[0].data,
-               reply->type == REDIS_REPLY_ERROR ? reply->str : "its reply is of another type");
-    freeReplyObject(reply);
-    return CANON_IO_ERROR;
-}
-
-/* As ask(), where at most a number is wanted of the reply. */
-static canon_status ask_briefly(struct server *server, const struct request *request, int type,
-                                long long *out_number, canon_error *error)
-{
+    struct server_key key = server_key_of(marks[mark].prefix, name);
+    struct request request = {.words = {canon_text("GET"), canon_text(key.text)}};
     redisReply *reply;
-    canon_status status = ask(server, request, type, &reply, error);
+    canon_status status = route_ask_for(self, &key, &request, REDIS_REPLY_STRING, &reply, error);
     if (status != CANON_OK)
         return status;
-    if (out_number)
-        *out_number = reply->integer;
+    *out = reply->type == REDIS_REPLY_NIL ? 0 : strtoull(reply->str, NULL, 10);
     freeReplyObject(reply);
     return CANON_OK;
 }
 
-static canon_status server_load(void *user, const canon_fingerprint *name, uint64_t max_bytes,
-                                canon_store_sink *sink, canon_error *error)
-{
-    struct server_key key = key_of("canon:entry:", name);
-    struct request request = {.words = {canon_text("STRLEN"), canon_text(key.text)}};
-    long long size;
-    canon_status status = ask_briefly(user, &request, REDIS_REPLY_INTEGER, &size, error);
-    if (status != CANON_OK)
-        return status;
-    if (size <= 0 || (uint64_t)size > max_bytes)
-        return size <= 0 ? CANON_NOT_FOUND : CANON_LIMIT;
-
-    request.words[0] = canon_text("GET");
-    request.max_bytes = max_bytes;
-    redisReply *reply;
-    status = ask(user, &request, REDIS_REPLY_STRING, &reply, error);
-    if (status != CANON_OK)
-        return status;
-    status =
-        reply->type == REDIS_REPLY_NIL ? CANON_NOT_FOUND : canon_store_write(sink, reply->str, reply->len);
-    freeReplyObject(reply);
-    return status;
-}
-
-static canon_status server_save(void *user, const canon_fingerprint *name, canon_bytes entry,
+static canon_status change_mark(struct server *server, const canon_fingerprint *name, enum mark mark,
                                 canon_error *error)
 {
-    /* A server drops the connection of a client that sends more, and hiredis counts in an int. */
-    if (entry.size > 512 << 20)
-        return store_fail(error, CANON_LIMIT, "a server takes no entry of more than 512 MiB");
-    struct server_key key = key_of("canon:entry:", name);
-    struct request request = {.words = {canon_text("SET"), canon_text(key.text), entry}};
-    return ask_briefly(user, &request, REDIS_REPLY_STATUS, NULL, error);
-}
-
-static canon_status server_remove(void *user, const canon_fingerprint *name, canon_error *error)
-{
-    struct server_key key = key_of("canon:entry:", name);
-    struct request request = {.words = {canon_text("DEL"), canon_text(key.text)}};
-    return ask_briefly(user, &request, REDIS_REPLY_INTEGER, NULL, error);
-}
-
-static canon_status open_beacon(struct server *server, struct link **out, canon_error *error)
-{
-    canon_fingerprint random;
+    uint64_t random = 0;
     if (getentropy(&random, sizeof random) != 0)
-        return store_fail_errno(error, "make a token");
-    canon_status status = check_backoff(server, error);
+        return store_fail_errno(error, "make a mark");
+    struct server_key key = server_key_of(marks[mark].prefix, name);
+    struct number_text value = text_of(random | 1);
+    return set_expiring(server, &key, canon_text(value.text), marks[mark].life_ns, error);
+}
+
+static void server_mark_unshared(void *self, const canon_fingerprint *name)
+{
+    canon_error unused;
+    change_mark(self, name, MARK_UNSHARED, &unused);
+}
+
+static canon_status server_remove(void *self, const canon_fingerprint *name, canon_error *error)
+{
+    struct server_key key = server_key_of(ENTRY_PREFIX, name);
+    canon_status marked = change_mark(self, name, MARK_REMOVED, error);
+    canon_error of_deleting;
+    canon_status deleted = ask_number(self, "DEL", &key, NULL, NULL, &of_deleting);
+    if (deleted == CANON_OK)
+        return marked;
+    *error = of_deleting;
+    return deleted;
+}
+
+/* An entry with a time to live has the server's clock to expire by. Any other gets a new life. */
+static canon_status tend_expiry(struct server *server, const struct server_key *key, canon_bytes entry,
+                                uint64_t *ttl_ns, canon_error *error)
+{
+    struct entry_header header;
+    if (store_entry_read_header(entry, entry.size, &header, NULL) != CANON_OK)
+        return CANON_OK;
+    if (!store_entry_expires(&header)) {
+        canon_error unused; /* a full or read-only server is still loaded from */
+        if (!server->read_only)
+            ask_number(server, "PEXPIRE", key, text_of(ENTRY_LIFE / MILLISECOND).text, NULL, &unused);
+        return CANON_OK;
+    }
+    long long ms = 0;
+    canon_status status = ask_number(server, "PTTL", key, NULL, &ms, error);
+    if (status == CANON_OK && ms != -1) /* which is for a key without an expiry */
+        *ttl_ns = ms > 0 ? (uint64_t)ms * MILLISECOND : 0;
+    return status;
+}
+
+static canon_status server_load(void *self, struct layer_reading *reading, canon_error *error)
+{
+    canon_store_sink *sink = reading->sink;
+    struct server_key key = server_key_of(ENTRY_PREFIX, reading->name);
+    long long size = 0;
+    canon_status status = ask_number(self, "STRLEN", &key, NULL, &size, error);
     if (status != CANON_OK)
         return status;
-    status = open_link(server, out, error);
-    if (status != CANON_OK)
-        return note_health(server, status, error);
+    if (size <= 0 || (uint64_t)size > sink->limit)
+        return size <= 0 ? CANON_NOT_FOUND : CANON_LIMIT;
 
-    struct link *beacon = *out;
-    beacon->token = key_of(BEACON_PREFIX, &random);
-    struct request request = {.words = {canon_text("SUBSCRIBE"), canon_text(beacon->token.text)}};
+    /* The entry may be replaced by a larger one meanwhile. */
+    uint64_t max_bytes = size > LARGE_REQUEST_BYTES ? sink->limit : LARGE_REQUEST_BYTES;
+    struct request request = {{canon_text("GET"), canon_text(key.text)}, max_bytes};
     redisReply *reply;
-    status = connection_ask(&beacon->connection, &request, &reply, error);
-    if (status == CANON_OK) {
-        if (reply->type != REDIS_REPLY_ARRAY)
-            beacon->token = key_of(TIMED_PREFIX, &random);
-        freeReplyObject(reply);
-    } else {
-        close_link(server, beacon);
-        *out = NULL;
-    }
-    return note_health(server, status, error);
+    status = route_ask_for(self, &key, &request, REDIS_REPLY_STRING, &reply, error);
+    if (status != CANON_OK)
+        return status;
+    bool is_there =
+        reply->type != REDIS_REPLY_NIL && strncmp(reply->str, HIDDEN_MAGIC, strlen(HIDDEN_MAGIC)) != 0;
+    status = is_there ? canon_store_write(sink, reply->str, reply->len) : CANON_NOT_FOUND;
+    freeReplyObject(reply);
+    return status == CANON_OK ? tend_expiry(self, &key, sink_bytes(sink), &reading->ttl_ns, error) : status;
 }
 
-/* Runs a script with the lease's key, the beacon's token and the lease's duration. */
-static canon_status run_script(struct server *server, const char *script, const canon_fingerprint *name,
-                               const struct link *beacon, long long *out_number, canon_error *error)
+/* Managed servers do not answer CONFIG GET, but GETBIT refuses an offset past the longest string. */
+static bool takes_string_of(struct server *server, const struct server_key *key, size_t size)
 {
-    struct server_key key = key_of("canon:lease:", name);
-    struct request request = {.words = {canon_text("EVAL"), canon_text(script), canon_text("1"),
-                                        canon_text(key.text), canon_text(beacon->token.text),
-                                        canon_text(server->lease_ms)}};
-    return ask_briefly(server, &request, REDIS_REPLY_INTEGER, out_number, error);
+    struct number_text last_bit = text_of(8 * (uint64_t)size - 1);
+    struct request request = {
+        .words = {canon_text("GETBIT"), canon_text(key->text), canon_text(last_bit.text)}};
+    redisReply *reply;
+    canon_error unused;
+    if (route_ask(server, key, &request, &reply, &unused) != CANON_OK)
+        return true;
+    bool is_refused = reply->type == REDIS_REPLY_ERROR && strstr(reply->str, "out of range");
+    freeReplyObject(reply);
+    return !is_refused;
 }
 
-static canon_status server_lease(void *user, const canon_fingerprint *name, void **out_lease,
-                                 canon_error *error)
+/* Of the key's node. 0 if it has no bound, or does not say. */
+static uint64_t memory_bound(struct server *server, const struct server_key *key)
 {
-    struct server *server = user;
-    struct link *beacon = take_idle(server, &server->beacons);
-    canon_status status = beacon ? CANON_OK : open_beacon(server, &beacon, error);
-    if (!beacon)
-        return status;
-    long long is_taken = 0;
-    status = run_script(server, lease_script, name, beacon, &is_taken, error);
-    if (status != CANON_OK) {
-        close_link(server, beacon); /* in case the server did give the lease */
-        return status;
-    }
-    if (!is_taken) {
-        put_idle(server, &server->beacons, beacon);
-        return CANON_BUSY;
-    }
-    *out_lease = beacon;
+    static const char field[] = "\nmaxmemory:";
+    struct request request = {{canon_text("INFO"), canon_text("memory")}, INFO_BYTES};
+    redisReply *reply;
+    canon_error unused;
+    if (route_ask_for(server, key, &request, REDIS_REPLY_STRING, &reply, &unused) != CANON_OK)
+        return 0;
+    const char *line = reply->str ? strstr(reply->str, field) : NULL;
+    uint64_t bytes = line ? strtoull(line + strlen(field), NULL, 10) : 0;
+    freeReplyObject(reply);
+    return bytes;
+}
+
+static canon_status check_size(struct server *server, const struct server_key *key, size_t size,
+                               canon_error *error)
+{
+    if (size <= UNCHECKED_BYTES)
+        return CANON_OK;
+    if (size > MOST_BYTES || !takes_string_of(server, key, size))
+        return store_fail(error, CANON_LIMIT, "an entry of %zu bytes is past the server's proto-max-bulk-len",
+                          size);
+    uint64_t bound = memory_bound(server, key);
+    if (bound && size > bound / MEMORY_SHARES)
+        return store_fail(error, CANON_LIMIT,
+                          "an entry of %zu bytes would take more than a quarter of the server's maxmemory",
+                          size);
     return CANON_OK;
 }
 
-static void server_release(void *user, const canon_fingerprint *name, void *lease)
+static canon_status check_not_removed(struct server *server, const struct layer_entry *entry,
+                                      canon_error *error)
 {
-    struct server *server = user;
-    struct link *beacon = lease;
-    canon_error error;
-    /* In a forked child the beacon is closed, and the lease is still the parent's. If the script fails,
-     * closing the beacon gives the lease up. */
-    if (beacon->connection.socket.fd >= 0 &&
-        run_script(server, release_script, name, beacon, NULL, &error) == CANON_OK)
-        put_idle(server, &server->beacons, beacon);
-    else
-        close_link(server, beacon);
+    uint64_t mark = 0;
+    canon_status status = server_read_mark(server, entry->name, MARK_REMOVED, &mark, error);
+    return status == CANON_OK && mark_has_changed(entry->removed_mark, mark) ? CANON_CONFLICT : status;
 }
 
-static void server_destroy(void *user)
+static canon_status store_hidden(struct server *server, const struct server_key *key,
+                                 const struct layer_entry *entry, canon_error *error)
 {
-    struct server *server = user;
-    close_idle(server);
-    explicit_bzero(server->url.password, sizeof server->url.password);
+    char first = entry->data[0];
+    entry->data[0] = HIDDEN_MAGIC[0];
+    canon_status status = set_expiring(server, key, (canon_bytes){entry->data, entry->size},
+                                       entry->ttl_ns < ENTRY_LIFE ? entry->ttl_ns : ENTRY_LIFE, error);
+    entry->data[0] = first;
+    return status;
+}
+
+static canon_status show_or_delete(struct server *server, const struct server_key *key,
+                                   const struct layer_entry *entry, bool shows, canon_error *error)
+{
+    canon_bytes checksum = {entry->data + entry->size - sizeof(canon_fingerprint), sizeof(canon_fingerprint)};
+    struct request request = {.words = {canon_text("EVAL"),
+                                        canon_text(show_script),
+                                        canon_text("1"),
+                                        canon_text(key->text),
+                                        checksum,
+                                        {entry->data, shows ? 1 : 0}}};
+    long long outcome = 0;
+    canon_status status = route_ask_briefly(server, key, &request, REDIS_REPLY_INTEGER, &outcome, error);
+    if (status != CANON_OK) {
+        /* A hidden entry would take room for a month. */
+        canon_error unused;
+        ask_number(server, "DEL", key, NULL, NULL, &unused);
+        return status;
+    }
+    if (outcome < 0)
+        return store_fail(error, CANON_IO_ERROR, "the server is full, or refuses SETRANGE");
+    return outcome ? CANON_OK : CANON_BUSY;
+}
+
+static canon_status server_save(void *self, const struct layer_entry *entry, canon_error *error)
+{
+    struct server_key key = server_key_of(ENTRY_PREFIX, entry->name);
+    canon_status status = check_size(self, &key, entry->size, error);
+    /* Also before S1, which would replace the entry of a later build. */
+    if (status == CANON_OK)
+        status = check_not_removed(self, entry, error);
+    if (status == CANON_OK)
+        status = store_hidden(self, &key, entry, error);
+    if (status != CANON_OK)
+        return status;
+    status = check_not_removed(self, entry, error);
+    if (status == CANON_OK)
+        return show_or_delete(self, &key, entry, true, error);
+    canon_error unused;
+    show_or_delete(self, &key, entry, false, &unused);
+    return status;
+}
+
+static void server_destroy(void *self)
+{
+    struct server *server = self;
+    links_renew(server);
+#ifdef CANON_HAS_OPENSSL
+    tls_settings_free(server->plan.tls);
+#endif
+    explicit_bzero(server->plan.url.password, sizeof server->plan.url.password);
     store_free(server->allocator, server, sizeof *server);
 }
 
-canon_status server_create(const canon_allocator *allocator, const canon_store_layer *options,
-                           uint64_t wait_ns, struct store_layer *out, canon_error *error)
+static canon_status read_location(const char *location, struct connection_plan *plan, canon_error *error)
 {
-    struct server *server = store_allocate(allocator, sizeof *server);
+    canon_status status = server_url_parse(location, &plan->url, error);
+    if (status != CANON_OK || !plan->url.has_tls)
+        return status;
+#ifdef CANON_HAS_OPENSSL
+    return tls_settings_create(&plan->url, &plan->tls, error);
+#else
+    return store_fail(error, CANON_UNSUPPORTED,
+                      "TLS needs OpenSSL, which this build of the store is without");
+#endif
+}
+
+canon_status server_create(const struct layer_plan *plan, struct store_layer *out, canon_error *error)
+{
+    struct server *server = store_allocate(plan->allocator, sizeof *server);
     if (!server)
         return store_fail(error, CANON_NO_MEMORY, "out of memory");
-    server->allocator = allocator;
-    canon_status status = server_url_parse(options->location, &server->url, error);
+    server->allocator = plan->allocator;
+    canon_status status = read_location(plan->options.location, &server->plan, error);
     if (status != CANON_OK) {
         server_destroy(server);
         return status;
     }
-    server->timeout_ns = options->timeout_ns < LONGEST_TIMEOUT ? options->timeout_ns : LONGEST_TIMEOUT;
-    uint64_t lease_ns = wait_ns < SHORTEST_LEASE ? SHORTEST_LEASE : wait_ns;
+    server->read_only = plan->options.read_only;
+    server->plan.timeout_ns = plan->options.timeout_ns < DAY ? plan->options.timeout_ns : DAY;
+    nodes_init(&server->nodes, &server->plan.url.address, server->plan.timeout_ns);
+    uint64_t lease_ns = plan->store->wait_ns < SHORTEST_LEASE ? SHORTEST_LEASE : plan->store->wait_ns;
     snprintf(server->lease_ms, sizeof server->lease_ms, "%" PRIu64,
-             (lease_ns < LONGEST_LEASE ? lease_ns : LONGEST_LEASE) / MILLISECOND);
-    out->backend = (canon_store_backend){sizeof out->backend, server,       server_load,   server_save,
-                                         server_remove,       server_lease, server_release};
-    out->destroy = server_destroy;
-    server_url_print(&server->url, out->place, sizeof out->place);
+             (lease_ns < DAY ? lease_ns : DAY) / MILLISECOND);
+    *out = (struct store_layer){.self = server,
+                                .load = server_load,
+                                .save = server_save,
+                                .remove = server_remove,
+                                .lease = server_lease,
+                                .release = server_release,
+                                .read_mark = server_read_mark,
+                                .mark_unshared = server_mark_unshared,
+                                .destroy = server_destroy};
+    server_url_print(&server->plan.url, out->place, sizeof out->place);
     return CANON_OK;
 }

@@ -30,11 +30,11 @@ def check_guards(guards: tuple[Any, ...], /) -> tuple[str | None, bytes | None]:
 
 def store_open(location: bytes, salt: bytes, /) -> object: ...
 def store_begin(
-    store: object, function: bytes, signature: bytes, load: Callable[[bytes], object], is_last_try: bool, /
+    store: object, function: bytes, signature: bytes, load: Callable[[bytes], object], /
 ) -> tuple[Callable[..., Any] | None, object] | None:
     """A loaded trace or else a lease, which may be None too. None alone if another process is tracing."""
 
-def store_end(lease: object, data: bytes | None, /) -> None: ...
+def store_end(lease: object, data: bytes | None, /) -> bool: ...
 def store_stats(store: object, /) -> tuple[int, int, int, bytes]:
     """Loads, saves, errors, and the latest error."""
 

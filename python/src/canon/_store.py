@@ -3,7 +3,6 @@
 import functools
 import os
 import threading
-import time
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -12,8 +11,6 @@ from . import _canon
 
 Trace = Callable[..., Any]
 
-_MOST_WAIT_SECONDS = 60  # for another process's tracer
-_POLL_SECONDS = 0.02
 _MOST_OPEN_STORES = 16
 _MOST_FRESH_NAMES = 65536
 
@@ -37,7 +34,7 @@ class Store:
     ) -> None:
         self._location, self._salt = os.fsencode(store), salt.encode() if isinstance(salt, str) else salt
         _canon.store_open(self._location, self._salt)  # which checks them
-        if b"://" not in self._location:  # it is opened later, perhaps from another working directory
+        if b":" not in self._location.split(b"/")[0]:  # a path is opened later, perhaps from another folder
             self._location = os.path.join(os.getcwdb(), os.path.expanduser(self._location))
         self._dump, self._load = dump, load
         self._counts = {"loads": 0, "saves": 0, "store_errors": 0}
@@ -84,9 +81,9 @@ class Store:
         handle, fresh = _handle_of(self._location, self._salt), self._fresh
         errors_before = _canon.store_stats(handle)[2]
         faults: list[str] = []
-        load, deadline = functools.partial(self._load_or_refuse, name, faults), time.monotonic() + _MOST_WAIT_SECONDS
-        while not (found := _canon.store_begin(handle, name, b"", load, time.monotonic() > deadline)):
-            time.sleep(_POLL_SECONDS)  # here, and not in the library, so that Ctrl-C ends the wait
+        load = functools.partial(self._load_or_refuse, name, faults)
+        while not (found := _canon.store_begin(handle, name, b"", load)):
+            pass  # each call waits only a moment, so that Ctrl-C ends the wait
         trace, lease = found
         is_loaded, is_saved, data = trace is not None, False, None
         try:
@@ -95,9 +92,7 @@ class Store:
                 data = self._dump_or_skip(faults, trace) if lease and fresh is self._fresh else None
         finally:
             if lease:
-                saves_before = _canon.store_stats(handle)[1]
-                _canon.store_end(lease, data)
-                is_saved = data is not None and _canon.store_stats(handle)[1] > saves_before
+                is_saved = _canon.store_end(lease, data)
         if is_saved and fresh is not None and len(fresh) < _MOST_FRESH_NAMES:
             fresh.add(name)
         _, _, errors, last_error = _canon.store_stats(handle)

@@ -125,6 +125,7 @@ void work_drop_each(struct work *work, struct shard *shard,
 {
     struct index_array *array = shard->index.array;
     for (size_t at = 0; at <= array->mask; at++) {
+        PAUSE(cache_locked_sweeping);
         for (size_t i = 0; i < INDEX_SLOTS; i++) {
             struct entry *entry = slot_entry(&array->buckets[at].slots[i]);
             if (entry && is_chosen(entry, choice))

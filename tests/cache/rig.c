@@ -26,10 +26,21 @@ static uint64_t read_clock(void *user)
     return rig->now_ns;
 }
 
+static void note_freed(void *user)
+{
+    struct rig *rig = user;
+    rig->alive_when_freed = alive(rig);
+    rig->caches_freed++;
+}
+
 static canon_cache *new_cache(struct rig *rig, void (*watch)(void *, const canon_event *))
 {
-    canon_cache_options options = {
-        .size = sizeof options, .destroy = destroy_value, .user = rig, .watch = watch, .clock = read_clock};
+    canon_cache_options options = {.size = sizeof options,
+                                   .destroy = destroy_value,
+                                   .user = rig,
+                                   .watch = watch,
+                                   .clock = read_clock,
+                                   .freed = note_freed};
     canon_cache *cache = NULL;
     assert_ok(canon_cache_create(rig->context, &options, &cache));
     return cache;
@@ -90,12 +101,21 @@ int run_on_each_table(const struct CMUnitTest *tests, size_t count)
     return failures;
 }
 
+int run_with_and_without_shards(const struct CMUnitTest *tests, size_t count)
+{
+    int failures = _cmocka_run_group_tests("one shard", tests, count, NULL, NULL);
+    testing.shards = 16;
+    failures += _cmocka_run_group_tests("sixteen shards", tests, count, NULL, NULL);
+    testing.shards = 0;
+    return failures;
+}
+
 canon_key named(const char *name)
 {
     return (canon_key){.name = canon_text(name)};
 }
 
-canon_key numbered(const long *number)
+canon_key numbered(const int64_t *number)
 {
     return (canon_key){.name = canon_text("numbered"), .bytes = {(const char *)number, sizeof *number}};
 }
@@ -112,6 +132,7 @@ canon_result make_result(const struct recipe *recipe)
                           .cost = recipe->cost,
                           .keep = recipe->keep,
                           .ttl_ns = recipe->ttl_ns,
+                          .idle_ns = recipe->idle_ns,
                           .owner = recipe->owner};
 }
 
@@ -131,9 +152,9 @@ canon_status follow_recipe(void *recipe, const canon_key *key, canon_result *res
     return given->failure;
 }
 
-long take_number(canon_ref *ref)
+int64_t take_number(canon_ref *ref)
 {
-    long number = ref ? ((const struct value *)canon_ref_value(ref))->number : ABSENT;
+    int64_t number = ref ? ((const struct value *)canon_ref_value(ref))->number : ABSENT;
     canon_ref_release(ref);
     return number;
 }
@@ -146,21 +167,21 @@ canon_ref *hold(canon_key key, struct recipe recipe)
     return ref;
 }
 
-long get_or_build(struct rig *rig, canon_key key, long number)
+int64_t get_or_build(struct rig *rig, canon_key key, int64_t number)
 {
     return take_number(hold(key, (struct recipe){.rig = rig, .number = number}));
 }
 
-long get(struct rig *rig, canon_key key)
+int64_t get(struct rig *rig, canon_key key)
 {
     canon_ref *ref = NULL;
     canon_cache_get(rig->cache, &key, &ref);
     return take_number(ref);
 }
 
-void fill(struct rig *rig, long first, long count)
+void fill(struct rig *rig, int64_t first, int64_t count)
 {
-    for (long number = first; number < first + count; number++)
+    for (int64_t number = first; number < first + count; number++)
         get_or_build(rig, numbered(&number), number);
 }
 
@@ -171,9 +192,9 @@ canon_cache_stats stats_of(struct rig *rig)
     return stats;
 }
 
-long alive(const struct rig *rig)
+int64_t alive(const struct rig *rig)
 {
-    long made = rig->made; /* first, so that what other threads do meanwhile cannot raise the result */
+    int64_t made = rig->made; /* first, so that what other threads do meanwhile cannot raise the result */
     return made - rig->destroyed;
 }
 
@@ -192,6 +213,29 @@ canon_status put(canon_key key, struct recipe recipe)
     if (status != CANON_OK)
         destroy_value(recipe.rig, result.value, 0);
     return status;
+}
+
+bool builds(int64_t number, struct recipe recipe)
+{
+    canon_key key = numbered(&number);
+    canon_ref *ref = NULL;
+    canon_lookup lookup = {.size = sizeof lookup, .owner = recipe.owner};
+    recipe.number = number;
+    canon_cache_get_or_build(recipe.rig->cache, &key, follow_recipe, &recipe, &lookup, &ref);
+    canon_ref_release(ref);
+    return lookup.outcome == CANON_OUTCOME_BUILT;
+}
+
+void invalidate_key(struct rig *rig, canon_key key)
+{
+    assert_ok(canon_cache_invalidate(rig->cache, &key));
+}
+
+canon_owner_usage usage_of(const canon_owner *owner)
+{
+    canon_owner_usage usage = {.size = sizeof usage};
+    assert_ok(canon_owner_get_usage(owner, &usage));
+    return usage;
 }
 
 canon_claim *claim_key(struct rig *rig, canon_key key, canon_owner *owner)
@@ -284,12 +328,12 @@ static void *look_up(void *argument)
     return NULL;
 }
 
-static struct lookup *start(canon_key key, struct recipe recipe, bool builds)
+static struct lookup *start(canon_key key, struct recipe recipe, bool is_builder)
 {
     struct lookup *lookup = zeroed(sizeof *lookup);
     lookup->key = key;
     lookup->recipe = recipe;
-    if (builds) {
+    if (is_builder) {
         lookup->recipe.entered = &lookup->stopped;
         lookup->recipe.proceed = &lookup->proceed;
     }

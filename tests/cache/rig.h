@@ -16,15 +16,17 @@ struct rig {
     struct fixture *fixture;
     canon_context *context;
     canon_cache *cache;
-    _Atomic long made, destroyed;
-    _Atomic long causes[CANON_CAUSE_EXPIRED + 1];
+    _Atomic int64_t made, destroyed;
+    _Atomic int64_t causes[CANON_CAUSE_EXPIRED + 1];
     _Atomic uint64_t live_bytes; /* as declared */
     _Atomic uint64_t now_ns;     /* the cache's clock */
-    _Atomic long clock_reads;
+    _Atomic int64_t clock_reads;
+    _Atomic int64_t caches_freed;
+    int64_t alive_when_freed; /* values, when the last of those was */
 };
 
 struct value {
-    long number;
+    int64_t number;
     uint64_t bytes;
     canon_ref *holds;                  /* released by the destructor */
     const char *then_build;            /* a key that the destructor asks for */
@@ -34,11 +36,12 @@ struct value {
 
 struct recipe {
     struct rig *rig;
-    long number;
+    int64_t number;
     uint64_t bytes, cost;
     canon_keep keep;
     canon_status failure;
-    uint64_t ttl_ns;                /* of the value or the failure */
+    uint64_t ttl_ns; /* of the value or the failure */
+    uint64_t idle_ns;
     canon_owner *owner;             /* named in the lookup, or else in the result */
     struct gate *entered, *proceed; /* NULL for a build that does not stop */
 };
@@ -53,7 +56,7 @@ struct lookup {
     canon_status status;
     canon_outcome outcome;
     canon_error error;
-    long number;
+    int64_t number;
 };
 
 /* A subscription, and what its callback got. */
@@ -61,7 +64,7 @@ struct subscriber {
     canon_subscription *handle;
     int calls;
     canon_status status;
-    long number;
+    int64_t number;
     canon_claim *claim;
     canon_error error;
 };
@@ -77,6 +80,9 @@ int rig_teardown(void **state);
 /* Runs the tests as they are, with the smallest table, with four shards, and with every hash alike. */
 int run_on_each_table(const struct CMUnitTest *tests, size_t count);
 
+/* Runs them on one shard, and on sixteen: for tests that are too large for the others. */
+int run_with_and_without_shards(const struct CMUnitTest *tests, size_t count);
+
 /* Another cache whose values the rig counts. */
 canon_cache *rig_new_cache(struct rig *rig);
 
@@ -86,22 +92,22 @@ void rig_watch(struct rig *rig, void (*watch)(void *rig, const canon_event *even
 canon_key named(const char *name);
 
 /* `number` lives as long as the key. */
-canon_key numbered(const long *number);
+canon_key numbered(const int64_t *number);
 
 canon_result make_result(const struct recipe *recipe);
 canon_status follow_recipe(void *recipe, const canon_key *key, canon_result *result, canon_error *error);
 
 /* Releases `ref`. NULL gives ABSENT. */
-long take_number(canon_ref *ref);
+int64_t take_number(canon_ref *ref);
 
 /* These assert nothing, so any thread may call them. A failure gives NULL or ABSENT. */
 canon_ref *hold(canon_key key, struct recipe recipe);
-long get_or_build(struct rig *rig, canon_key key, long number);
-long get(struct rig *rig, canon_key key);
-void fill(struct rig *rig, long first, long count);
+int64_t get_or_build(struct rig *rig, canon_key key, int64_t number);
+int64_t get(struct rig *rig, canon_key key);
+void fill(struct rig *rig, int64_t first, int64_t count);
 canon_cache_stats stats_of(struct rig *rig);
 
-long alive(const struct rig *rig);
+int64_t alive(const struct rig *rig);
 
 /* Gives the status of a get, and lets go of what it found. */
 canon_status status_of(struct rig *rig, canon_key key);
@@ -109,7 +115,12 @@ canon_status status_of(struct rig *rig, canon_key key);
 /* A refused value is destroyed by the rig. */
 canon_status put(canon_key key, struct recipe recipe);
 
+/* Looks a number up, and says whether that built it. */
+bool builds(int64_t number, struct recipe recipe);
+
 /* These assert success. */
+void invalidate_key(struct rig *rig, canon_key key);
+canon_owner_usage usage_of(const canon_owner *owner);
 canon_cache_usage trim(struct rig *rig);
 canon_claim *claim_key(struct rig *rig, canon_key key, canon_owner *owner);
 void fulfil(canon_claim *claim, struct recipe recipe);

@@ -20,7 +20,7 @@ static void test_resident_bytes_stay_within_the_bound(void **state)
 {
     struct rig *rig = *state;
     assert_ok(canon_cache_set_bounds(rig->cache, CANON_UNLIMITED, 256 * MEGABYTE));
-    for (long n = 0; n < 315; n++) {
+    for (int64_t n = 0; n < 315; n++) {
         struct recipe recipe = {.rig = rig, .number = n, .bytes = 43 * MEGABYTE};
         assert_int_equal(take_number(hold(numbered(&n), recipe)), n);
         assert_in_range(stats_of(rig).bytes, 43 * MEGABYTE, 256 * MEGABYTE);
@@ -43,7 +43,7 @@ static void test_resident_bytes_stay_within_the_bound(void **state)
 static void test_keys_count_towards_the_bytes(void **state)
 {
     struct rig *rig = *state;
-    static long large[10000];
+    static int64_t large[10000];
     assert_ok(canon_cache_set_bounds(rig->cache, 0, 3 * sizeof large));
     for (large[0] = 0; large[0] < 10; large[0]++)
         get_or_build(rig, (canon_key){.bytes = {(const char *)large, sizeof large}}, 1);
@@ -78,21 +78,21 @@ static void test_an_exempt_value_is_never_evicted(void **state)
     assert_int_equal(get(rig, named("stateful")), 0);
 }
 
-/* With enough of them for several shards, where each shard sees only the room that its own have left. */
+/* With enough of them that each shard has some. */
 static void test_exempt_values_past_the_bound_leave_no_room_until_they_are_within_it(void **state)
 {
     struct rig *rig = *state;
     assert_ok(canon_cache_set_bounds(rig->cache, 8000, 0));
-    for (long n = 0; n < 9000; n++)
+    for (int64_t n = 0; n < 9000; n++)
         assert_ok(put(numbered(&n), (struct recipe){.rig = rig, .keep = CANON_KEEP_ALWAYS}));
-    for (long n = 0; n < 500; n++) {
+    for (int64_t n = 0; n < 500; n++) {
         canon_key key = numbered(&n);
         assert_ok(canon_cache_invalidate(rig->cache, &key));
     }
     fill(rig, 0, 100);
     assert_int_equal(stats_of(rig).entries, 8500);
 
-    for (long n = 500; n < 1100; n++) {
+    for (int64_t n = 500; n < 1100; n++) {
         canon_key key = numbered(&n);
         assert_ok(canon_cache_invalidate(rig->cache, &key));
     }
@@ -107,7 +107,7 @@ static void test_a_scan_does_not_flush_what_is_in_use(void **state)
     fill(rig, 0, 50);
     fill(rig, 0, 50);
     fill(rig, 1000, 5000);
-    for (long n = 0; n < 50; n++)
+    for (int64_t n = 0; n < 50; n++)
         assert_int_equal(get(rig, numbered(&n)), n);
 }
 
@@ -115,26 +115,26 @@ static void test_dear_values_outlast_cheap_ones(void **state)
 {
     struct rig *rig = *state;
     assert_ok(canon_cache_set_bounds(rig->cache, 100, 0));
-    for (long n = 0; n < 500; n++)
+    for (int64_t n = 0; n < 500; n++)
         for (int use = 0; use < 2; use++)
             canon_ref_release(
                 hold(numbered(&n), (struct recipe){.rig = rig, .number = n, .cost = n % 10 == 9 ? 100 : 1}));
-    for (long n = 0; n < 300; n++)
+    for (int64_t n = 0; n < 300; n++)
         assert_int_equal(get(rig, numbered(&n)), n % 10 == 9 ? n : ABSENT);
 }
 
 struct worker {
     struct rig *rig;
-    long first, count, wrong;
+    int64_t first, count, wrong;
 };
 
-/* By interned keys, hit once so that the entry keeps the string. */
+/* By interned keys, whose strings the entries keep. */
 static void *use_fresh_names(void *argument)
 {
     struct worker *worker = argument;
-    for (long n = worker->first; n < worker->first + worker->count; n++) {
+    for (int64_t n = worker->first; n < worker->first + worker->count; n++) {
         char name[32];
-        (void)snprintf(name, sizeof name, "function_%07ld", n);
+        (void)snprintf(name, sizeof name, "function_%07d", (int)n);
         canon_key key = named(name), prepared = {0};
         canon_key_intern(worker->rig->context, &key, &prepared.interned, NULL);
         for (int use = 0; use < 2; use++)
@@ -144,21 +144,18 @@ static void *use_fresh_names(void *argument)
     return NULL;
 }
 
-static size_t live_bytes_after(struct rig *rig, long first, long count)
+static size_t live_bytes_after(struct rig *rig, int64_t first, int64_t count)
 {
     struct worker workers[WORKERS];
     pthread_t threads[WORKERS];
-    for (long i = 0; i < WORKERS; i++) {
+    for (int64_t i = 0; i < WORKERS; i++) {
         workers[i] = (struct worker){rig, first + i * count / WORKERS, count / WORKERS, 0};
         threads[i] = start_thread(use_fresh_names, &workers[i]);
     }
-    for (long i = 0; i < WORKERS; i++)
+    for (int64_t i = 0; i < WORKERS; i++)
         pthread_join(threads[i], NULL);
-    for (long i = 0; i < WORKERS; i++)
+    for (int64_t i = 0; i < WORKERS; i++)
         assert_int_equal(workers[i].wrong, 0);
-    /* A hit does not wait for the lock in order to keep its string, so how many have is up to the scheduler.
-     * One thread on its own replaces all the entries by ones that have. */
-    use_fresh_names(&(struct worker){rig, FRESH_NAMES + first, 3000, 0});
     trim(rig);
     assert_ok(canon_context_trim(rig->context));
     return rig->fixture->ledger.live_bytes;

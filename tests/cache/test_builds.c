@@ -9,7 +9,7 @@ enum {
 
 static void start_waiters(struct rig *rig, const char *name, struct lookup **waiters)
 {
-    for (long i = 0; i < WAITERS; i++)
+    for (int64_t i = 0; i < WAITERS; i++)
         waiters[i] = start_waiter(named(name), (struct recipe){.rig = rig, .number = 100 + i});
 }
 
@@ -24,7 +24,7 @@ static canon_claim *claim(struct rig *rig, canon_key key)
 
 struct runner {
     struct recipe recipe;
-    pthread_barrier_t *barrier;
+    struct barrier *barrier;
     struct gate stopped; /* in the builder, or waiting for it */
     pthread_t thread;
     canon_ref *ref;
@@ -34,7 +34,7 @@ static void *run_for_cold_key(void *argument)
 {
     struct runner *runner = argument;
     hold_at("cache_sleeping", &runner->stopped, NULL);
-    pthread_barrier_wait(runner->barrier);
+    barrier_wait(runner->barrier);
     runner->ref = hold(named("cold"), runner->recipe);
     return NULL;
 }
@@ -44,30 +44,28 @@ static void test_a_stampede_builds_once_and_holds_up_no_other_key(void **state)
     struct rig *rig = *state;
     struct runner runners[CROWD];
     struct gate proceed = {0};
-    pthread_barrier_t barrier;
-    pthread_barrier_init(&barrier, NULL, CROWD);
+    struct barrier barrier = {.threads = CROWD};
     get_or_build(rig, named("warm"), 1);
-    for (long i = 0; i < CROWD; i++) {
+    for (int64_t i = 0; i < CROWD; i++) {
         runners[i] = (struct runner){
             .recipe = {.rig = rig, .number = i, .entered = &runners[i].stopped, .proceed = &proceed},
             .barrier = &barrier};
         runners[i].thread = start_thread(run_for_cold_key, &runners[i]);
     }
-    for (long i = 0; i < CROWD; i++)
+    for (int64_t i = 0; i < CROWD; i++)
         gate_wait(&runners[i].stopped);
 
     assert_int_equal(get(rig, named("warm")), 1);
     assert_int_equal(get_or_build(rig, named("other"), 2), 2);
     gate_open(&proceed);
-    for (long i = 0; i < CROWD; i++) {
+    for (int64_t i = 0; i < CROWD; i++) {
         pthread_join(runners[i].thread, NULL);
         assert_ptr_equal(canon_ref_value(runners[i].ref), canon_ref_value(runners[0].ref));
     }
-    for (long i = 0; i < CROWD; i++)
+    for (int64_t i = 0; i < CROWD; i++)
         canon_ref_release(runners[i].ref);
     assert_int_equal(rig->made, 3);
     assert_int_equal(stats_of(rig).waits, CROWD - 1);
-    pthread_barrier_destroy(&barrier);
 }
 
 static void assert_failed_by_recipe(struct lookup lookup, canon_outcome outcome)
@@ -189,7 +187,7 @@ static void test_a_claimer_may_wait_for_its_own_claim(void **state)
 struct step {
     struct rig *rig;
     canon_cache *cache;
-    long number;
+    int64_t number;
     struct step *needs;
     struct gate entered;
     bool meets; /* it goes on only once the build that it needs has begun */
@@ -231,7 +229,7 @@ static void test_builds_nest_a_hundred_deep(void **state)
 {
     struct rig *rig = *state;
     struct step steps[101];
-    for (long n = 0; n <= 100; n++)
+    for (int64_t n = 0; n <= 100; n++)
         steps[n] =
             (struct step){.rig = rig, .cache = rig->cache, .number = n, .needs = n ? &steps[n - 1] : NULL};
     assert_ok(take_step(&steps[100]));

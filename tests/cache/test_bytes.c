@@ -14,13 +14,13 @@ enum spelling {
     SPELLINGS
 };
 
-static long take_found(canon_found found)
+static int64_t take_found(canon_found found)
 {
     assert_ptr_equal(found.value, found.ref ? canon_ref_value(found.ref) : NULL);
     return take_number(found.ref);
 }
 
-static long look_up(struct rig *rig, enum spelling spelling, canon_bytes data, long number)
+static int64_t look_up(struct rig *rig, enum spelling spelling, canon_bytes data, int64_t number)
 {
     struct recipe recipe = {.rig = rig, .number = number};
     if (spelling == BYTES_CALL)
@@ -34,7 +34,7 @@ static long look_up(struct rig *rig, enum spelling spelling, canon_bytes data, l
             canon_key_intern(rig->context, spelling == INTERNED ? &key : &(canon_key){0}, &interned, NULL));
         key = (canon_key){.interned = interned, .bytes = spelling == INTERNED ? (canon_bytes){0} : data};
     }
-    long found = take_number(hold(key, recipe));
+    int64_t found = take_number(hold(key, recipe));
     assert_int_equal(get(rig, key), found);
     canon_string_release(interned);
     return found;
@@ -47,7 +47,7 @@ static void test_whichever_spelling_builds_every_other_hits(void **state)
         for (size_t i = 0; i < COUNT(sizes); i++) {
             canon_bytes data = {bytes + first % 2,
                                 sizes[i]}; /* all zero, so only the size tells them apart */
-            assert_int_equal(look_up(rig, first, data, (long)i), i);
+            assert_int_equal(look_up(rig, first, data, (int64_t)i), i);
             for (enum spelling other = 0; other < SPELLINGS; other++)
                 assert_int_equal(look_up(rig, other, (canon_bytes){bytes, sizes[i]}, 1000), i);
             assert_int_equal(take_found(canon_cache_try_bytes(rig->cache, bytes, sizes[i])), i);
@@ -66,7 +66,7 @@ static void test_every_byte_counts_and_so_does_a_name(void **state)
         assert_ok(put((canon_key){.bytes = {bytes, sizes[i]}}, (struct recipe){.rig = rig}));
         for (size_t at = 0; at < sizes[i]; at++) {
             bytes[at] = 1;
-            long by_bytes = take_found(canon_cache_get_bytes(rig->cache, bytes, sizes[i], NULL));
+            int64_t by_bytes = take_found(canon_cache_get_bytes(rig->cache, bytes, sizes[i], NULL));
             bytes[at] = 0;
             assert_int_equal(by_bytes, ABSENT);
         }

@@ -54,7 +54,7 @@ static void test_a_remembered_failure_can_be_invalidated_replaced_and_evicted(vo
     assert_int_equal(get(rig, key), 1);
 
     assert_ok(canon_cache_set_bounds(rig->cache, 10, 0));
-    for (long number = 0; number < 100; number++)
+    for (int64_t number = 0; number < 100; number++)
         assert_null(hold(numbered(&number), failing(rig, CANON_UNLIMITED)));
     assert_int_equal(stats_of(rig).entries, 10);
     assert_ok(canon_cache_set_bounds(rig->cache, 0, 3 * sizeof(canon_error)));
@@ -82,8 +82,8 @@ enum {
 
 struct siege {
     struct rig *rig;
-    pthread_barrier_t turn;
-    _Atomic long threads, builds, refusals;
+    struct barrier turn;
+    _Atomic int64_t threads, builds, refusals;
 };
 
 static void fail_to_build(struct siege *siege, canon_claim *claim)
@@ -121,14 +121,14 @@ static void request(struct siege *siege, bool polls)
 static void *besiege(void *argument)
 {
     struct siege *siege = argument;
-    long thread = siege->threads++;
+    int64_t thread = siege->threads++;
     for (int period = 0; period < PERIODS; period++) {
         for (int i = 0; i < REQUESTS; i++)
             request(siege, thread < POLLERS);
-        pthread_barrier_wait(&siege->turn);
+        barrier_wait(&siege->turn);
         if (thread == 0)
             siege->rig->now_ns += PERIOD_NS;
-        pthread_barrier_wait(&siege->turn);
+        barrier_wait(&siege->turn);
     }
     return NULL;
 }
@@ -137,12 +137,11 @@ static void test_a_key_that_always_fails_is_built_once_for_each_period(void **st
 {
     struct siege siege = {.rig = *state};
     pthread_t threads[2 * POLLERS]; /* the others subscribe */
-    pthread_barrier_init(&siege.turn, NULL, COUNT(threads));
+    siege.turn.threads = COUNT(threads);
     for (size_t i = 0; i < COUNT(threads); i++)
         threads[i] = start_thread(besiege, &siege);
     for (size_t i = 0; i < COUNT(threads); i++)
         pthread_join(threads[i], NULL);
-    pthread_barrier_destroy(&siege.turn);
     assert_int_equal(siege.builds, PERIODS);
     assert_int_equal(siege.refusals, COUNT(threads) * PERIODS * REQUESTS);
 }
@@ -184,14 +183,14 @@ static void test_a_value_that_was_evicted_while_held_expires_too(void **state)
 static bool add_number(void *sum, const canon_key *key, void *value)
 {
     (void)key;
-    *(long *)sum += ((struct value *)value)->number;
+    *(int64_t *)sum += ((struct value *)value)->number;
     return true;
 }
 
 static void test_each_skips_and_trim_drops_what_has_expired(void **state)
 {
     struct rig *rig = *state;
-    long sum = 0;
+    int64_t sum = 0;
     rig->now_ns = 5;
     assert_ok(put(named("brief"),
                   (struct recipe){.rig = rig, .number = 1, .ttl_ns = 10, .keep = CANON_KEEP_ALWAYS}));

@@ -89,7 +89,7 @@ static void run_across_threads(struct rig *rig, canon_status (*call)(void))
 
 static bool visit_entry(void *user, const canon_key *key, void *value)
 {
-    long number = ((struct value *)value)->number;
+    int64_t number = ((struct value *)value)->number;
     canon_cache_invalidate(fiber.rig->cache, key);
     yield(user);
     canon_cache_trim(fiber.rig->cache, NULL);
@@ -118,7 +118,7 @@ static canon_status clear_the_cache(void)
 static void test_a_fiber_may_leave_the_destructor_of_a_cache(void **state)
 {
     struct rig *rig = *state;
-    for (long number = 0; number < VALUES; number++) {
+    for (int64_t number = 0; number < VALUES; number++) {
         canon_ref *ref = hold(numbered(&number), (struct recipe){.rig = rig});
         ((struct value *)canon_ref_value(ref))->then_call = yield;
         canon_ref_release(ref);

@@ -16,6 +16,7 @@ static void test_a_child_calls_no_subscriber_from_before(void **state)
     subscribe(rig, named("K"), NULL, &second);
     pid_t child = fork_child();
     if (child == 0) {
+        REQUIRE(canon_subscription_is_stale(first.handle));
         REQUIRE(!canon_claim_is_wanted(claim) && canon_subscription_cancel(first.handle));
         canon_result result = make_result(&(struct recipe){.rig = rig, .number = 1});
         REQUIRE(canon_claim_fulfil(claim, &result, NULL) == CANON_OK && get(rig, named("K")) == ABSENT);
@@ -24,6 +25,7 @@ static void test_a_child_calls_no_subscriber_from_before(void **state)
         _exit(0);
     }
     assert_exits_cleanly(child);
+    assert_false(canon_subscription_is_stale(first.handle));
     fulfil(claim, (struct recipe){.rig = rig, .number = 2});
     assert_true(first.number == 2 && second.number == 2);
     assert_false(canon_subscription_cancel(first.handle));
@@ -70,6 +72,8 @@ static void test_a_child_unloads_and_closes_under_a_build_that_has_vanished(void
         REQUIRE(status_of(rig, named("F")) == CANON_LIMIT);
         REQUIRE(canon_owner_unload(idle, 0) == CANON_OK && alive(rig) == 1);
         REQUIRE(canon_owner_unload(busy, CANON_NO_WAIT) == CANON_BUSY);
+        if (!testing.smallest_table) /* once is enough, since it takes a second */
+            REQUIRE(canon_owner_unload(busy, 0) == CANON_BUSY);
         REQUIRE(canon_cache_close(rig->cache) == CANON_OK && alive(rig) == 0);
         REQUIRE(status_of(rig, named("K")) == CANON_CLOSED);
         _exit(0);
@@ -194,7 +198,7 @@ static void test_a_handler_may_use_create_and_destroy_caches(void **state)
 
 static struct other_build {
     struct gate entered, proceed, may_end;
-    long number;
+    int64_t number;
 } other_build;
 
 /* It outlives the fork, or ThreadSanitizer would have the child report it as never joined. */

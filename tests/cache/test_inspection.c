@@ -8,13 +8,13 @@
 struct tour {
     struct rig *rig;
     int visits[100];
-    long stop_after;
+    int64_t stop_after;
 };
 
 static bool visit_and_invalidate(void *user, const canon_key *key, void *value)
 {
     struct tour *tour = user;
-    long number = 0;
+    int64_t number = 0;
     assert_ok(canon_cache_invalidate(tour->rig->cache, key));
     memcpy(&number, key->bytes.data, sizeof number);
     assert_int_equal(((const struct value *)value)->number, number);
@@ -37,9 +37,9 @@ static void test_each_visits_every_entry_once_and_may_change_the_cache(void **st
 static void test_a_retracing_storm_tops_the_names(void **state)
 {
     struct rig *rig = *state;
-    for (long n = 0; n < 5000; n++) {
+    for (int64_t n = 0; n < 5000; n++) {
         char name[200];
-        (void)snprintf(name, sizeof name, "%0150ld", n);
+        (void)snprintf(name, sizeof name, "%0150d", (int)n);
         get_or_build(rig, named(name), n);
         if (n % 10 == 0)
             fill(rig, n, 1);

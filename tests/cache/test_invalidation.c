@@ -1,6 +1,7 @@
 /* No lookup sees a value or a build from before an invalidation. */
 #include "base/compiler.h"
 #include "cache/rig.h"
+#include "support/data.h"
 
 enum {
     OWNER = 0x1000
@@ -109,9 +110,51 @@ static void test_a_new_owner_at_an_old_address_misses(void **state)
     struct rig *rig = *state;
     canon_key_options owner = {.size = sizeof owner};
     canon_key key = {.name = matmul.name, .options = &owner};
-    for (long generation = 0; generation < 10; generation++) {
+    for (int64_t generation = 0; generation < 10; generation++) {
         owner.library = canon_token_new();
         assert_int_equal(get_or_build(rig, key, generation), generation);
+    }
+}
+
+static void test_a_key_goes_with_any_of_its_tokens_however_it_is_spelled(void **state)
+{
+    struct rig *rig = *state;
+    canon_token tokens[] = {canon_token_new(), canon_token_new(), canon_token_new()};
+    canon_key_options options = {.size = sizeof options, .library = tokens[0]};
+    canon_attr attrs[] = {{canon_text("a"), {.kind = CANON_KIND_TOKEN, .token = tokens[1]}},
+                          {canon_text("b"), {.kind = CANON_KIND_TOKEN, .token = tokens[1]}}};
+    canon_key spelled = {.name = canon_text("K"), .attrs = attrs, .attr_count = 2, .options = &options},
+              extended = {0};
+    canon_args *args = NULL;
+    assert_ok(canon_key_intern(rig->context, &spelled, &extended.interned, NULL));
+    assert_ok(canon_args_create(rig->context, &args));
+    canon_args_begin(args, CANON_ARGS_SHAPES);
+    assert_ok(canon_args_token(args, tokens[2]));
+    assert_ok(canon_args_finish(args, &extended.args, NULL));
+    spelled.args = extended.args;
+    for (size_t i = 0; i < 2 * COUNT(tokens); i++) {
+        assert_int_equal(get_or_build(rig, i % 2 ? spelled : extended, 1), 1);
+        assert_ok(canon_cache_invalidate_token(rig->cache, canon_token_new()));
+        assert_true(get(rig, spelled) == 1 && get(rig, extended) == 1);
+        assert_ok(canon_cache_invalidate_token(rig->cache, tokens[i / 2]));
+        assert_true(get(rig, spelled) == ABSENT && alive(rig) == 0);
+    }
+    assert_int_equal(canon_cache_invalidate_token(rig->cache, 0), CANON_INVALID_ARGUMENT);
+    canon_args_destroy(args);
+    canon_string_release(extended.interned);
+}
+
+static void test_each_reach_finds_a_remembered_failure_and_a_value_that_was_evicted_while_held(void **state)
+{
+    struct rig *rig = *state;
+    for (enum reach reach = 0; reach < REACHES; reach++) {
+        assert_null(hold(matmul, (struct recipe){.rig = rig, .failure = CANON_LIMIT, .ttl_ns = 100}));
+        invalidate(rig, reach);
+        canon_ref *ref = hold(matmul, (struct recipe){.rig = rig, .number = 1});
+        assert_int_equal(canon_cache_evict(rig->cache, CANON_UNLIMITED), CANON_BUSY);
+        invalidate(rig, reach);
+        assert_int_equal(get(rig, matmul), ABSENT);
+        assert_int_equal(take_number(ref), 1);
     }
 }
 
@@ -124,6 +167,8 @@ int main(void)
         rig_test(test_clear_and_other_names_leave_a_build_to_be_kept),
         rig_test(test_a_put_overtakes_a_build),
         rig_test(test_a_new_owner_at_an_old_address_misses),
+        rig_test(test_a_key_goes_with_any_of_its_tokens_however_it_is_spelled),
+        rig_test(test_each_reach_finds_a_remembered_failure_and_a_value_that_was_evicted_while_held),
     };
     return run_on_each_table(tests, COUNT_OF(tests));
 }

@@ -44,14 +44,14 @@ static void test_one_held_value_delays_no_other(void **state)
     assert_ok(canon_cache_clear(rig->cache));
     assert_ok(canon_cache_set_bounds(rig->cache, 2, 0));
     fill(rig, 0, 2);
-    for (long n = 2; n < 100; n++) {
+    for (int64_t n = 2; n < 100; n++) {
         fill(rig, n, 1);
         assert_int_equal(rig->made - rig->destroyed, 3);
     }
     assert_int_equal(take_number(for_ever), 1000);
 }
 
-static void test_neither_a_hit_nor_a_release_runs_a_destructor(void **state)
+static void test_neither_a_release_nor_the_first_thousand_hits_run_a_destructor(void **state)
 {
     struct rig *rig = *state;
     canon_key key = named("dropped");
@@ -72,7 +72,7 @@ static void test_a_destructor_may_release_references_and_use_the_cache(void **st
 {
     struct rig *rig = *state;
     canon_ref *chain = NULL;
-    for (long n = 0; n < 10; n++) {
+    for (int64_t n = 0; n < 10; n++) {
         canon_ref *link = hold(numbered(&n), (struct recipe){.rig = rig, .number = n});
         value_of(link)->holds = chain;
         value_of(link)->then_build = "from a destructor";
@@ -159,7 +159,7 @@ int main(void)
         rig_test(test_a_destructor_does_not_wait_for_a_claim_that_is_not_yet_handed_out),
         rig_test(test_a_value_takes_the_room_of_the_exempt_one_that_it_replaces),
         rig_test(test_one_held_value_delays_no_other),
-        rig_test(test_neither_a_hit_nor_a_release_runs_a_destructor),
+        rig_test(test_neither_a_release_nor_the_first_thousand_hits_run_a_destructor),
         rig_test(test_a_destructor_may_release_references_and_use_the_cache),
         rig_test(test_trim_says_what_keeps_a_backend_in_use),
         rig_test(test_destroy_is_refused_while_anything_is_outstanding),

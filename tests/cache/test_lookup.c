@@ -18,7 +18,7 @@ static canon_key prepare(struct rig *rig, canon_key key)
 static void test_a_key_is_built_once_and_then_hit(void **state)
 {
     struct rig *rig = *state;
-    for (long i = 0; i < 3; i++) {
+    for (int64_t i = 0; i < 3; i++) {
         canon_lookup lookup = {.size = sizeof lookup};
         struct recipe recipe = {.rig = rig, .number = 7 + i};
         canon_ref *ref = NULL;
@@ -180,7 +180,7 @@ static void test_an_interned_key_follows_each_change_in_two_caches(void **state)
     canon_key fresh = named("K"), key = {0};
     canon_cache *caches[] = {rig_new_cache(rig), rig->cache};
     assert_ok(canon_key_intern(rig->context, &fresh, &key.interned, NULL));
-    for (long step = 0; step < 12; step++) {
+    for (int64_t step = 0; step < 12; step++) {
         if (step == 8) {
             assert_ok(canon_cache_destroy(caches[0]));
             caches[0] = rig_new_cache(rig);

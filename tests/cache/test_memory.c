@@ -18,8 +18,8 @@ static canon_status build_nothing(void *user, const canon_key *key, canon_result
     return CANON_OK;
 }
 
-/* The second lookup lets the entry adopt an interned key, which the host then releases. */
-static void use_key(struct rig *rig, canon_cache *cache, enum form form, long number, size_t size)
+/* The host releases an interned key at once, so that only the entry keeps it. */
+static void use_key(struct rig *rig, canon_cache *cache, enum form form, int64_t number, size_t size)
 {
     static char bytes[64 << 10];
     memcpy(bytes, &number, sizeof number);
@@ -29,11 +29,9 @@ static void use_key(struct rig *rig, canon_cache *cache, enum form form, long nu
         assert_ok(canon_key_intern(rig->context, &key, &interned, NULL));
         key = (canon_key){.interned = interned};
     }
-    for (int lookup = 0; lookup < (form == INTERNED ? 2 : 1); lookup++) {
-        canon_ref *ref = NULL;
-        assert_ok(canon_cache_get_or_build(cache, &key, build_nothing, NULL, NULL, &ref));
-        canon_ref_release(ref);
-    }
+    canon_ref *ref = NULL;
+    assert_ok(canon_cache_get_or_build(cache, &key, build_nothing, NULL, NULL, &ref));
+    canon_ref_release(ref);
     canon_string_release(interned);
 }
 
@@ -56,7 +54,7 @@ static size_t peak_percent(struct rig *rig, uint64_t max_bytes, enum form form, 
     ledger->peak_bytes = before;
     canon_cache *cache = new_cache(rig, CANON_UNLIMITED, max_bytes);
     canon_cache_stats stats = {.size = sizeof stats};
-    for (long number = 0; stats.evictions <= (max_bytes < 4 << 20 ? 2 : 1) * stats.entries; number++) {
+    for (int64_t number = 0; stats.evictions <= (max_bytes < 4 << 20 ? 2 : 1) * stats.entries; number++) {
         use_key(rig, cache, form, number, key_size);
         if (number % 64 == 0)
             assert_ok(canon_cache_get_stats(cache, &stats));
@@ -86,15 +84,15 @@ static void test_the_bound_charges_a_large_interned_key(void **state)
     assert_in_range(peak_percent(*state, 4 << 20, INTERNED, 16 << 10), 50, 125);
 }
 
-static size_t settled_bytes(struct rig *rig, uint64_t max_entries, uint64_t max_bytes, long entries_before)
+static size_t settled_bytes(struct rig *rig, uint64_t max_entries, uint64_t max_bytes, int64_t entries_before)
 {
     canon_cache *cache = new_cache(rig, CANON_UNLIMITED, CANON_UNLIMITED);
-    for (long number = 0; number < entries_before; number++)
+    for (int64_t number = 0; number < entries_before; number++)
         use_key(rig, cache, BARE, number, 8);
     if (entries_before) /* a first eviction, so that the ghosts have the old size */
         assert_ok(canon_cache_evict(cache, 1));
     assert_ok(canon_cache_set_bounds(cache, max_entries, max_bytes));
-    for (long number = 0; number < 2000; number++)
+    for (int64_t number = 0; number < 2000; number++)
         use_key(rig, cache, BARE, -1 - number, 8);
     assert_ok(canon_cache_trim(cache, NULL));
     size_t with_cache = rig->fixture->ledger.live_bytes;
@@ -111,6 +109,60 @@ static void test_the_table_and_the_ghosts_shrink_with_the_bound(void **state)
     }
 }
 
+struct crowd {
+    canon_cache *cache;
+    struct ledger *ledger;
+    struct barrier start;
+    _Atomic int64_t threads;
+    _Atomic size_t most_bytes;
+};
+
+static void *miss_and_measure(void *argument)
+{
+    struct crowd *crowd = argument;
+    int64_t first = crowd->threads++ << 32;
+    barrier_wait(&crowd->start);
+    for (int64_t number = first; number < first + 1000; number++) {
+        canon_ref_release(
+            canon_cache_get_or_build_bytes(crowd->cache, &number, sizeof number, build_nothing, NULL, NULL)
+                .ref);
+        size_t bytes = crowd->ledger->live_bytes, most = crowd->most_bytes;
+        while (bytes > most && !atomic_compare_exchange_weak(&crowd->most_bytes, &most, bytes)) {
+        }
+    }
+    return NULL;
+}
+
+static void hit_once(void *cache)
+{
+    canon_ref_release(canon_cache_try_bytes(cache, "K", 1).ref);
+}
+
+static void test_so_do_they_on_sixty_four_threads_with_others_frozen_in_hits(void **state)
+{
+    enum {
+        BOUND = 1 << 20
+    };
+    struct rig *rig = *state;
+    const char *const points[] = {"index_reading", "ref_taking", "ref_published", "cache_hit_taken"};
+    struct held_call frozen[COUNT(points)];
+    pthread_t threads[64];
+    size_t before = rig->fixture->ledger.live_bytes;
+    struct crowd crowd = {
+        new_cache(rig, CANON_UNLIMITED, BOUND), &rig->fixture->ledger, {.threads = COUNT(threads)}, 0, 0};
+    canon_ref_release(canon_cache_get_or_build_bytes(crowd.cache, "K", 1, build_nothing, NULL, NULL).ref);
+    for (size_t i = 0; i < COUNT(points); i++)
+        held_start(&frozen[i], points[i], hit_once, crowd.cache);
+    for (size_t i = 0; i < COUNT(threads); i++)
+        threads[i] = start_thread(miss_and_measure, &crowd);
+    for (size_t i = 0; i < COUNT(threads); i++)
+        pthread_join(threads[i], NULL);
+    for (size_t i = 0; i < COUNT(points); i++)
+        held_finish(&frozen[i]);
+    assert_ok(canon_cache_destroy(crowd.cache));
+    assert_in_range(crowd.most_bytes - before, BOUND / 2, BOUND * 13 / 10);
+}
+
 int main(void)
 {
 #ifdef THREAD_SANITIZER
@@ -121,6 +173,7 @@ int main(void)
         rig_test(test_so_do_those_of_a_large_cache),
         rig_test(test_the_bound_charges_a_large_interned_key),
         rig_test(test_the_table_and_the_ghosts_shrink_with_the_bound),
+        rig_test(test_so_do_they_on_sixty_four_threads_with_others_frozen_in_hits),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -46,7 +46,7 @@ static void test_short_threads_leave_their_hits_and_no_memory(void **state)
 struct reader {
     struct rig *rig;
     struct gate inside, resume;
-    long number;
+    int64_t number;
 };
 
 static void *read_slowly(void *argument)

@@ -9,7 +9,7 @@
 static struct {
     canon_cache *cache;
     canon_key key;
-    _Atomic long destroyed;
+    _Atomic int64_t destroyed;
     const char *inside_entry;
     void *kept_block; /* the entry's, once it is freed */
     size_t kept_size;
@@ -131,7 +131,7 @@ static void test_a_hit_that_finds_a_new_entry_at_the_old_address_holds_that_one(
     gate_open(&scene.may_recheck);
     gate_wait(&scene.has_ref);
     invalidate(NULL);
-    long destroyed_while_held = scene.destroyed;
+    int64_t destroyed_while_held = scene.destroyed;
     gate_open(&scene.may_release);
     pthread_join(reader, NULL);
 

@@ -10,16 +10,16 @@ enum {
     DEVICE = FITTING * KERNEL + KERNEL / 2 /* the half is for the cache's own memory */
 };
 
-static struct recipe kernel(struct rig *rig, long number)
+static struct recipe kernel(struct rig *rig, int64_t number)
 {
     return (struct recipe){.rig = rig, .number = number, .bytes = KERNEL};
 }
 
 /* Holds the first `held` kernels. */
-static void fill_device(struct rig *rig, long held, canon_ref **out_refs)
+static void fill_device(struct rig *rig, int64_t held, canon_ref **out_refs)
 {
     assert_ok(canon_cache_set_bounds(rig->cache, 0, DEVICE));
-    for (long number = 0; number < FITTING; number++) {
+    for (int64_t number = 0; number < FITTING; number++) {
         canon_ref *ref = hold(numbered(&number), kernel(rig, number));
         if (number < held)
             out_refs[number] = ref;
@@ -39,7 +39,7 @@ static void test_a_reservation_destroys_values_first_and_lasts_until_the_claim_e
     assert_ok(canon_claim_reserve(claim, KERNEL));
     assert_int_equal(alive(rig), 7);
     assert_in_range(stats_of(rig).reserved_bytes, 3 * KERNEL, 3 * KERNEL + 1000);
-    for (long number = 100; number < 130; number++) {
+    for (int64_t number = 100; number < 130; number++) {
         assert_ok(put(numbered(&number), kernel(rig, number)));
         assert_in_range(alive(rig), 1, 7);
     }
@@ -66,7 +66,7 @@ static void test_held_values_and_other_reservations_leave_no_room(void **state)
     assert_int_equal(alive(rig), COUNT(refs) - 1);
     canon_claim_abandon(second);
     assert_int_equal(stats_of(rig).reserved_bytes, 0);
-    for (long number = 1; number < (long)COUNT(refs); number++) {
+    for (int64_t number = 1; number < (int64_t)COUNT(refs); number++) {
         assert_int_equal(get(rig, numbered(&number)), number);
         canon_ref_release(refs[number]);
     }
@@ -85,7 +85,7 @@ static void test_a_reservation_spares_held_values_whether_or_not_it_succeeds(voi
     for (size_t i = 0; i < COUNT(refs); i++)
         canon_ref_release(refs[i]);
     trim(rig);
-    for (long number = 0; number < (long)COUNT(refs); number++)
+    for (int64_t number = 0; number < (int64_t)COUNT(refs); number++)
         assert_int_equal(get(rig, numbered(&number)), number);
     assert_int_equal(stats_of(rig).evictions, 1);
 }
@@ -255,7 +255,7 @@ static canon_status compile(void *user, const canon_key *key, canon_result *resu
 struct server {
     struct rig *rig;
     _Atomic uint64_t seeds;
-    _Atomic long failed;
+    _Atomic int64_t failed;
 };
 
 static void *serve(void *argument)
@@ -263,7 +263,7 @@ static void *serve(void *argument)
     struct server *server = argument;
     uint64_t seed = ++server->seeds;
     for (int i = 0; i < 400; i++) {
-        long shape = random_below(&seed, i % 2 ? 100 : 5);
+        int64_t shape = random_below(&seed, i % 2 ? 100 : 5);
         canon_key key = numbered(&shape);
         struct recipe recipe = kernel(server->rig, shape);
         canon_ref *ref = NULL;
@@ -321,7 +321,7 @@ static void test_a_value_can_change_its_size(void **state)
     assert_int_equal(stats_of(rig).awaiting_bytes / KERNEL, 2 * DEVICE / KERNEL);
     assert_ok(canon_cache_resize_value(rig->cache, ref, 4 * KERNEL));
     assert_int_equal(stats_of(rig).awaiting_bytes / KERNEL, 4);
-    assert_int_equal(get(rig, numbered(&(long){0})), 0);
+    assert_int_equal(get(rig, numbered(&(int64_t){0})), 0);
     assert_in_range(stats_of(rig).bytes, FITTING * KERNEL, DEVICE);
     assert_ok(canon_cache_resize_value(rig->cache, ref, 6 * KERNEL));
     assert_in_range(stats_of(rig).bytes, KERNEL, DEVICE);
@@ -369,6 +369,90 @@ static void test_a_reservation_is_counted_in_full_under_a_lowered_bound(void **s
     assert_int_equal(stats_of(rig).reserved_bytes, 0);
 }
 
+static void test_a_reservation_that_a_held_value_leaves_no_room_for_destroys_nothing(void **state)
+{
+    struct rig *rig = *state;
+    for (int is_dropped = 0; is_dropped < 2; is_dropped++) {
+        assert_ok(canon_cache_set_bounds(rig->cache, 0, DEVICE));
+        canon_ref *large = hold(named("large"), (struct recipe){.rig = rig, .bytes = 6 * KERNEL});
+        if (is_dropped)
+            invalidate_key(rig, named("large"));
+        for (int64_t number = 0; number < 100; number++)
+            builds(number, (struct recipe){.rig = rig, .bytes = KERNEL / 50});
+        canon_claim *claim = claim_key(rig, named("K"), NULL);
+        assert_int_equal(canon_claim_reserve(claim, 5 * KERNEL), CANON_BUSY);
+        assert_true(alive(rig) == 101 && stats_of(rig).reserved_bytes == 0);
+        canon_ref_release(large);
+        assert_ok(canon_claim_reserve(claim, 5 * KERNEL));
+        canon_claim_abandon(claim);
+        assert_ok(canon_cache_clear(rig->cache));
+    }
+}
+
+static canon_status reserve_and_declare_nothing(void *rig, const canon_key *key, canon_result *result,
+                                                canon_error *error)
+{
+    canon_status status = canon_claim_reserve(result->claim, KERNEL);
+    return status == CANON_OK ? follow_recipe(&(struct recipe){.rig = rig}, key, result, error) : status;
+}
+
+static void test_a_build_that_declares_no_bytes_is_charged_its_reservation(void **state)
+{
+    struct rig *rig = *state;
+    assert_ok(canon_cache_set_bounds(rig->cache, 0, DEVICE));
+    for (int64_t number = 0; number < 3 * FITTING; number++) {
+        canon_ref_release(canon_cache_get_or_build_bytes(rig->cache, &number, sizeof number,
+                                                         reserve_and_declare_nothing, rig, NULL)
+                              .ref);
+        assert_int_equal(alive(rig), number < FITTING ? number + 1 : FITTING);
+    }
+    assert_int_equal(stats_of(rig).bytes / KERNEL, FITTING);
+
+    canon_claim *claim = claim_key(rig, named("smaller than it feared"), NULL);
+    assert_ok(canon_claim_reserve(claim, FITTING * KERNEL));
+    fulfil(claim, (struct recipe){.rig = rig, .bytes = 1});
+    assert_in_range(stats_of(rig).bytes, 1, 1000);
+}
+
+static struct rush {
+    struct rig *rig;
+    pthread_t reserver;
+    int64_t misses;
+} rush;
+
+static void miss_during_destructor(void *unused);
+
+static void *miss_once(void *unused)
+{
+    int64_t number = 1000 + rush.misses++;
+    canon_ref *ref = hold(numbered(&number), kernel(rush.rig, number));
+    ((struct value *)canon_ref_value(ref))->then_call = miss_during_destructor;
+    canon_ref_release(ref);
+    return unused;
+}
+
+static void miss_during_destructor(void *unused)
+{
+    if (rush.rig && rush.misses < 20 * FITTING && pthread_equal(pthread_self(), rush.reserver))
+        pthread_join(start_thread(miss_once, unused), NULL);
+}
+
+static void test_a_reservation_keeps_the_room_that_it_frees_from_other_misses(void **state)
+{
+    struct rig *rig = *state;
+    rush = (struct rush){rig, pthread_self(), 0};
+    assert_ok(canon_cache_set_bounds(rig->cache, 0, DEVICE));
+    while (rush.misses < FITTING)
+        miss_once(NULL);
+    canon_claim *claim = claim_key(rig, named("K"), NULL);
+    canon_status status = canon_claim_reserve(claim, 7 * KERNEL);
+    rush.rig = NULL;
+    canon_claim_abandon(claim);
+    assert_ok(status);
+    assert_in_range(rush.misses - FITTING, 1, 2 * 7);
+    assert_in_range(alive(rig), 1, FITTING - 7);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -388,6 +472,9 @@ int main(void)
         rig_test(test_a_value_that_could_never_fit_is_counted_and_evicts_nothing),
         rig_test(test_the_bounds_are_read_back_as_they_are_set),
         rig_test(test_a_reservation_is_counted_in_full_under_a_lowered_bound),
+        rig_test(test_a_reservation_that_a_held_value_leaves_no_room_for_destroys_nothing),
+        rig_test(test_a_build_that_declares_no_bytes_is_charged_its_reservation),
+        rig_test(test_a_reservation_keeps_the_room_that_it_frees_from_other_misses),
     };
     return run_on_each_table(tests, COUNT(tests));
 }

@@ -250,7 +250,7 @@ static void test_a_callback_may_free_the_request_before_the_call_returns(void **
     pthread_t thread = start_thread(run_requester, rig);
     gate_wait(&early.joined);
     fulfil(early.claim, (struct recipe){.rig = rig, .number = 7});
-    long answer = get(rig, named("answer"));
+    int64_t answer = get(rig, named("answer"));
     gate_open(&early.resume);
     pthread_join(thread, NULL);
     testing.pause = early.usual_pause;
@@ -258,7 +258,7 @@ static void test_a_callback_may_free_the_request_before_the_call_returns(void **
 }
 
 struct chain {
-    long claims;
+    int64_t claims;
     int depth, deepest;
 };
 
@@ -327,6 +327,100 @@ static void test_a_builder_that_gives_up_fails_only_its_own_caller(void **state)
     assert_int_equal(stats_of(rig).failures, 0);
 }
 
+struct restart {
+    int builds, wanted, failures;
+};
+
+static void build_and_fail(void *user, canon_status status, canon_ref *ref, canon_claim *claim,
+                           const canon_error *error)
+{
+    struct restart *restart = user;
+    (void)ref, (void)error;
+    restart->failures += status == CANON_UNSUPPORTED;
+    restart->builds += claim != NULL;
+    restart->wanted += claim && canon_claim_is_wanted(claim);
+    canon_claim_fail(claim, CANON_UNSUPPORTED, NULL);
+}
+
+static void test_after_an_abandoned_or_invalidated_build_its_subscribers_share_one(void **state)
+{
+    struct rig *rig = *state;
+    canon_key key = named("K");
+    for (int is_invalidated = 0; is_invalidated < 2; is_invalidated++) {
+        struct restart restart = {0};
+        canon_claim *claim = claim_key(rig, key, NULL), *none = NULL;
+        canon_ref *ref = NULL;
+        for (int i = 0; i < 100; i++)
+            assert_ok(
+                canon_cache_subscribe(rig->cache, &key, build_and_fail, &restart, NULL, &ref, &none, NULL));
+        if (is_invalidated)
+            invalidate_key(rig, key);
+        canon_claim_abandon(claim);
+        assert_true(restart.builds == 1 && restart.wanted == 1 && restart.failures == 99);
+    }
+}
+
+struct dependent {
+    struct rig *rig;
+    canon_claim *first, *second;
+    int64_t found;
+};
+
+static void fulfil_second(void *user, canon_status status, canon_ref *ref, canon_claim *claim,
+                          const canon_error *error)
+{
+    struct dependent *dependent = user;
+    (void)status, (void)claim, (void)error;
+    fulfil(dependent->second, (struct recipe){.rig = dependent->rig, .number = take_number(ref) + 1});
+}
+
+static void fulfil_first_and_wait(void *user, canon_status status, canon_ref *ref, canon_claim *claim,
+                                  const canon_error *error)
+{
+    struct dependent *dependent = user;
+    canon_key key = named("second");
+    canon_lookup lookup = {.size = sizeof lookup, .timeout_ns = UINT64_C(5000000000)};
+    (void)status, (void)claim, (void)error;
+    fulfil(dependent->first, (struct recipe){.rig = dependent->rig, .number = take_number(ref) + 1});
+    canon_cache_wait(dependent->rig->cache, &key, &lookup, &ref);
+    dependent->found = take_number(ref);
+}
+
+static void test_a_subscriber_that_waits_first_runs_those_that_it_has_put_off(void **state)
+{
+    struct rig *rig = *state;
+    canon_key start = named("start"), first = named("first");
+    struct dependent dependent = {rig, claim_key(rig, first, NULL), claim_key(rig, named("second"), NULL), 0};
+    canon_claim *claim = claim_key(rig, start, NULL), *none = NULL;
+    canon_ref *ref = NULL;
+    assert_ok(canon_cache_subscribe(rig->cache, &start, fulfil_first_and_wait, &dependent, NULL, &ref, &none,
+                                    NULL));
+    assert_ok(canon_cache_subscribe(rig->cache, &first, fulfil_second, &dependent, NULL, &ref, &none, NULL));
+    fulfil(claim, (struct recipe){.rig = rig, .number = 1});
+    assert_int_equal(dependent.found, 3);
+}
+
+static void test_a_subscription_and_an_extended_key_share_an_interned_key(void **state)
+{
+    static const char constants[1 << 20];
+    struct rig *rig = *state;
+    struct subscriber subscribers[20];
+    canon_key spelled = {.name = {constants, sizeof constants}}, key = {0};
+    assert_ok(canon_key_intern(rig->context, &spelled, &key.interned, NULL));
+    struct ledger *ledger = &rig->fixture->ledger;
+    size_t before = ledger->peak_bytes = ledger->live_bytes;
+    canon_claim *claim = claim_key(rig, key, NULL);
+    for (int64_t i = 0; i < (int64_t)COUNT(subscribers); i++) {
+        subscribe(rig, key, NULL, &subscribers[i]);
+        get_or_build(rig, (canon_key){.interned = key.interned, .bytes = {(const char *)&i, sizeof i}}, i);
+    }
+    fulfil(claim, (struct recipe){.rig = rig});
+    for (size_t i = 0; i < COUNT(subscribers); i++)
+        assert_false(canon_subscription_cancel(subscribers[i].handle));
+    canon_string_release(key.interned);
+    assert_in_range(ledger->peak_bytes - before, 1, 2000 * COUNT(subscribers));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -342,6 +436,9 @@ int main(void)
         rig_test(test_ten_thousand_subscribers_that_each_abandon_take_linear_time_and_no_stack),
         rig_test(test_a_claim_is_wanted_only_while_somebody_waits),
         rig_test(test_a_builder_that_gives_up_fails_only_its_own_caller),
+        rig_test(test_after_an_abandoned_or_invalidated_build_its_subscribers_share_one),
+        rig_test(test_a_subscriber_that_waits_first_runs_those_that_it_has_put_off),
+        rig_test(test_a_subscription_and_an_extended_key_share_an_interned_key),
     };
     return run_on_each_table(tests, COUNT(tests));
 }

@@ -2,18 +2,11 @@
 #include "cache/rig.h"
 #include "support/data.h"
 
-static canon_owner_usage usage_of(const canon_owner *owner)
-{
-    canon_owner_usage usage = {.size = sizeof usage};
-    assert_ok(canon_owner_get_usage(owner, &usage));
-    return usage;
-}
-
 /* A lookup, for held_start(). */
 struct call {
     struct recipe recipe;
     canon_status status;
-    long number;
+    int64_t number;
 };
 
 static void look_up(void *argument)
@@ -48,7 +41,7 @@ static void test_unloading_drops_one_owner_and_leaves_the_others(void **state)
 {
     struct rig *rig = *state;
     canon_owner *a = new_owner(rig), *b = new_owner(rig);
-    for (long number = 0; number < 20; number++)
+    for (int64_t number = 0; number < 20; number++)
         assert_ok(
             put(numbered(&number),
                 (struct recipe){.rig = rig, .number = number, .bytes = 10000, .owner = number % 4 ? a : b}));
@@ -56,19 +49,19 @@ static void test_unloading_drops_one_owner_and_leaves_the_others(void **state)
         hold(named("F"), (struct recipe){.rig = rig, .failure = CANON_LIMIT, .ttl_ns = 9, .owner = a}));
     assert_true(usage_of(a).entries == 16 && usage_of(b).entries == 5 && usage_of(b).bytes / 10000 == 5);
     assert_int_equal(usage_of(a).bytes + usage_of(b).bytes, stats_of(rig).bytes);
-    assert_int_equal(take_number(hold(numbered(&(long){1}), (struct recipe){.rig = rig, .owner = b})), 1);
+    assert_int_equal(take_number(hold(numbered(&(int64_t){1}), (struct recipe){.rig = rig, .owner = b})), 1);
     assert_int_equal(canon_owner_destroy(a), CANON_BUSY);
 
     assert_ok(canon_owner_unload(a, CANON_NO_WAIT));
     assert_true(rig->causes[CANON_CAUSE_INVALIDATED] == 15 && usage_of(a).bytes == 0);
     assert_int_equal(status_of(rig, named("F")), CANON_NOT_FOUND);
-    for (long number = 0; number < 20; number++)
+    for (int64_t number = 0; number < 20; number++)
         assert_int_equal(get(rig, numbered(&number)), number % 4 ? ABSENT : number);
     struct call late = {.recipe = {.rig = rig, .owner = a}};
     look_up(&late);
     assert_true(late.status == CANON_CLOSED && rig->made == 20);
-    assert_int_equal(put(numbered(&(long){0}), late.recipe), CANON_CLOSED);
-    assert_int_equal(get(rig, numbered(&(long){0})), 0);
+    assert_int_equal(put(numbered(&(int64_t){0}), late.recipe), CANON_CLOSED);
+    assert_int_equal(get(rig, numbered(&(int64_t){0})), 0);
     assert_ok(canon_owner_destroy(a));
 
     assert_ok(canon_cache_clear(rig->cache));
@@ -143,7 +136,7 @@ static void test_a_hit_that_races_an_unload_gets_a_live_value_or_none(void **sta
     static const struct {
         const char *point;
         canon_status unloading;
-        long number;
+        int64_t number;
     } races[] = {{"ref_taking", CANON_OK, ABSENT},
                  {"ref_published", CANON_BUSY, ABSENT},
                  {"cache_hit_taken", CANON_BUSY, 1}};
@@ -284,6 +277,83 @@ static void test_destroy_is_refused_until_the_last_release_has_let_go_of_the_cac
     held_finish(&held);
 }
 
+static void test_unloading_turns_away_those_who_wait_in_its_name_for_anothers_build(void **state)
+{
+    struct rig *rig = *state;
+    struct subscriber own, other;
+    struct call sleeper = {.recipe = {.rig = rig, .owner = new_owner(rig)}};
+    struct held_call held;
+    canon_claim *claim = claim_key(rig, named("K"), NULL);
+    subscribe(rig, named("K"), sleeper.recipe.owner, &own);
+    subscribe(rig, named("K"), NULL, &other);
+    held_start(&held, "cache_sleeping", look_up, &sleeper);
+    assert_int_equal(canon_owner_unload(sleeper.recipe.owner, CANON_NO_WAIT), CANON_BUSY);
+    assert_true(own.calls == 1 && own.status == CANON_CLOSED && other.calls == 0);
+    held_finish(&held);
+    assert_int_equal(sleeper.status, CANON_CLOSED);
+    assert_ok(canon_owner_unload(sleeper.recipe.owner, CANON_NO_WAIT));
+    assert_ok(canon_owner_destroy(sleeper.recipe.owner));
+    fulfil(claim, (struct recipe){.rig = rig, .number = 1});
+    assert_true(own.calls == 1 && other.number == 1);
+    assert_false(canon_subscription_cancel(own.handle) || canon_subscription_cancel(other.handle));
+}
+
+static void stop_in_callback(void *user, canon_status status, canon_ref *ref, canon_claim *claim,
+                             const canon_error *error)
+{
+    struct stop *stop = user;
+    (void)status, (void)ref, (void)claim, (void)error;
+    gate_open(&stop->reached);
+    gate_wait(&stop->resume);
+}
+
+static void *fail_claim(void *claim)
+{
+    canon_claim_fail(claim, CANON_UNSUPPORTED, NULL);
+    return NULL;
+}
+
+static void test_unloading_is_not_over_until_the_last_subscriber_has_returned(void **state)
+{
+    struct rig *rig = *state;
+    struct stop stop = {0};
+    canon_key key = named("K");
+    canon_lookup lookup = {.size = sizeof lookup, .owner = new_owner(rig)};
+    canon_claim *claim = claim_key(rig, key, NULL), *none = NULL;
+    canon_ref *ref = NULL;
+    assert_ok(canon_cache_subscribe(rig->cache, &key, stop_in_callback, &stop, &lookup, &ref, &none, NULL));
+    pthread_t thread = start_thread(fail_claim, claim);
+    gate_wait(&stop.reached);
+    assert_int_equal(canon_owner_unload(lookup.owner, CANON_NO_WAIT), CANON_BUSY);
+    hold_at("cache_polling", &stop.resume, NULL);
+    assert_ok(canon_owner_unload(lookup.owner, 0));
+    pthread_join(thread, NULL);
+    assert_ok(canon_owner_destroy(lookup.owner));
+}
+
+static void put_key(void *argument)
+{
+    struct call *call = argument;
+    call->status = put((canon_key){.bytes = {"K", 1}}, call->recipe);
+}
+
+static void test_a_put_that_races_an_unload_is_refused_or_has_dropped_the_old_value(void **state)
+{
+    struct rig *rig = *state;
+    canon_key key = {.bytes = {"K", 1}};
+    for (int is_late = 0; is_late < 2; is_late++) {
+        struct call call = {.recipe = {.rig = rig, .number = 2, .owner = new_owner(rig)}};
+        struct held_call held;
+        assert_ok(put(key, (struct recipe){.rig = rig, .number = 1}));
+        held_start(&held, is_late ? "cache_locking" : "cache_unlocked", put_key, &call);
+        canon_owner_unload(call.recipe.owner, CANON_NO_WAIT);
+        held_finish(&held);
+        assert_int_equal(call.status, is_late ? CANON_CLOSED : CANON_OK);
+        assert_int_equal(get(rig, key), is_late ? 1 : ABSENT);
+        canon_owner_release(call.recipe.owner);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -299,6 +369,9 @@ int main(void)
         rig_test(test_closing_wakes_waiters_and_disowns_the_build),
         rig_test(test_a_build_that_is_about_to_begin_is_refused_by_a_close),
         rig_test(test_destroy_is_refused_until_the_last_release_has_let_go_of_the_cache),
+        rig_test(test_unloading_turns_away_those_who_wait_in_its_name_for_anothers_build),
+        rig_test(test_unloading_is_not_over_until_the_last_subscriber_has_returned),
+        rig_test(test_a_put_that_races_an_unload_is_refused_or_has_dropped_the_old_value),
     };
     return run_on_each_table(tests, COUNT(tests));
 }

@@ -368,6 +368,135 @@ static void serve_and_unload(canon_context *context)
     WORKS(canon_cache_destroy(cache));
 }
 
+static void count_payload(void *data)
+{
+    count_destroyed(NULL, data);
+}
+
+static const canon_payload payload = {&destroyed, count_payload};
+
+/* Without memory for its keeper, a value is destroyed and its lookup fails. */
+static canon_status build_with_keeper(void *fails, const canon_key *key, canon_result *result,
+                                      canon_error *error)
+{
+    (void)key, (void)error;
+    built++;
+    *result = (canon_result){.size = sizeof *result,
+                             .idle_ns = 1000,
+                             .keeper = payload,
+                             .failure_payload = payload,
+                             .failure_ttl_ns = 1000};
+    return fails ? CANON_BUILD_FAILED : CANON_OK;
+}
+
+/* Without memory for its time, a value is served and not kept. */
+static canon_status build_brief(void *user, const canon_key *key, canon_result *result, canon_error *error)
+{
+    (void)user, (void)key, (void)error;
+    built++;
+    result->ttl_ns = 1;
+    return CANON_OK;
+}
+
+static canon_status build_inside_itself(void *cache, const canon_key *key, canon_result *result,
+                                        canon_error *error)
+{
+    canon_ref *ref = NULL;
+    canon_status status = canon_cache_get_or_build(cache, key, build_with_keeper, NULL, NULL, &ref);
+    canon_ref_release(ref);
+    return status == CANON_OK ? build_with_keeper(NULL, key, result, error) : status;
+}
+
+static uint64_t now_ns;
+static int caches_freed;
+
+static uint64_t read_clock(void *user)
+{
+    (void)user;
+    return now_ns;
+}
+
+static void count_freed(void *user)
+{
+    (void)user;
+    caches_freed++;
+}
+
+static void forget_key(void *forgotten, canon_forget what, const canon_key *key)
+{
+    (void)key;
+    *(int *)forgotten += what == CANON_FORGET_KEY;
+}
+
+static void build_in_each_way(canon_cache *cache, canon_owner *owner)
+{
+    canon_ref *ref = NULL;
+    canon_lookup lookup = {.size = sizeof lookup, .owner = owner, .wants_payload = true};
+    canon_key brief = {.name = TEXT("brief")}, failing = {.name = TEXT("failing")},
+              nested = {.name = TEXT("nested")};
+    WORKS(canon_cache_get_or_build(cache, &brief, build_brief, NULL, NULL, &ref));
+    canon_ref_release(ref);
+    now_ns++;
+    GIVES(canon_cache_get(cache, &brief, &ref), CANON_NOT_FOUND);
+    GIVES(canon_cache_get_or_build(cache, &failing, build_with_keeper, cache, &lookup, &ref),
+          CANON_BUILD_FAILED);
+    assert_true(!ref || canon_ref_value(ref) == payload.data);
+    canon_ref_release(ref);
+    WORKS(canon_cache_get_or_build(cache, &nested, build_inside_itself, cache, &lookup, &ref));
+    canon_ref_release(ref);
+    for (char name = 'a'; name <= 'z'; name++) { /* the sketch of names grows */
+        WORKS(canon_cache_get_or_build(cache, &(canon_key){.name = {&name, 1}}, build_with_keeper, NULL, NULL,
+                                       &ref));
+        canon_ref_release(ref);
+    }
+}
+
+static void refresh_and_release(canon_context *context)
+{
+    canon_cache_options options = {.size = sizeof options,
+                                   .max_entries = 2048,
+                                   .destroy = count_destroyed_value,
+                                   .clock = read_clock,
+                                   .freed = count_freed};
+    canon_key_options library = {.size = sizeof library, .library = canon_token_new()};
+    canon_key key = {.name = TEXT("f"), .options = &library}, plain = {.bytes = TEXT("plain")};
+    canon_cache *cache = NULL;
+    canon_owner *owner = NULL;
+    canon_tier *tier = NULL;
+    canon_claim *claim = NULL;
+    canon_ref *ref = NULL;
+    int forgotten = 0;
+    built = destroyed = caches_freed = 0;
+    WORKS(canon_cache_create(context, &options, &cache));
+    WORKS(canon_owner_create(cache, &owner));
+    build_in_each_way(cache, owner);
+
+    canon_result result = {.size = sizeof result, .owner = owner, .keeper = payload};
+    WORKS(canon_cache_put(cache, &plain, &result, NULL));
+    WORKS(canon_cache_refresh(cache, &plain, &claim));
+    result.value = cache;
+    WORKS(canon_claim_fulfil(claim, &result, NULL));
+    WORKS(canon_cache_refresh(cache, &plain, &claim));
+    canon_claim_fail_with(claim, CANON_UNSUPPORTED, NULL, 1000, payload);
+    WORKS(canon_cache_get(cache, &plain, &ref));
+    assert_ptr_equal(canon_ref_value(ref), cache);
+    WORKS(canon_tier_attach(cache, forget_key, &forgotten, &tier));
+    WORKS(canon_cache_invalidate_value(cache, ref));
+    assert_int_equal(forgotten, 1);
+    canon_tier_detach(tier);
+
+    WORKS(canon_cache_put(cache, &key, &result, NULL));
+    assert_ok(canon_cache_invalidate_token(cache, library.library));
+    GIVES(canon_cache_wait(cache, &key, NULL, &(canon_ref *){NULL}), CANON_NOT_FOUND);
+    assert_ok(canon_cache_clear(cache));
+    canon_owner_release(owner);
+    canon_cache_release(cache);
+    assert_int_equal(caches_freed, 0);
+    canon_ref_release(ref);
+    assert_int_equal(caches_freed, 1);
+    assert_int_equal(destroyed, built + 4);
+}
+
 static canon_tf_ops *shared_ops;
 
 static void use_a_model(canon_context *context)
@@ -473,13 +602,23 @@ static void test_a_thread_that_gets_no_record(void **state)
     assert_int_equal(canon_string_count(newcomer.context), 0);
 }
 
+static void test_refreshes_payloads_and_releases(void **state)
+{
+    (void)state;
+    exhaust(refresh_and_release);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(test_strings_and_maps),         cmocka_unit_test(test_devices),
-        cmocka_unit_test(test_keys_and_arguments),       cmocka_unit_test(test_caches),
-        cmocka_unit_test(test_the_calls_of_a_server),    fixture_test(test_models),
+        cmocka_unit_test(test_strings_and_maps),
+        cmocka_unit_test(test_devices),
+        cmocka_unit_test(test_keys_and_arguments),
+        cmocka_unit_test(test_caches),
+        cmocka_unit_test(test_the_calls_of_a_server),
+        fixture_test(test_models),
         fixture_test(test_a_thread_that_gets_no_record),
+        cmocka_unit_test(test_refreshes_payloads_and_releases),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -24,7 +24,7 @@ static struct {
     canon_string *shared; /* a key that both threads write */
     _Atomic size_t wrong;
     _Atomic uint64_t now_ns;
-    _Atomic long cache_values, map_values; /* alive */
+    _Atomic int64_t cache_values, map_values; /* alive */
 } world;
 
 #define EXPECT(condition) (world.wrong += !(condition))
@@ -44,7 +44,7 @@ static void count_cache_death(void *user, void *value, canon_cause cause)
 /* Each thread may have one value on its way in or out, and hold one. */
 static void put_counted(canon_string *key, canon_status (*put)(canon_map *, canon_string *, void *))
 {
-    EXPECT(++world.map_values <= (long)canon_map_count(world.map) + 2L * THREADS);
+    EXPECT(++world.map_values <= (int64_t)canon_map_count(world.map) + 2 * THREADS);
     EXPECT(put(world.map, key, key) == CANON_OK);
 }
 
@@ -171,11 +171,13 @@ static void put_uncounted(const char *name, canon_result result, canon_ref **out
            CANON_OK);
 }
 
-/* Takes over the main thread's hazard, expires a value, and passes over a held one in search of room. */
+/* Takes over the main thread's hazard, sweeps the index, expires a value, and passes over a held one in
+ * search of room. */
 static void drop_in_rare_ways(void)
 {
     canon_ref *ref = NULL;
     EXPECT(canon_cache_invalidate(world.cache, &(canon_key){.bytes = TEXT("pinned")}) == CANON_OK);
+    EXPECT(canon_cache_invalidate_name(world.cache, TEXT("absent")) == CANON_OK);
     put_uncounted("brief", (canon_result){.ttl_ns = 1}, NULL);
     world.now_ns++;
     EXPECT(canon_cache_trim(world.cache, NULL) == CANON_OK);

@@ -18,36 +18,37 @@
 namespace
 {
 
-namespace pb = google::protobuf;
+namespace proto = google::protobuf;
 
 // A pool of our own, since the host's may have TensorFlow's names, or ours for other things.
-const pb::DescriptorPool *make_pool(canon_bytes schema)
+const proto::DescriptorPool *make_pool(canon_bytes schema)
 {
-    pb::FileDescriptorSet files;
-    auto pool = std::make_unique<pb::DescriptorPool>();
+    proto::FileDescriptorSet files;
+    auto pool = std::make_unique<proto::DescriptorPool>();
     if (!files.ParseFromArray(schema.data, static_cast<int>(schema.size)))
         throw std::bad_alloc(); // protoc wrote it, so nothing else can be wrong
-    for (pb::FileDescriptorProto &file : *files.mutable_file()) {
+    for (proto::FileDescriptorProto &file : *files.mutable_file()) {
         // Text may spell out what an Any holds only if its URL is a string, which protobuf-c cannot have.
         if (file.package() == "google.protobuf")
-            file.mutable_message_type(0)->mutable_field(0)->set_type(pb::FieldDescriptorProto::TYPE_STRING);
+            file.mutable_message_type(0)->mutable_field(0)->set_type(
+                proto::FieldDescriptorProto::TYPE_STRING);
         pool->BuildFile(file);
     }
     return pool.release();
 }
 
 // The one kind of message that TensorFlow itself stores in an Any.
-struct asset_finder : pb::TextFormat::Finder {
-    const pb::Descriptor *FindAnyType(const pb::Message &any, const std::string & /*prefix*/,
-                                      const std::string &name) const override
+struct asset_finder : proto::TextFormat::Finder {
+    const proto::Descriptor *FindAnyType(const proto::Message &any, const std::string & /*prefix*/,
+                                         const std::string &name) const override
     {
-        const pb::DescriptorPool *pool = any.GetDescriptor()->file()->pool();
+        const proto::DescriptorPool *pool = any.GetDescriptor()->file()->pool();
         return name == "tensorflow.AssetFileDef" ? pool->FindMessageTypeByName("tf.MetaGraph.AssetFile")
                                                  : nullptr;
     }
 };
 
-class first_fault : public pb::io::ErrorCollector
+class first_fault : public proto::io::ErrorCollector
 {
   public:
     explicit first_fault(protobuf_request &request) : request_(request)
@@ -82,11 +83,11 @@ canon_status reserve_output(protobuf_request &request, size_t size, void **out_r
     return *out_room ? CANON_OK : CANON_NO_MEMORY;
 }
 
-canon_status from_text(protobuf_request &request, pb::io::ArrayInputStream &input, pb::Message &message)
+canon_status from_text(protobuf_request &request, proto::io::ArrayInputStream &input, proto::Message &message)
 {
     const asset_finder finder;
     first_fault fault(request);
-    pb::TextFormat::Parser parser;
+    proto::TextFormat::Parser parser;
     parser.SetFinder(&finder);
     parser.RecordErrorsTo(&fault);
     parser.SetRecursionLimit(CANON_TF_MAX_DEPTH);
@@ -100,12 +101,12 @@ canon_status from_text(protobuf_request &request, pb::io::ArrayInputStream &inpu
     return status;
 }
 
-canon_status to_text(protobuf_request &request, pb::io::ArrayInputStream &input, pb::Message &message)
+canon_status to_text(protobuf_request &request, proto::io::ArrayInputStream &input, proto::Message &message)
 {
-    pb::io::CodedInputStream coded(&input);
+    proto::io::CodedInputStream coded(&input);
     coded.SetRecursionLimit(CANON_TF_MAX_DEPTH);
     std::string text;
-    if (!message.ParseFromCodedStream(&coded) || !pb::TextFormat::PrintToString(message, &text)) {
+    if (!message.ParseFromCodedStream(&coded) || !proto::TextFormat::PrintToString(message, &text)) {
         std::snprintf(request.fault, sizeof request.fault, "protobuf cannot read the model");
         return CANON_MALFORMED;
     }
@@ -122,11 +123,12 @@ canon_status protobuf_convert(protobuf_request *request)
 {
     try {
         // Never destroyed: another thread may be reading a model while the process exits.
-        static const pb::DescriptorPool *const pool = make_pool(request->schema);
-        pb::DynamicMessageFactory factory;
-        pb::Arena arena;
-        pb::Message *message = factory.GetPrototype(pool->FindMessageTypeByName(request->type))->New(&arena);
-        pb::io::ArrayInputStream input(request->input.data, static_cast<int>(request->input.size));
+        static const proto::DescriptorPool *const pool = make_pool(request->schema);
+        proto::DynamicMessageFactory factory;
+        proto::Arena arena;
+        proto::Message *message =
+            factory.GetPrototype(pool->FindMessageTypeByName(request->type))->New(&arena);
+        proto::io::ArrayInputStream input(request->input.data, static_cast<int>(request->input.size));
         return (request->to_text ? to_text : from_text)(*request, input, *message);
     } catch (const std::bad_alloc &) {
         return CANON_NO_MEMORY;

@@ -77,14 +77,12 @@ static void test_a_saved_model_follows_the_nodes_that_it_names(void **state)
 
 static void test_stack_traces_follow_their_nodes(void **state)
 {
-#define TRACED(arg, node)                                                                            \
-    NODE(n, f, "")                                                                                   \
-    LIBRARY(FUNCTION(                                                                                \
-        f, IN(arg),                                                                                  \
-        BODY(node, Neg, ""))) "debug_info { traces { key: '" #node                                   \
-                              "@f' } traces { key: 'n@' } traces { key: 'A@f' } traces { key: 'n' }" \
-                              "name_to_trace_id { key: '" #node                                      \
-                              "@f' value: 1 } name_to_trace_id { key: '" #arg "@f' value: 2 } }"
+#define TRACED(arg, node)                                                  \
+    NODE(n, f, "")                                                         \
+    LIBRARY(FUNCTION(f, IN(arg), BODY(node, Neg, "")))                     \
+    "debug_info { traces { key: '" #node                                   \
+    "@f' } traces { key: 'n@' } traces { key: 'A@f' } traces { key: 'n' }" \
+    "name_to_trace_id { key: '" #node "@f' value: 1 } name_to_trace_id { key: '" #arg "@f' value: 2 } }"
     assert_gives(*state, CANON_TF_COMPRESS_NAMES, TRACED(x, n), TRACED(B, C));
 }
 

@@ -21,7 +21,7 @@ CANON_API canon_status canon_intern(canon_context *context, canon_bytes bytes, c
  *
  * Ownership: the caller releases `*out_ref`, whose value is the `canon_string *`. The reference keeps the
  *   handle readable, but is no count: if all holders let go meanwhile, the same bytes get a new handle.
- *   A map then inserts under the new one, and finds nothing under the old. To keep a string, intern it.
+ *   A map takes the two for one key. To keep a string, intern it.
  * Progress:  lock-free, and writes only to this thread's memory.
  * Errors:    CANON_NOT_FOUND. */
 CANON_API canon_status canon_string_find(canon_context *context, canon_bytes bytes, canon_ref **out_ref);

@@ -2,8 +2,7 @@
  *
  * A value is any pointer or `uintptr_t`, NULL included. An entry holds a count on its key. Every call but
  * trim is lock-free, also while the map grows or shrinks, and lookups write only to the memory of their own
- * thread. Calls on one key, on which somebody holds a count, are linearizable; iteration and the count are
- * not. */
+ * thread. Calls on one key are linearizable; iteration and the count are not. */
 #ifndef CANON_MAP_H
 #define CANON_MAP_H
 

@@ -11,6 +11,7 @@ struct canon_context {
     struct interner *interner;
     struct devices *devices;
     struct set *types;
+    _Atomic bool lends_strings; /* canon_string_find() has been called, so a handle may have no count */
     _Atomic size_t shares;
     _Atomic size_t dependents; /* maps and caches */
 };

@@ -182,11 +182,15 @@ FLATTEN canon_status canon_string_find(canon_context *context, canon_bytes bytes
         *out_ref = ref_from(&string->object);
     }
     section_end(thread);
+    /* Relaxed: whatever passes the handle to another thread passes this too. */
+    if (UNLIKELY(!atomic_load_explicit(&context->lends_strings, memory_order_relaxed)))
+        atomic_store_explicit(&context->lends_strings, true, memory_order_relaxed);
     return string ? CANON_OK : CANON_NOT_FOUND;
 }
 
 canon_string *canon_string_retain(canon_string *string)
 {
+    ASSERT(atomic_load(&string->count) > 0 && "a string is retained without a count");
     atomic_fetch_add(&string->count, 1);
     return string;
 }

@@ -49,6 +49,12 @@ static inline size_t string_charge(const canon_string *string)
 /* Inside a section. The string with these bytes on which somebody holds a count, or NULL. */
 canon_string *interner_find(struct interner *interner, canon_bytes bytes);
 
+/* Once false, it stays so. Sequentially consistent: pairs with canon_string_release(). */
+static inline bool string_is_counted(const canon_string *string)
+{
+    return atomic_load(&string->count) != 0;
+}
+
 /* Adds a count unless there is none left. The caller keeps the memory alive, by a section or a reference. */
 static inline bool string_try_retain(canon_string *string)
 {

@@ -188,11 +188,29 @@ static ALWAYS_INLINE bool try_take(const canon_map *map, struct thread *thread, 
     return out_found->ref;
 }
 
+/* Whether `key` is from canon_string_find() and has lost its last count, so that its bytes may have a new
+ * handle. Where that call is not used, a miss need not read the string. */
+static ALWAYS_INLINE bool is_superseded(const canon_map *map, const canon_string *key)
+{
+    return UNLIKELY(atomic_load_explicit(&map->context->lends_strings, memory_order_relaxed)) &&
+           !string_is_counted(key);
+}
+
+/* Inside a section. If the new handle is superseded in its turn, the key was absent at that moment. */
+static ALWAYS_INLINE uint64_t word_of(const canon_map *map, const canon_string *key)
+{
+    uint64_t word = table_get(&map->table, key_of(key));
+    if (LIKELY(word != TABLE_ABSENT) || !is_superseded(map, key))
+        return word;
+    key = interner_find(map->context->interner, string_bytes(key));
+    return key ? table_get(&map->table, key_of(key)) : TABLE_ABSENT;
+}
+
 /* Inside a section. `key` may be NULL. */
 static ALWAYS_INLINE canon_status take(const canon_map *map, struct thread *thread, const canon_string *key,
                                        canon_found *out_found)
 {
-    for (uint64_t word = 0; key && (word = table_get(&map->table, key_of(key))) != TABLE_ABSENT;)
+    for (uint64_t word = 0; key && (word = word_of(map, key)) != TABLE_ABSENT;)
         if (LIKELY(try_take(map, thread, word, out_found)))
             return CANON_OK;
     *out_found = (canon_found){0};
@@ -209,7 +227,7 @@ static NO_INLINE canon_status get_in_any_case(const canon_map *map, const canon_
     if (UNLIKELY(!thread))
         return CANON_NO_MEMORY;
     section_begin(thread);
-    uint64_t word = table_get(&map->table, key_of(key));
+    uint64_t word = word_of(map, key);
     if (LIKELY(word != TABLE_ABSENT))
         *out_value = value_of(word);
     section_end(thread);
@@ -228,7 +246,7 @@ canon_status canon_map_get(const canon_map *map, const canon_string *key, void *
         *out_value = inline_value_of(word);
         return CANON_OK;
     }
-    if (word & ~(uint64_t)WORD_REMOVED)
+    if (word & ~(uint64_t)WORD_REMOVED || is_superseded(map, key))
         return get_in_any_case(map, key, out_value);
     *out_value = NULL;
     return CANON_NOT_FOUND;
@@ -324,6 +342,8 @@ static ALWAYS_INLINE canon_status apply(canon_map *map, struct thread *thread, c
             present = table_get(&map->table, key_of(key));
             continue;
         }
+        if (status == CANON_NOT_FOUND && is_superseded(map, key))
+            status = CANON_BUSY;
         if (status != CANON_OK)
             break;
         if (present == TABLE_ABSENT && !counted) {
@@ -430,6 +450,8 @@ canon_status canon_map_remove(canon_map *map, canon_string *key, void **out_valu
     if (map && key) {
         struct thread *thread = thread_self();
         status = thread ? apply(map, thread, key, &write) : CANON_NO_MEMORY;
+        if (UNLIKELY(status == CANON_BUSY))
+            status = apply_to_successor(map, thread, key, &write);
     }
     if (out_value)
         *out_value = write.previous;

@@ -148,10 +148,21 @@ static void test_a_found_handle_whose_holders_have_gone_is_still_a_key(void **st
     assert_int_equal(canon_map_acquire(map, key, &ref), CANON_UNSUPPORTED);
     assert_ok(canon_string_find(f->context, canon_string_bytes(key), &ref));
     canon_string_release(key);
-    assert_ok(canon_map_insert(map, canon_ref_value(ref), f));
+    canon_string *found = canon_ref_value(ref);
+    void *value = NULL;
+    canon_found present;
+    bool inserted = true;
+    assert_int_equal(canon_map_get(map, found, &value), CANON_NOT_FOUND);
+    assert_int_equal(canon_map_remove(map, found, NULL), CANON_NOT_FOUND);
+    assert_ok(canon_map_insert(map, found, NULL));
+    assert_ok(canon_map_compare_swap(map, found, NULL, map));
+    assert_ok(canon_map_get(map, found, &value));
+    assert_ok(canon_map_get_or_insert(map, found, f, &present, &inserted));
+    assert_true(value == map && present.value == map && !inserted);
+    assert_ok(canon_map_remove(map, found, NULL));
+    assert_ok(canon_map_insert(map, found, f));
     canon_ref_release(ref);
 
-    void *value = NULL;
     key = numbered(f->context, 7);
     assert_ok(canon_map_get(map, key, &value));
     assert_ptr_equal(value, f);

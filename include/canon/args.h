@@ -6,6 +6,8 @@
  *     canon_args_int(args, axis);
  *     status = canon_args_finish(args, &key.args, &error);
  *
+ * A writer, a list and a signature may outlive their context, for as long as its allocator works.
+ *
  * No call here blocks. A size or a count past the limits in key.h fails with CANON_LIMIT, and nothing of it
  * is read. */
 #ifndef CANON_ARGS_H
@@ -29,7 +31,7 @@ typedef enum canon_args_mode {
     CANON_ARGS_RANKS = 1 /* every dimension of a tensor is written as unknown */
 } canon_args_mode;
 
-/* Ownership: the caller destroys `*out_args`, before its context. */
+/* Ownership: the caller destroys `*out_args`. */
 CANON_API canon_status canon_args_create(canon_context *context, canon_args **out_args);
 CANON_API void canon_args_destroy(canon_args *args); /* NULL is ignored */
 
@@ -77,7 +79,7 @@ CANON_API const uint32_t *canon_args_tensor_order(const canon_args *args);
 
 /* Reads arguments back, as a builder does with `key->args`: one item for each. value.h has their kinds.
  *
- * Ownership: the caller frees `*out_list` with canon_args_list_free(), before the context. */
+ * Ownership: the caller frees `*out_list` with canon_args_list_free(). */
 CANON_API canon_status canon_args_read(canon_context *context, canon_bytes bytes, canon_list **out_list,
                                        canon_error *error);
 CANON_API void canon_args_list_free(canon_list *list); /* NULL is ignored */
@@ -123,7 +125,7 @@ typedef struct canon_parameter {
     bool has_default; /* the host keeps the value */
 } canon_parameter;
 
-/* Ownership: the parameters are copied. The caller destroys `*out_signature`, before its context.
+/* Ownership: the parameters are copied. The caller destroys `*out_signature`.
  * Errors:    CANON_INVALID_ARGUMENT for a repeated name, or parameters out of order. */
 CANON_API canon_status canon_signature_create(canon_context *context, const canon_parameter *parameters,
                                               size_t count, canon_signature **out_signature,

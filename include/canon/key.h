@@ -74,8 +74,8 @@ typedef struct canon_fingerprint {
     uint8_t bytes[16];
 } canon_fingerprint;
 
-/* Interns the key's encoding. `(canon_key){.interned = string}` is then the same key, and the fastest to
- * look up. Equal keys give the same string, whose bytes are the encoding: opaque data.
+/* Interns the key's encoding. `(canon_key){.interned = string}` is then the same key, checked and
+ * hashed once. Equal keys give the same string, whose bytes are the encoding: opaque data.
  *
  * Ownership: the caller releases `*out_string` with canon_string_release(). */
 CANON_API canon_status canon_key_intern(canon_context *context, const canon_key *key,
@@ -84,7 +84,7 @@ CANON_API canon_status canon_key_intern(canon_context *context, const canon_key 
 /* A copy of `key` with every field spelled out, which is how an interned key is read: attrs in name order,
  * devices as text, `interned` NULL, and `bytes` aligned as malloc() would.
  *
- * Ownership: the caller frees `*out_key` with canon_key_free(), before the context. */
+ * Ownership: the caller frees `*out_key` with canon_key_free(), while the context's allocator works. */
 CANON_API canon_status canon_key_copy(canon_context *context, const canon_key *key, canon_key **out_key,
                                       canon_error *error);
 

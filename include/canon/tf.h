@@ -31,7 +31,7 @@ typedef struct canon_tf_ops canon_tf_ops;
 
 /* The ops of TensorFlow 2.19.1, and over them those of `op_list`: an OpList, binary or text, or no bytes.
  *
- * Ownership: the caller destroys `*out_ops`, before its context.
+ * Ownership: the caller destroys `*out_ops`, which has a share of the context until then.
  * Errors:    as canon_tf_model_parse(). */
 CANON_API canon_status canon_tf_ops_create(canon_context *context, canon_bytes op_list,
                                            canon_tf_ops **out_ops, canon_error *error);
@@ -42,7 +42,7 @@ typedef struct canon_tf_model canon_tf_model;
 
 /* Reads any kind, binary or text, and tells them apart by content.
  *
- * Ownership: the caller destroys `*out_model`, before its context.
+ * Ownership: the caller destroys `*out_model`, which has a share of the context until then.
  * Errors:    CANON_MALFORMED, with the offset, a text's line and the cause, or with what the bytes seem to be
  *   instead; CANON_UNSUPPORTED if they are no binary model, and libprotobuf cannot be loaded. */
 CANON_API canon_status canon_tf_model_parse(canon_context *context, canon_bytes bytes,
@@ -67,8 +67,8 @@ typedef struct canon_tf_counts {
 /* Fills `out_counts`, whose `size` the caller has set. */
 CANON_API canon_status canon_tf_model_get_counts(const canon_tf_model *model, canon_tf_counts *out_counts);
 
-/* What the next three calls hand out is the model's: it takes memory, and stays valid, until the model is
- * rewritten or destroyed. */
+/* What the next three calls hand out is the model's, and stays valid until the model is rewritten or
+ * destroyed. Asking again, with the same `ops`, takes no more memory. */
 
 typedef struct canon_tf_node {
     canon_bytes name;

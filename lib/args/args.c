@@ -29,6 +29,7 @@ struct canon_args {
     unsigned depth;
     struct container open[CANON_KEY_MAX_DEPTH + 1]; /* the first is the call itself */
     canon_error error;
+    struct heap heap; /* a copy, since a thread's writer may outlive its context */
 };
 
 canon_status canon_args_create(canon_context *context, canon_args **out_args)
@@ -40,7 +41,8 @@ canon_status canon_args_create(canon_context *context, canon_args **out_args)
     canon_args *args = heap_alloc(&context->heap, sizeof *args);
     if (!args)
         return CANON_NO_MEMORY;
-    args->bytes = args->marks = args->tensor_order = (struct buffer){.heap = &context->heap};
+    args->heap = context->heap;
+    args->bytes = args->marks = args->tensor_order = (struct buffer){.heap = &args->heap};
     canon_args_begin(args, CANON_ARGS_SHAPES);
     *out_args = args;
     return CANON_OK;
@@ -53,7 +55,8 @@ void canon_args_destroy(canon_args *args)
     buffer_free(&args->bytes);
     buffer_free(&args->marks);
     buffer_free(&args->tensor_order);
-    heap_free(args->bytes.heap, args, sizeof *args);
+    struct heap heap = args->heap;
+    heap_free(&heap, args, sizeof *args);
 }
 
 /* Keeps the first error, and returns it. */

@@ -9,7 +9,7 @@
 
 /* One allocation: this, the parameters, `by_name`, and the names. */
 struct canon_signature {
-    const struct heap *heap;
+    struct heap heap; /* a copy, so that this may outlive its context */
     size_t allocated;
     size_t count;
     size_t positional;     /* how many parameters a positional argument can take; they come first */
@@ -91,7 +91,7 @@ canon_status canon_signature_create(canon_context *context, const canon_paramete
     canon_signature *signature = heap_alloc(&context->heap, size);
     if (!signature)
         return error_from_status(error, CANON_NO_MEMORY);
-    *signature = (canon_signature){.heap = &context->heap, .allocated = size, .count = count};
+    *signature = (canon_signature){.heap = context->heap, .allocated = size, .count = count};
     copy_parameters(signature, parameters);
 
     for (size_t i = 1; i < count; i++) {
@@ -107,8 +107,10 @@ canon_status canon_signature_create(canon_context *context, const canon_paramete
 
 void canon_signature_destroy(canon_signature *signature)
 {
-    if (signature)
-        heap_free(signature->heap, signature, signature->allocated);
+    if (!signature)
+        return;
+    struct heap heap = signature->heap;
+    heap_free(&heap, signature, signature->allocated);
 }
 
 static size_t find_parameter(const canon_signature *signature, canon_bytes name)

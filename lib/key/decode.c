@@ -23,7 +23,7 @@ struct decoder {
 
 /* One allocation: this, the structs that it points to, and a copy of the bytes unless they are borrowed. */
 struct decoded {
-    const struct heap *heap;
+    struct heap heap; /* a copy, so that this may be freed after its context */
     size_t size;
     canon_list args;
     canon_key key;
@@ -341,10 +341,10 @@ static canon_status decode(canon_context *context, canon_bytes bytes, take_whole
     struct decoder decoder = measure(bytes, whole, &measured);
     if (decoder.failed)
         return CANON_INVALID_ARGUMENT;
-    measured.heap = &context->heap;
+    measured.heap = context->heap;
     const size_t alignment = _Alignof(max_align_t);
     measured.size = sizeof measured + decoder.used + (storage == COPY ? bytes.size + alignment : 0);
-    struct decoded *decoded = heap_alloc(measured.heap, measured.size);
+    struct decoded *decoded = heap_alloc(&context->heap, measured.size);
     if (!decoded)
         return CANON_NO_MEMORY;
     *decoded = measured;
@@ -389,7 +389,8 @@ canon_list key_decoded_args(const canon_key *key)
 
 static void decoded_free(struct decoded *decoded)
 {
-    heap_free(decoded->heap, decoded, decoded->size);
+    struct heap heap = decoded->heap;
+    heap_free(&heap, decoded, decoded->size);
 }
 
 void canon_key_free(canon_key *key)
@@ -474,7 +475,7 @@ canon_status key_view_of_bytes(canon_context *context, canon_bytes bytes, canon_
     *out_key = decoded ? &decoded->key : NULL;
     if (!decoded)
         return CANON_NO_MEMORY;
-    *decoded = (struct decoded){.heap = &context->heap, .size = offset + bytes.size};
+    *decoded = (struct decoded){.heap = context->heap, .size = offset + bytes.size};
     if (bytes.size)
         decoded->key.bytes =
             (canon_bytes){memcpy((char *)decoded + offset, bytes.data, bytes.size), bytes.size};

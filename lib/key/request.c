@@ -30,8 +30,8 @@ const char *request_settle_options(const canon_key *key, struct settled_options 
         *options = no_options;
     else if (key->options->size == sizeof *options)
         *options = *key->options;
-    else if (!sized_read(options, sizeof *options, key->options))
-        return "the options have no size, or set a field that this release does not know";
+    else
+        return "the size of the options is not sizeof(canon_key_options)";
     if ((options->input_device_count && !options->input_devices) ||
         (options->output_device_count && !options->output_devices) ||
         (options->input_shape_count && !options->input_shapes) ||

@@ -6,10 +6,20 @@
 #include "unpack.h"
 #include "utf8.h"
 
+/* Something that has been handed out, and is handed out again when the same is asked. */
+struct answer {
+    struct answer *next;
+    job_body *question;
+    canon_token ops;
+    void *items;
+    size_t count;
+};
+
 struct canon_tf_model {
     struct arena arena; /* the messages, and what has been handed out */
     struct arena own;   /* this struct and the paths of `source`, which outlast a rewrite */
     ProtobufCMessage *root;
+    struct answer *answers;
     struct source source;
     size_t bytes;
 };
@@ -37,6 +47,33 @@ static canon_status run_in_scratch(canon_context *context, job_body *body, struc
     return status;
 }
 
+/* `question` sets `items` and `count`, in the model's arena. On failure they are left empty. */
+static canon_status ask(job_body *question, struct call *call, canon_error *error)
+{
+    canon_tf_model *model = call->model;
+    canon_token ops = ops_token(call->ops);
+    struct answer *answer = model->answers;
+    while (answer && (answer->question != question || answer->ops != ops))
+        answer = answer->next;
+    if (!answer) {
+        struct call trial = *call;
+        canon_status status = job_run(&model->arena, question, &trial, error);
+        if (status != CANON_OK)
+            return status;
+        /* Without room for this note, the answer is only worked out again. */
+        answer = arena_try_alloc(&model->arena, sizeof *answer);
+        if (!answer) {
+            *call = trial;
+            return CANON_OK;
+        }
+        *answer = (struct answer){model->answers, question, ops, trial.items, trial.count};
+        model->answers = answer;
+    }
+    call->items = answer->items;
+    call->count = answer->count;
+    return CANON_OK;
+}
+
 static const char *copy_path(struct job *job, const char *path)
 {
     return path ? join(job, canon_text(path), (canon_bytes){0}, (canon_bytes){0}).data : NULL;
@@ -53,6 +90,7 @@ static void make_model(struct job *job, void *argument)
                                     .own = *job->arena,
                                     .source = source,
                                     .bytes = call->bytes.size};
+    canon_context_retain(job->arena->context);
 }
 
 static void parse(struct job *job, void *argument)
@@ -109,8 +147,10 @@ void canon_tf_model_destroy(canon_tf_model *model)
 {
     if (!model)
         return;
+    canon_context *context = model->own.context;
     arena_free(&model->arena);
     arena_free(&model->own);
+    canon_context_release(context);
 }
 
 static uint64_t count_attrs(Tf__Node **nodes, size_t count)
@@ -202,8 +242,8 @@ canon_status canon_tf_model_nodes(canon_tf_model *model, const canon_tf_ops *ops
                                   const canon_tf_node **out_nodes, size_t *out_count, canon_error *error)
 {
     struct call call = {.model = model, .ops = ops};
-    canon_status status = model && out_nodes && out_count ? job_run(&model->arena, list_nodes, &call, error)
-                                                          : invalid_argument(error);
+    canon_status status =
+        model && out_nodes && out_count ? ask(list_nodes, &call, error) : invalid_argument(error);
     if (out_nodes)
         *out_nodes = call.items;
     if (out_count)
@@ -238,13 +278,12 @@ canon_status canon_tf_model_functions(canon_tf_model *model, const canon_tf_ops 
                                       canon_error *error)
 {
     struct call call = {.model = model, .ops = ops};
-    canon_status status = model && ops && out_functions && out_count
-                              ? job_run(&model->arena, list_functions, &call, error)
-                              : invalid_argument(error);
+    canon_status status = model && ops && out_functions && out_count ? ask(list_functions, &call, error)
+                                                                     : invalid_argument(error);
     if (out_functions)
-        *out_functions = status == CANON_OK ? call.items : NULL;
+        *out_functions = call.items;
     if (out_count)
-        *out_count = status == CANON_OK ? call.count : 0;
+        *out_count = call.count;
     return status;
 }
 
@@ -261,16 +300,17 @@ static canon_bytes pack_loadable(struct job *job, ProtobufCMessage *root)
 static void serialize(struct job *job, void *argument)
 {
     struct call *call = argument;
-    call->bytes = pack_loadable(job, call->model->root);
+    canon_bytes packed = pack_loadable(job, call->model->root);
+    call->items = (void *)(uintptr_t)packed.data;
+    call->count = packed.size;
 }
 
 canon_status canon_tf_model_serialize(canon_tf_model *model, canon_bytes *out_bytes, canon_error *error)
 {
     struct call call = {.model = model};
-    canon_status status =
-        model && out_bytes ? job_run(&model->arena, serialize, &call, error) : invalid_argument(error);
+    canon_status status = model && out_bytes ? ask(serialize, &call, error) : invalid_argument(error);
     if (out_bytes)
-        *out_bytes = call.bytes;
+        *out_bytes = (canon_bytes){call.items, call.count};
     return status;
 }
 
@@ -332,6 +372,7 @@ static void rewrite(struct job *job, void *argument)
     arena_free(status == CANON_OK ? &model->arena : &fresh);
     job_check(job, status);
     model->arena = fresh;
+    model->answers = NULL;
     model->root = call->root;
     model->bytes = call->bytes.size;
 }
@@ -348,7 +389,7 @@ canon_status canon_tf_model_rewrite(canon_tf_model *model, const canon_tf_ops *o
 static void write_out(struct job *job, void *argument)
 {
     struct call *call = argument;
-    serialize(job, call);
+    call->bytes = pack_loadable(job, call->model->root);
     struct output output = {call->path, &call->model->source, call->bytes, call->options};
     if (output_is_text(job, &output))
         output.content = text_write(job, call->model->root, call->bytes);

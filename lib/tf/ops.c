@@ -17,6 +17,7 @@ extern const char built_in_ops_end[] __attribute__((visibility("hidden")));
 
 struct canon_tf_ops {
     struct arena arena; /* which holds this too */
+    canon_token token;
     struct index by_name;
     const Tf__Op **items;
 };
@@ -63,7 +64,9 @@ static void create(struct job *job, void *argument)
     add_ops(job, ops, custom);
     add_ops(job, ops, built_in);
     index_sort(&ops->by_name);
+    ops->token = canon_token_new();
     ops->arena = *job->arena;
+    canon_context_retain(job->arena->context);
     creation->ops = ops;
 }
 
@@ -85,8 +88,16 @@ canon_status canon_tf_ops_create(canon_context *context, canon_bytes op_list, ca
 
 void canon_tf_ops_destroy(canon_tf_ops *ops)
 {
-    if (ops)
-        arena_free(&ops->arena);
+    if (!ops)
+        return;
+    canon_context *context = ops->arena.context;
+    arena_free(&ops->arena);
+    canon_context_release(context);
+}
+
+canon_token ops_token(const canon_tf_ops *ops)
+{
+    return ops ? ops->token : 0;
 }
 
 const Tf__Op *ops_find(const canon_tf_ops *ops, canon_bytes name)

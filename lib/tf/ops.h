@@ -11,4 +11,7 @@ const Tf__Op *ops_find(const canon_tf_ops *ops, canon_bytes name); /* or NULL */
 struct attrs attrs_with_defaults(struct job *job, const Tf__Node *node, const Tf__Op *op);
 struct attrs attrs_without_defaults(struct job *job, const Tf__Node *node, const Tf__Op *op);
 
+/* Unlike its address, this is never another registry's. 0 for NULL. */
+canon_token ops_token(const canon_tf_ops *ops);
+
 #endif

@@ -285,6 +285,29 @@ static void test_signatures_refuse_an_absurd_size_unread(void **state)
     canon_signature_destroy(signature);
 }
 
+/* As a thread's writer does, when the thread ends last. The ledger poisons what is freed. */
+static void test_writers_and_copies_may_outlive_their_context(void **state)
+{
+    struct fixture *f = *state;
+    canon_args *args = NULL;
+    canon_signature *signature = NULL;
+    canon_list *list = NULL;
+    canon_key key = {0}, *copy = NULL;
+    assert_ok(canon_args_create(f->context, &args));
+    write_call(args, "a1");
+    assert_ok(canon_args_finish(args, &key.args, NULL));
+    assert_ok(canon_args_read(f->context, key.args, &list, NULL));
+    assert_ok(canon_key_copy(f->context, &key, &copy, NULL));
+    assert_ok(canon_signature_create(f->context, NULL, 0, &signature, NULL));
+    assert_ok(canon_context_destroy(f->context));
+    f->context = NULL;
+    canon_key_free(copy);
+    canon_args_list_free(list);
+    canon_signature_destroy(signature);
+    canon_args_destroy(args);
+    assert_int_equal(f->ledger.live_bytes, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -295,6 +318,7 @@ int main(void)
         fixture_test(test_an_extended_interned_key_is_the_request_written_afresh),
         fixture_test(test_the_first_error_sticks),
         fixture_test(test_registered_types),
+        fixture_test(test_writers_and_copies_may_outlive_their_context),
         fixture_test(test_every_spelling_of_a_call_binds_alike),
         fixture_test(test_the_writer_refuses_an_absurd_size_unread),
         fixture_test(test_reading_and_types_refuse_an_absurd_size_unread),

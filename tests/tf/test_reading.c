@@ -190,6 +190,38 @@ static void test_an_asset_that_text_spells_out_is_packed(void **state)
         serialized(parse(*state, ASSETS("type_url: 't/tensorflow.AssetFileDef' value: '\\22\\1x'")))));
 }
 
+static void test_asking_again_gives_the_same_memory_until_a_rewrite(void **state)
+{
+    struct bench *bench = *state;
+    canon_tf_model *model = parse(bench, NODE(a, Sum, "") LIBRARY(FUNCTION(f, "", "")));
+    const canon_tf_node *plain = nodes_of(model, NULL), *spelled_out = nodes_of(model, bench->ops);
+    assert_true(plain->key.attr_count == 0 && spelled_out->key.attr_count == 2);
+    assert_true(nodes_of(model, NULL) == plain && nodes_of(model, bench->ops) == spelled_out);
+    assert_ptr_equal(serialized(model).data, serialized(model).data);
+    const canon_tf_function *functions[2];
+    size_t count = 0;
+    for (size_t i = 0; i < COUNT(functions); i++)
+        assert_ok(canon_tf_model_functions(model, bench->ops, &functions[i], &count, NULL));
+    assert_true(functions[0] == functions[1] && count == 1);
+    assert_int_equal(nodes_of(rewrite(bench, model, CANON_TF_ADD_DEFAULTS), NULL)->key.attr_count, 2);
+}
+
+static void test_a_model_and_a_registry_keep_their_context(void **state)
+{
+    (void)state;
+    canon_context *context = NULL;
+    canon_tf_model *model = NULL;
+    canon_tf_ops *ops = NULL;
+    assert_ok(canon_context_create(NULL, &context));
+    assert_ok(canon_tf_model_parse(context, TEXT(NODE(a, A, "")), &model, NULL));
+    assert_int_equal(canon_context_destroy(context), CANON_BUSY);
+    assert_ok(canon_tf_ops_create(context, (canon_bytes){0}, &ops, NULL));
+    canon_tf_model_destroy(model);
+    assert_int_equal(canon_context_destroy(context), CANON_BUSY);
+    canon_tf_ops_destroy(ops);
+    assert_ok(canon_context_destroy(context));
+}
+
 static bool tensors_are_one(struct bench *bench, const char *a, const char *b)
 {
     char text[512];
@@ -263,6 +295,8 @@ int main(void)
         tf_test(test_unknown_binary_fields_survive_and_count),
         tf_test(test_a_checkpoints_meta_graph_is_a_model),
         tf_test(test_an_asset_that_text_spells_out_is_packed),
+        tf_test(test_asking_again_gives_the_same_memory_until_a_rewrite),
+        tf_test(test_a_model_and_a_registry_keep_their_context),
         tf_test(test_a_tensors_encodings_are_one_key),
         tf_test(test_keys_see_through_defaults_given_a_registry),
     };

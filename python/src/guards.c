@@ -30,6 +30,8 @@ static HOT_INLINE PyObject *look_up(PyObject *holder, PyObject *key)
 {
     if (PyDict_CheckExact(holder))
         return dict_item(holder, key);
+    if (PyTuple_CheckExact(key) && PyDict_Check(holder))
+        return dict_item(holder, PyTuple_GET_ITEM(key, 0));
     if (PyList_CheckExact(holder))
         return PyObject_GetItem(holder, key);
     if (PyFunction_Check(holder) && !PyUnicode_Check(key))

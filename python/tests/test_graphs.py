@@ -276,6 +276,14 @@ def test_shared_and_cyclic_containers_are_so_in_the_copy():
     assert f.stats()["traces"] == 2
 
 
+def test_an_object_and_its_dict_of_attributes():
+    def body(pair):
+        return vars(pair[1]) is pair[0], pair[1].x
+
+    spaces = [types.SimpleNamespace(x=vector(number)) for number in range(2)]
+    assert traces_for(body, *((vars(space), space) for space in spaces)) == 1
+
+
 def test_whether_equal_scalars_and_shapes_are_one_object_does_not_count():
     shape, word = (2, 3), "word"
     assert traces_for(repr, [shape, shape, word, word], [shape, tuple([2, 3]), word, "".join("word")]) == 1

@@ -1,7 +1,9 @@
 """A small jit on JAX, with no options, agrees with the plain function. Skipped without JAX."""
 
 import dataclasses
+import functools
 import os
+import pickle
 
 import numpy as np
 import pytest
@@ -68,6 +70,22 @@ def test_gradients_keys_and_state():
         ours, theirs = (jax.grad(lambda w: f(Dense(w), *rest))(weight) for f in (loss, loss.__wrapped__))
         np.testing.assert_allclose(ours, theirs, rtol=1e-5)
     assert loss.stats()["traces"] == 6
+
+
+def constant(value, *tensors):
+    return value
+
+
+def test_in_a_store_a_constant_counts_by_its_content(tmp_path):
+    def fold(call):
+        return functools.partial(constant, float(call.function(*call.args)))
+
+    stored = canon.traced(fold, store=tmp_path, salt="1", dump=pickle.dumps, load=pickle.loads)
+    for number, loads in (2.0, 0), (3.0, 0), (2.0, 1):
+        weight = jnp.full(2, number, "bfloat16")
+        f = stored(lambda x, dtype, activation: activation(jnp.dot(x, weight)).astype(dtype))
+        args = jnp.ones(2), jnp.float32, jnp.abs
+        assert (f(*args), f.stats()["loads"], f.explain(*args)) == (2 * number, loads, None)
 
 
 def test_a_compiled_executable_is_called_past_its_wrapper():

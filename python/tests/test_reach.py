@@ -29,6 +29,22 @@ PROGRAMS = {
     "a helper's cell": ("g = (lambda n: lambda: n)(NUMBER)\ndef f(): return g()", "g.__closure__[0].cell_contents = 3"),
     "a built-in that is hidden": ("def f(): return abs(NUMBER)", "abs = lambda n: 3"),
     "an item": ("SIZES = {'a': [NUMBER]}\ndef f(): return SIZES['a'][0]", "SIZES['a'][0] = 3"),
+    "an item of a subclass": ("D = collections.OrderedDict(a=NUMBER)\ndef f(): return D['a']", "D['a'] = 3"),
+    "an item as an attribute": (
+        "class D(dict): __getattr__ = dict.get\nd = D(a=NUMBER)\ndef f(): return d.a",
+        "d['a'] = 3",
+    ),
+    "an item in a class": ("class C: sizes = [NUMBER]\ndef f(): return C.sizes[0]", "C.sizes[0] = 3"),
+    "a generic class with a cached property": (
+        "T = typing.TypeVar('T')\n@dataclasses.dataclass\nclass C(typing.Generic[T]):\n x: list[T]\n"
+        " g = functools.cached_property(lambda self: NUMBER)\nargs = [C([])]\ndef f(c): return type(c).g.func(c)",
+        "C.g = functools.cached_property(lambda self: 3)",
+    ),
+    "a named tuple and attrs": (
+        "import attr\n@attr.frozen\nclass A: x: int = 0\nclass C(typing.NamedTuple):\n a: A\n"
+        " def g(self): return NUMBER\nargs = [C(A())]\ndef f(c): return c.g()",
+        "C.g = lambda self: 3",
+    ),
     "an attribute": ("class C: pass\nc = C()\nc.rate = NUMBER\ndef f(): return c.rate", "c.rate = 3"),
     "a class's attribute": ("class C: rate = NUMBER\ndef f(): return C.rate", "C.rate = 3"),
     "an array": ("import numpy\nW = numpy.full(9, NUMBER)\ndef f(): return int(W.max())", "W = W * 0 + 3"),
@@ -73,7 +89,7 @@ PROGRAMS = {
 }
 OTHER = "RATE = NUMBER\ndef helper(): return RATE\n"
 START = """
-import contextlib, dataclasses, enum, functools, canon
+import collections, contextlib, dataclasses, enum, functools, typing, canon
 def fold(call):
     return functools.partial(int, call.function(*call.args))
 args = []
@@ -153,6 +169,22 @@ def test_a_module_that_is_first_imported_by_the_function_stays_in_memory_until_i
     for number in "23":
         (tmp_path / "other.py").write_text(OTHER.replace("NUMBER", number))
         assert run_in(tmp_path, program, 1) == [f"True {number} {number}"]
+
+
+def test_a_trace_is_not_saved_if_it_imported_more_than_its_name_covers(tmp_path):
+    program = """
+        import package
+
+        @stored
+        def f():
+            from package import other
+            return other.RATE
+        print(f(), f())
+    """
+    (tmp_path / "package").mkdir()
+    for number in "23":
+        (tmp_path / "package" / "other.py").write_text(OTHER.replace("NUMBER", number))
+        assert run_in(tmp_path, program, 1) == [f"{number} {number}"]
 
 
 calls, last, MODE = 0, None, "train"

@@ -8,6 +8,7 @@ import io
 import operator
 import threading
 import types
+import typing
 import weakref
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -112,7 +113,8 @@ _BY_EXACT_CLASS: dict[type, Description] = {
     types.MethodWrapperType: _by_attributes("__self__", "__qualname__", region=Region.HELD),
     type(functools.lru_cache(len)): _held(_wrapped)._replace(by_identity=True),
     contextvars.ContextVar: _held(lambda variable: [variable.get(None)])._replace(by_identity=True),
-    **dict.fromkeys([type({}.keys()), type({}.values()), type({}.items())], _held(list)),
+    functools.cached_property: _by_attributes("func", "attrname", region=Region.HELD),  # and not by its lock
+    **dict.fromkeys([typing.TypeVar, typing.ParamSpec], _held(repr)._replace(by_identity=True)),
 }
 # Written in C, but all that there is to one is in its slots.
 _TRANSPARENT = (
@@ -126,6 +128,8 @@ def _classify_by_base(cls: type) -> Description | None:
         return BY_IDENTITY
     if issubclass(cls, types.BuiltinFunctionType):
         return _by_attributes("__self__", "__qualname__", "__module__", region=Region.HELD)
+    if issubclass(cls, (type({}.keys()), type({}.values()), type({}.items()))):
+        return _held(list)
     if issubclass(cls, weakref.ref):
         return _held(lambda reference: [reference()])
     if issubclass(cls, threading.local):

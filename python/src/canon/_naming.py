@@ -124,6 +124,9 @@ class _Namer:
             raise Unnamed(f"the function imports {name}, which is not loaded yet")
         if not binding.is_reached or (uses and is_root and name in uses.rebound):
             return
+        is_hash = name.endswith(".__hash__") and isinstance(value, types.FunctionType)
+        if is_hash and value.__code__.co_filename.startswith("<attrs"):
+            return  # attrs puts a number in it that differs in each process
         self.add(name)
         is_only_searched = uses and name.isidentifier() and name not in uses.iterated
         if is_only_searched and type(value) in (set, frozenset) and all(type(item) is str for item in value):
@@ -136,12 +139,16 @@ class _Namer:
     def _add_definition(self, definition: Any) -> None:
         is_function, is_own = isinstance(definition, types.FunctionType), self._scope.owns(definition)
         if is_function:
-            module = definition.__globals__.get("__name__")
+            module = str(definition.__globals__.get("__name__"))
         else:
             module = definition.__module__ if isinstance(definition, type) else definition.__name__
         self.add(_libraries.module_name(module), getattr(definition, "__qualname__", None))
         if not is_own:
-            is_made_at_run_time = isinstance(definition, type) and "<locals>" in definition.__qualname__
+            is_made_at_run_time = (
+                isinstance(definition, type)
+                and not _layouts.is_native(definition)
+                and _libraries.find_global(module, definition.__qualname__) is not definition
+            )
             if is_made_at_run_time or not _libraries.is_library(module):
                 raise Unnamed(f"the class {definition.__name__} has no name or content that another process knows")
             self.add(_libraries.version_of(module))

@@ -1,6 +1,7 @@
 """What a function reaches apart from its arguments: the globals, closure cells and helpers of the user's own code.
 
-A binding is a holder and a key, which src/guards.c reads: a dict or a list and a key in it; a function and the number
+A binding is a holder and a key, which src/guards.c reads: a dict or a list and a key in it, which for a subclass
+of dict is inside a tuple; a function and the number
 of a cell, or None for its code; a class and a name in its own __dict__, or None for how many there are; or any object
 and the name of an attribute.
 """
@@ -26,6 +27,7 @@ DEFINITIONS = (types.FunctionType, type, types.ModuleType)
 _BOOKKEEPING = {
     *CLASS_NOTES, "__dict__", "__weakref__", "__module__", "__doc__", "__firstlineno__", "__static_attributes__",
     "__orig_bases__", "__parameters__", "__type_params__", "_abc_impl", "__abstractmethods__", "_value2member_map_",
+    "__classdictcell__",
 }  # fmt: skip
 _CONSTRUCTORS = ("__new__", "__init__", "__post_init__", "__del__")
 
@@ -48,16 +50,22 @@ def _is_module(value: object) -> bool:
     return issubclass(type(value), types.ModuleType)
 
 
-def _holder_of(value: Any, step: Step) -> object:
-    """What has the binding for a step from `value`, or None if taking the step may run code."""
+def _place_of(value: Any, step: Step) -> tuple[object, object] | None:
+    """The holder and the key for a step from `value`, or None if taking the step runs code."""
     (is_attribute, key), cls = step, type(value)
-    if not is_attribute:
-        return value if cls is dict or (cls is list and type(key) is int) else None
-    if cls in (dict, list) or issubclass(cls, (type, weakref.ref, types.ModuleType)):
+    if cls is dict or (cls is list and type(key) is int):
+        return None if is_attribute else (value, key)
+    if issubclass(cls, dict) and (not is_attribute or (key in dict.keys(value) and key not in vars(cls))):
+        is_real_attribute = is_attribute and read_binding(value, key) is not ABSENT
+        return (value, key) if is_real_attribute else (value, (key,))  # a __getattr__ may lead to the item
+    if not is_attribute or issubclass(cls, (list, weakref.ref, types.ModuleType)):
         return None
+    if issubclass(cls, type):
+        owner = next((base for base in value.__mro__ if key in vars(base)), object)
+        return None if _layouts.is_native(owner) else (owner, key)
     member = _layouts.method_of(cls, key)
     is_computed = hasattr(type(member), "__get__") and not isinstance(member, types.MemberDescriptorType)
-    return None if is_computed or not (cls.__dictoffset__ or member) else value
+    return None if is_computed or not (cls.__dictoffset__ or member is not None) else (value, key)
 
 
 class Scope:
@@ -91,11 +99,11 @@ class Scope:
             binding = _binding(f"{binding.name}.{name}", names, name)
         yield binding
         for step in remaining:
-            holder = _holder_of(binding.value, step)
-            if holder is None:
+            place = _place_of(binding.value, step)
+            if place is None:
                 return
             name = f"{binding.name}.{step[1]}" if step[0] else f"{binding.name}[{step[1]!r}]"
-            binding = _binding(name, holder, step[1], is_reached=False)
+            binding = _binding(name, *place, is_reached=False)
             yield binding
 
     def _imported(self, function: types.FunctionType, read: _code.Read) -> Iterator[Binding]:
@@ -213,16 +221,17 @@ class Reach:
         value = read_binding(binding.holder, binding.key)
         return value is not binding.value and not (binding.key is None and value == binding.value)
 
-    def has_changed(self) -> bool:
-        return any(map(self._has_changed, self._bindings.values()))
+    def settle(self) -> bool:
+        """For after tracing. Whether all is as it was, but for what the function has assigned, which is left out."""
+        changed = {place: binding for place, binding in self._bindings.items() if self._has_changed(binding)}
+        own = [place for place, binding in changed.items() if binding.name.rpartition(".")[2] in self._assigned]
+        for place in own:
+            del self._bindings[place]
+        return len(own) == len(changed)
 
     def guards(self) -> tuple[Guard, ...]:
-        """For after tracing. What the function has assigned meanwhile is its own business, and is left out."""
-        return tuple(
-            self._guard(binding)
-            for binding in self._bindings.values()
-            if not (binding.name.rpartition(".")[2] in self._assigned and self._has_changed(binding))
-        )
+        self.settle()
+        return tuple(map(self._guard, self._bindings.values()))
 
 
 def is_unimported(binding: Binding) -> bool:

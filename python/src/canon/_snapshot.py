@@ -41,6 +41,7 @@ class _Copy:
         self._made.update((node, copy.copy(frozen)) for node, frozen in snapshot.frozen.items())
         self._with_tensors = {node for node, _ in places}
         self._without_tensors: set[int] = set()
+        self._owned: set[int] = set()  # dicts that are made as the __dict__ of a copy, since some cannot be given one
         self._parts: dict[int, list[int]] = {}  # of the nodes that are not finished
         self._progress: dict[int, int] = {}  # how many of them are ready
         self._waiting: dict[int, list[int]] = collections.defaultdict(list)  # for a node to be made
@@ -74,8 +75,10 @@ class _Copy:
         self._parts[node], self._progress[node] = list(map(self._origin, parts)), 0
         if copying is Copying.BY_PARTS and not isinstance(value, tuple) and node not in self._made:
             self._made[node] = container_of(type(value)).__new__(type(value))
-            if description and description.has_dict and self._origin(parts[-1]) > node:
-                self._made[self._origin(parts[-1])] = object.__getattribute__(self._made[node], "__dict__")
+            attributes = self._parts[node][-1] if description and description.has_dict else node
+            if attributes != node and tape.tag_of(attributes) == Tag.DICT and attributes not in self._owned:
+                self._owned.add(attributes)
+                self._made[attributes] = object.__getattribute__(self._made[node], "__dict__")
         return True
 
     def _holds_tensor(self, start: int) -> bool:

@@ -77,7 +77,8 @@ class Store:
             message = f"canon traces without its store where it must, since {faults[0]}"
             warnings.warn(message, RuntimeWarning, stacklevel=5)
 
-    def load_or_trace(self, name: bytes, run_tracer: Callable[[], Trace]) -> Trace:
+    def load_or_trace(self, name: bytes, run_tracer: Callable[[], Trace], name_holds: Callable[[], bool]) -> Trace:
+        """`name_holds` says, after tracing, whether the name still stands for what the tracer read."""
         handle, fresh = _handle_of(self._location, self._salt), self._fresh
         errors_before = _canon.store_stats(handle)[2]
         faults: list[str] = []
@@ -89,7 +90,7 @@ class Store:
         try:
             if trace is None:
                 trace = run_tracer()
-                data = self._dump_or_skip(faults, trace) if lease and fresh is self._fresh else None
+                data = self._dump_or_skip(faults, trace) if lease and fresh is self._fresh and name_holds() else None
         finally:
             if lease:
                 is_saved = _canon.store_end(lease, data)

@@ -99,8 +99,8 @@ class _Traced(Front):
             with contextlib.suppress(Unnamed):
                 name = self._stored_name(miss.tape)
         loads = self._store.loads if self._store else 0
-        if self._store and name and not reach.has_changed():  # as another thread may have done
-            trace = self._store.load_or_trace(name, functools.partial(self._run_tracer, call))
+        if self._store and name:
+            trace = self._store.load_or_trace(name, functools.partial(self._run_tracer, call), reach.settle)
         else:
             trace = self._run_tracer(call)
         if not self._store or self._store.loads == loads:

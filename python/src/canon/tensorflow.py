@@ -29,9 +29,12 @@ def _plain_class(cause: str) -> type:
 def _choose_class() -> type:
     difference = first_difference()
     if difference is None:
-        from ._tf_function import Function
+        try:
+            from ._tf_function import Function
 
-        return Function
+            return Function
+        except (ImportError, AttributeError) as error:
+            difference = f"that {error}"
     cause = f"TensorFlow {tf.__version__} differs from what canon knows, in {difference}"
     warnings.warn(f"{cause}, so canon.tensorflow.function is no faster than tf.function", RuntimeWarning, stacklevel=2)
     return _plain_class(cause)

@@ -42,7 +42,7 @@ class Example(unittest.TestCase):
     def test_only_canon_keeps_part_of_a_loop(self):
         ours, *others = self.builds_in(self.run_once("--workload", "loop-80", "--requests", "5"))
         self.assertEqual(others, [5 * 80] * 3)
-        self.assertLess(ours, 4 * 80)
+        self.assertLess(ours, 80 + 4 * 24)
 
     def test_the_table_the_trace_and_the_metrics_agree(self):
         builds = self.builds_in(self.run_example())

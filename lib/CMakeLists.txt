@@ -55,6 +55,12 @@ elseif(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
     target_compile_options(canon PRIVATE -fno-semantic-interposition -fno-plt)
 endif()
 target_link_options(canon PRIVATE ${canon_nodelete} ${canon_shared_link_options})
+# A miss crosses many small functions of several files, and a fifth of its instructions would go on the calls.
+include(CheckIPOSupported)
+check_ipo_supported(RESULT links_across_files LANGUAGES C)
+if(links_across_files AND NOT CANON_SANITIZE)
+    set_target_properties(canon PROPERTIES INTERPROCEDURAL_OPTIMIZATION_RELEASE ON)
+endif()
 
 if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
     canon_add_static_library(canon_static canon)

@@ -125,8 +125,8 @@ typedef struct canon_lookup {
     canon_error *error;    /* receives the detail of a failure, a builder's included */
     canon_outcome outcome; /* set by the call */
     canon_owner *owner;    /* one of this cache's, to whom a build by this call and its value belong */
-    /* If the call fails with a failure that has a payload, it gives a reference to the payload's `data` where
-     * it would have given the value's. The caller releases that. */
+    /* If the call fails with another build's failure, or a remembered one, and that has a payload, it gives a
+     * reference to the payload's `data` where it would have given the value's. The caller releases that. */
     bool wants_payload;
 } canon_lookup;
 

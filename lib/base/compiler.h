@@ -46,6 +46,14 @@
 #define FULL_FENCE() atomic_thread_fence(memory_order_seq_cst)
 #endif
 
+/* A relaxed load of an atomic that only the calling thread writes. That is no race as a plain load either,
+ * which GCC can fold into the instruction that uses it. */
+#if defined(__x86_64__) && !defined(SANITIZED)
+#define LOAD_OWN(type, place) (*(const type *)(uintptr_t)(place))
+#else
+#define LOAD_OWN(type, place) atomic_load_explicit((place), memory_order_relaxed)
+#endif
+
 /* For each turn of a loop that waits for another thread. */
 static inline void spin_pause(void)
 {
@@ -53,6 +61,17 @@ static inline void spin_pause(void)
     __asm__ volatile("pause");
 #elif defined(__aarch64__)
     __asm__ volatile("isb");
+#endif
+}
+
+/* Of bits that are not all zero. GCC would clear a register first, and widen the result afterwards. */
+static ALWAYS_INLINE size_t lowest_bit(size_t bits)
+{
+#if defined(__x86_64__) && !defined(SANITIZED)
+    __asm__("rep bsf %0, %0" : "+r"(bits) : : "cc");
+    return bits;
+#else
+    return (size_t)__builtin_ctzll(bits);
 #endif
 }
 

@@ -92,13 +92,6 @@ uint64_t hash_long_bytes(const char *data, size_t size) __attribute__((pure));
 /* hash_sum_bytes(), which, if `copies` is the constant true, also copies the bytes while it has them. */
 static ALWAYS_INLINE uint64_t hash_sum_and_copy(const char *data, size_t size, char *copy, bool copies)
 {
-    if (size < 8) {
-        if (size >= 4)
-            return hash_ends(data, size, 4, copy, copies);
-        if (size >= 2)
-            return hash_ends(data, size, 2, copy, copies);
-        return LIKELY(size) ? hash_ends(data, size, 1, copy, copies) : 0;
-    }
     if (size > 32) {
         uint64_t sum = size;
         if (UNLIKELY(size > 48)) {
@@ -109,6 +102,13 @@ static ALWAYS_INLINE uint64_t hash_sum_and_copy(const char *data, size_t size, c
         sum += hash_16_bytes(data, 0, 0, copy, copies);
         sum += hash_16_bytes(data, 16, 1, copy, copies);
         return sum + hash_16_bytes(data, size - 16, 2, copy, copies);
+    }
+    if (size < 8) {
+        if (size >= 4)
+            return hash_ends(data, size, 4, copy, copies);
+        if (size >= 2)
+            return hash_ends(data, size, 2, copy, copies);
+        return LIKELY(size) ? hash_ends(data, size, 1, copy, copies) : 0;
     }
     if (size <= 16)
         return hash_ends(data, size, 8, copy, copies);
@@ -136,9 +136,25 @@ static ALWAYS_INLINE uint64_t hash_bytes(canon_bytes bytes)
 static ALWAYS_INLINE bool all_set(unaligned_16_bytes bytes)
 {
 #ifdef __SSE2__
-    return __builtin_ia32_pmovmskb128(bytes) == 0xffff;
+    return LIKELY(__builtin_ia32_pmovmskb128(bytes) == 0xffff);
 #else
     return (load64(&bytes) & load64((const char *)&bytes + 8)) == UINT64_MAX;
+#endif
+}
+
+/* A bit for each of the word's eight bytes that is `byte`. The bits above those may be set too. */
+static ALWAYS_INLINE unsigned bytes_that_are(uint64_t word, uint8_t byte)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+#ifdef __SSE2__
+    typedef uint64_t two_words __attribute__((vector_size(16)));
+    unaligned_16_bytes bytes = (unaligned_16_bytes)(two_words){word},
+                       wanted = (unaligned_16_bytes)(two_words){byte * ones};
+    return (unsigned)__builtin_ia32_pmovmskb128((unaligned_16_bytes)(bytes == wanted));
+#else
+    uint64_t differences = word ^ byte * ones, low_bits = 0x7f * ones;
+    uint64_t top_bits = ~(((differences & low_bits) + low_bits) | differences | low_bits);
+    return (unsigned)((top_bits >> 7) * UINT64_C(0x0102040810204080) >> 56);
 #endif
 }
 
@@ -149,17 +165,17 @@ static ALWAYS_INLINE bool all_set(unaligned_16_bytes bytes)
 /* Whether two runs of `size` bytes are equal. It makes no call, however long they are. */
 static ALWAYS_INLINE bool same_bytes_at(const char *a, const char *b, size_t size)
 {
-    if (size < 8) {
-        if (size >= 4)
-            return load32(a) == load32(b) && load32(a + size - 4) == load32(b + size - 4);
-        return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
-    }
     if (size > 32) {
         if (UNLIKELY(size > 48))
             for (size_t at = 32; at < size - 16; at += 16)
                 if (!all_set(SAME_AT(at)))
                     return false;
         return all_set(SAME_AT(0) & SAME_AT(16) & SAME_AT(size - 16));
+    }
+    if (size < 8) {
+        if (size >= 4)
+            return load32(a) == load32(b) && load32(a + size - 4) == load32(b + size - 4);
+        return size == 0 || (a[0] == b[0] && a[size / 2] == b[size / 2] && a[size - 1] == b[size - 1]);
     }
     if (size > 16)
         return all_set(SAME_AT(0) & SAME_AT(size - 16));

@@ -29,7 +29,7 @@ void *heap_alloc(const struct heap *heap, size_t size)
         return heap->host.allocate(heap->host.user, size, alignof(max_align_t));
     if (size > LARGEST_SIZE || SYSTEM_ALLOCATION_FAILS())
         return NULL;
-    return jemalloc.allocate ? jemalloc.allocate(size, 0) : malloc(size);
+    return malloc(size); /* jemalloc's takes a third of the instructions of its mallocx() */
 }
 
 void heap_free(const struct heap *heap, void *memory, size_t size)
@@ -38,8 +38,6 @@ void heap_free(const struct heap *heap, void *memory, size_t size)
         return;
     if (heap->host.free)
         heap->host.free(heap->host.user, memory, size, alignof(max_align_t));
-    else if (jemalloc.free)
-        jemalloc.free(memory, size, 0);
     else
         free(memory);
 }

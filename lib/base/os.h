@@ -30,7 +30,7 @@ void os_unmap(void *memory, size_t size);
 void *os_alloc_aligned(size_t size, size_t alignment);
 void os_free_aligned(void *memory);
 
-/* jemalloc's mallocx() and sdallocx() if the process has it, and else two NULLs. */
+/* jemalloc's mallocx() and sdallocx() if it is the process's malloc(), and else two NULLs. */
 struct jemalloc {
     void *(*allocate)(size_t size, int flags);
     void (*free)(void *memory, size_t size, int flags);

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <errno.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/syscall.h>
@@ -74,10 +75,12 @@ static const void *file_that_has(uintptr_t function)
     return found.dli_fbase;
 }
 
-/* TCMalloc exports sdallocx() too, so the two names may come from two allocators. */
+/* TCMalloc exports sdallocx() too, so the names may come from two allocators. */
 struct jemalloc os_find_jemalloc(void)
 {
-    if (mallocx && sdallocx && file_that_has((uintptr_t)mallocx) == file_that_has((uintptr_t)sdallocx))
+    const void *file = file_that_has((uintptr_t)malloc);
+    if (mallocx && sdallocx && file_that_has((uintptr_t)mallocx) == file &&
+        file_that_has((uintptr_t)sdallocx) == file)
         return (struct jemalloc){mallocx, sdallocx};
     return (struct jemalloc){NULL, NULL};
 }

@@ -14,6 +14,8 @@ enum {
 
 _Static_assert((int)MOST_SHARDS <= MOST_SKETCHES, "names_top() takes a sketch for each shard");
 
+_Static_assert(sizeof(struct index_view) == 16, "view_for() shifts by that");
+
 static uint64_t bound_from(uint64_t given, uint64_t fallback)
 {
     if (given == 0)
@@ -81,6 +83,7 @@ canon_status canon_cache_create(canon_context *context, const canon_cache_option
     cache->context = context;
     cache->options = chosen;
     cache->shard_mask = shard_count - 1;
+    cache->view_mask = cache->shard_mask * sizeof(struct index_view);
     cache->released.adopt = cache_adopt_released;
     atomic_init(&cache->generation, fork_generation());
     atomic_init(&cache->holds, 1);
@@ -141,9 +144,9 @@ static canon_cache_usage measure_usage(canon_cache *cache, uint64_t *out_entries
 /* The holds are read last too: the end of a claim takes one before it stops counting as a claim. */
 static bool is_in_use(canon_cache *cache, uint64_t *out_entries)
 {
+    cache_destroy_dead(cache); /* first, since a dead value may hold an owner */
     if (atomic_load(&cache->holds) > 1)
         return true;
-    cache_destroy_dead(cache);
     canon_cache_usage usage = measure_usage(cache, out_entries);
     return usage.building || usage.held || usage.awaiting || atomic_load(&cache->holds) > 1;
 }
@@ -186,6 +189,7 @@ canon_status canon_cache_set_bounds(canon_cache *cache, uint64_t max_entries, ui
 {
     if (!cache)
         return CANON_INVALID_ARGUMENT;
+    HOLD_CACHE(cache);
     if (room_set_bounds(cache, bounds_from(max_entries, max_bytes)))
         for (struct shard *shard = cache->shards; shard < shards_end(cache); shard++)
             shard_shrink(cache, shard, 0);
@@ -196,6 +200,7 @@ canon_status canon_cache_trim(canon_cache *cache, canon_cache_usage *out_usage)
 {
     if (!cache || (out_usage && out_usage->size != sizeof *out_usage))
         return CANON_INVALID_ARGUMENT;
+    HOLD_CACHE(cache);
     struct work work;
     work_begin(&work, cache, URGENCY_THOROUGH);
     for (struct shard *shard = cache->shards; shard < shards_end(cache); shard++) {

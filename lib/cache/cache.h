@@ -96,9 +96,9 @@ struct shard {
 
 struct canon_cache {
     /* All that a hit reads. */
-    size_t shard_mask;
-    struct counter hits;
     struct index_view views[MOST_SHARDS];
+    size_t shard_mask, view_mask;
+    struct counter hits;
 
     /* Fixed. */
     canon_context *context;
@@ -107,7 +107,7 @@ struct canon_cache {
     /* Changed under all the locks. */
     struct amount bound;
     struct amount allowance; /* of dead entries, for each shard */
-    bool is_closed;
+    _Atomic(bool) is_closed;
     _Atomic(bool) counts_live_bytes; /* see room.h */
     _Atomic(unsigned) generation;    /* the fork_generation() of the claims in the index */
 
@@ -151,7 +151,13 @@ static inline size_t cache_shard_count(const canon_cache *cache)
 /* The index and the ghosts use other bits of the hash. */
 static ALWAYS_INLINE size_t shard_number(const canon_cache *cache, uint64_t hash)
 {
-    return index_hash(hash) >> 9 & cache->shard_mask;
+    return index_hash(hash) >> 8 & cache->shard_mask;
+}
+
+static ALWAYS_INLINE const struct index_view *view_for(const canon_cache *cache, uint64_t hash)
+{
+    /* shard_number(), with the size of a view folded into the mask. */
+    return (const struct index_view *)((uintptr_t)cache->views + (index_hash(hash) >> 4 & cache->view_mask));
 }
 
 static inline struct shard *shard_for(canon_cache *cache, uint64_t hash)
@@ -175,10 +181,16 @@ static inline uint64_t cache_now_ns(const canon_cache *cache)
     return cache->options.clock ? cache->options.clock(cache->options.user) : os_now_ns();
 }
 
+/* Relaxed: it is exact under any lock, and otherwise a hint. */
+static inline bool cache_is_closed(const canon_cache *cache)
+{
+    return atomic_load_explicit(&cache->is_closed, memory_order_relaxed);
+}
+
 /* Under any lock. `owner` may be NULL. */
 static inline bool cache_refuses(const canon_cache *cache, const canon_owner *owner)
 {
-    return cache->is_closed || (owner && atomic_load(&owner->is_unloaded));
+    return cache_is_closed(cache) || (owner && atomic_load(&owner->is_unloaded));
 }
 
 static inline bool owner_is_valid(const canon_cache *cache, const canon_owner *owner)

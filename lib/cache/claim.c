@@ -178,7 +178,7 @@ void claim_hand_on(struct shard *shard, canon_claim *claim, struct callback_list
 {
     if (!claim_has_waiters(claim))
         return;
-    bool is_closed = claim->cache->is_closed;
+    bool is_closed = cache_is_closed(claim->cache);
     struct entry *rival = claim->has_rivals ? shard_find_same_key(shard, claim->entry).build : NULL;
     struct waiter *heir = is_closed ? NULL : find_heir(claim);
     if (rival)

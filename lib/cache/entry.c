@@ -18,7 +18,7 @@ void entry_note_use(struct entry *entry, uint64_t now_ns)
 static void stored_key_of_encoding(canon_bytes encoding, uint64_t hash, struct stored_key *out)
 {
     *out = (struct stored_key){
-        .hash = hash, .form = KEY_ENCODED + (uint32_t)encoding.size, .parts.encoding = encoding};
+        .hash = hash, .form = KEY_NAMED + (uint32_t)encoding.size, .parts.encoding = encoding};
 }
 
 static canon_status read_interned_key(canon_context *context, const canon_key *key, struct stored_key *out,
@@ -27,7 +27,7 @@ static canon_status read_interned_key(canon_context *context, const canon_key *k
     canon_status status = key_check_interned(context, key, error);
     if (status == CANON_OK)
         *out = (struct stored_key){.hash = key_hash_of_interned(key),
-                                   .form = KEY_INTERNED,
+                                   .form = key->bytes.size || key->args.size ? KEY_EXTENDED : KEY_INTERNED,
                                    .may_have_tokens = true,
                                    .parts = {string_bytes(key->interned), key->bytes, key->args},
                                    .interned = key->interned};
@@ -49,7 +49,7 @@ static canon_status read_key_with_fields(canon_context *context, const canon_key
     const struct header *header = header_of(encoding);
     out->stored.may_have_tokens =
         encoding.size != sizeof *header + header->name_size + header->bytes_size + ATTRS_HEAD;
-    if (out->stored.may_have_tokens && hint.size) {
+    if (out->stored.may_have_tokens) {
         out->stored.form = KEY_HINTED + (uint32_t)hint.size;
         out->stored.hint = hint;
     }
@@ -145,10 +145,10 @@ static size_t entry_allocation(const struct entry *entry)
 {
     if (entry->key_form < KEY_HINTED)
         return sizeof *entry + entry->key_form;
-    if (entry->key_form == KEY_INTERNED)
+    if (form_has_string(entry->key_form))
         return sizeof *entry + sizeof(struct interned_key) + entry_interned(entry)->bytes_size +
                entry_interned(entry)->args_size;
-    size_t hint_size = entry->key_form < KEY_ENCODED ? entry->key_form - KEY_HINTED : 0;
+    size_t hint_size = entry->key_form < KEY_NAMED ? entry->key_form - KEY_HINTED : 0;
     return sizeof *entry + sizeof(struct encoded_key) + hint_size + entry_encoded(entry)->size;
 }
 
@@ -202,7 +202,7 @@ static struct entry *create_with_tokens(canon_context *context, const struct sto
 {
     const struct heap *heap = &context->heap;
     struct entry *entry =
-        key->form == KEY_INTERNED ? create_interned(context, key) : create_encoded(heap, key);
+        form_has_string(key->form) ? create_interned(context, key) : create_encoded(heap, key);
     if (entry && !add_token_ties(heap, entry, &key->parts)) {
         entry_free(heap, entry);
         return NULL;
@@ -258,7 +258,7 @@ void entry_free(const struct heap *heap, struct entry *entry)
 {
     if (UNLIKELY(entry->extra))
         extra_free(heap, entry->extra);
-    if (entry->key_form == KEY_INTERNED)
+    if (form_has_string(entry->key_form))
         canon_string_release(entry_interned(entry)->string);
     heap_free(heap, entry, entry_allocation(entry));
 }
@@ -266,7 +266,7 @@ void entry_free(const struct heap *heap, struct entry *entry)
 uint64_t entry_own_bytes(const struct entry *entry)
 {
     uint64_t bytes = ENTRY_OVERHEAD + entry_allocation(entry);
-    if (entry->key_form == KEY_INTERNED)
+    if (form_has_string(entry->key_form))
         bytes += string_charge(entry_interned(entry)->string);
     if (UNLIKELY(entry->extra))
         bytes += extra_allocation(entry->extra->token_count) +
@@ -278,7 +278,7 @@ struct key_parts entry_key_parts(const struct entry *entry)
 {
     if (entry->key_form < KEY_HINTED)
         return (struct key_parts){.encoding = key_empty_encoding(), .bytes = {entry->key, entry->key_form}};
-    if (entry->key_form == KEY_INTERNED) {
+    if (form_has_string(entry->key_form)) {
         const struct interned_key *key = entry_interned(entry);
         return (struct key_parts){string_bytes(key->string),
                                   {key->data, key->bytes_size},

@@ -52,9 +52,10 @@ struct extra {
 /* A key's form is one of these, plus the size of what a hit compares. That comes first in the entry, so its
  * lines can all be fetched at once. */
 #define KEY_BARE 0                       /* it has only a few bytes, which are stored as they are */
-#define KEY_HINTED (UINT32_C(1) << 16)   /* a hint, and then the encoding */
-#define KEY_INTERNED (UINT32_C(1) << 17) /* a string, and what extends it; no size is added */
-#define KEY_ENCODED (UINT32_C(1) << 31)  /* the encoding alone */
+#define KEY_HINTED (UINT32_C(1) << 16)   /* a hint, which may be empty, and then the encoding */
+#define KEY_INTERNED (UINT32_C(1) << 17) /* a string; no size is added */
+#define KEY_EXTENDED (KEY_INTERNED + 1)  /* a string, and bytes or arguments */
+#define KEY_NAMED (UINT32_C(1) << 31)    /* the encoding of a name and bytes */
 
 struct encoded_key {
     uint64_t size; /* of the encoding */
@@ -180,6 +181,11 @@ void entry_note_use(struct entry *entry, uint64_t now_ns);
 static ALWAYS_INLINE bool bytes_are_bare_key(canon_bytes bytes)
 {
     return bytes.data && bytes.size - 1 < LONGEST_BARE_KEY;
+}
+
+static inline bool form_has_string(uint32_t form)
+{
+    return form == KEY_INTERNED || form == KEY_EXTENDED;
 }
 
 static ALWAYS_INLINE struct encoded_key *entry_encoded(const struct entry *entry)

@@ -2,8 +2,8 @@
 
 enum {
     FEWEST_BUCKETS = 2,
-    LARGEST_BOOKMARKED_INDEX = 4096, /* buckets */
-    BUCKETS_IN_STEP = 256,           /* that one insert copies */
+    LARGEST_BOOKMARKED_INDEX = 16384, /* buckets: enough for the default bound */
+    BUCKETS_IN_STEP = 256,            /* that one insert copies */
     MOST_OVERFLOWS = 255
 };
 
@@ -86,23 +86,23 @@ static void count_overflow(struct index_bucket *bucket, uint64_t change)
 static inline struct index_bucket *array_insert(struct index_array *array, uint64_t hash, uintptr_t word)
 {
     struct index_bucket *bucket = index_home(array, hash);
-    while (!zero_tags(bucket_tags(bucket))) {
+    while (!slots_with_tag(bucket_tags(bucket), 0)) {
         count_overflow(bucket, 1);
         bucket = bucket_after(array, bucket);
     }
-    unsigned at = (unsigned)__builtin_ctzll(zero_tags(bucket_tags(bucket))) / 8;
+    size_t at = lowest_bit(slots_with_tag(bucket_tags(bucket), 0));
     atomic_store_explicit(&bucket->slots[at], word, memory_order_relaxed);
-    set_tags(bucket, bucket_tags(bucket) | index_tag(hash) << 8 * at);
+    set_tags(bucket, bucket_tags(bucket) | (uint64_t)index_tag(hash) << 8 * at);
     return bucket;
 }
 
 static ALWAYS_INLINE _Atomic(uintptr_t) *array_slot_of(struct index_array *array, const struct entry *entry)
 {
     struct index_search search = index_search_begin(array, entry->hash);
-    _Atomic(uintptr_t) *slot = index_search_next(&search);
-    while (slot && slot_entry(slot) != entry)
-        slot = index_search_next(&search);
-    return slot;
+    for (_Atomic(uintptr_t) *slot = NULL; index_search_next(&search, &slot);)
+        if (LIKELY(slot_entry(slot) == entry))
+            return slot;
+    return NULL;
 }
 
 _Atomic(uintptr_t) *index_slot_of(const struct index *index, const struct entry *entry)

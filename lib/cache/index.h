@@ -19,8 +19,8 @@ enum {
 };
 
 struct index_bucket {
-    _Atomic(uint64_t) tags; /* relaxed: a reader trusts only the slot. A free slot's is 0. */
     _Atomic(uintptr_t) slots[INDEX_SLOTS];
+    _Atomic(uint64_t) tags; /* relaxed: a reader trusts only the slot. A free slot's is 0. */
 };
 
 struct index_array {
@@ -52,27 +52,24 @@ static ALWAYS_INLINE uint64_t index_hash(uint64_t hash)
     return TESTING(constant_hash) ? 1 : hash;
 }
 
-/* The first bit of a key's hash is always set. */
-static ALWAYS_INLINE uint64_t index_tag(uint64_t hash)
+/* Never 0: the first bit of a key's hash is always set. */
+static ALWAYS_INLINE uint8_t index_tag(uint64_t hash)
 {
-    uint64_t tag = (uint8_t)(index_hash(hash) >> 1);
-    return tag + !tag;
+    return (uint8_t)index_hash(hash);
 }
 
-#define EACH_TAG UINT64_C(0x0001010101010101)
-
-/* The top bit of each of the seven bytes that is zero. Above the first, a byte that is 1 may get it too. */
-static ALWAYS_INLINE uint64_t zero_tags(uint64_t tags)
+/* A bit for each slot that has this tag. */
+static ALWAYS_INLINE unsigned slots_with_tag(uint64_t tags, uint8_t tag)
 {
-    return (tags - EACH_TAG) & ~tags & EACH_TAG << 7;
+    return bytes_that_are(tags, tag) % (1U << INDEX_SLOTS);
 }
 
 /* Goes through the slots that may have a hash. The writer may remove entries meanwhile. */
 struct index_search {
     struct index_array *array;
     struct index_bucket *bucket;
-    uint64_t pattern; /* the tag in each byte */
-    uint64_t matches; /* in this bucket, still to be given */
+    uint8_t tag;
+    unsigned matches; /* in this bucket, still to be given */
     size_t buckets_read;
 };
 
@@ -94,22 +91,22 @@ static ALWAYS_INLINE struct index_bucket *bucket_after(struct index_array *array
 static ALWAYS_INLINE struct index_search index_search_begin(struct index_array *array, uint64_t hash)
 {
     struct index_bucket *home = index_home(array, hash);
-    uint64_t pattern = index_tag(hash) * EACH_TAG;
-    return (struct index_search){array, home, pattern, zero_tags(bucket_tags(home) ^ pattern), 0};
+    return (struct index_search){array, home, index_tag(hash),
+                                 slots_with_tag(bucket_tags(home), index_tag(hash)), 0};
 }
 
-/* NULL at the end. The slot may be empty, or have another hash. */
-static ALWAYS_INLINE _Atomic(uintptr_t) *index_search_next(struct index_search *search)
+/* False at the end. The slot may be empty, or have another hash. */
+static ALWAYS_INLINE bool index_search_next(struct index_search *search, _Atomic(uintptr_t) **out_slot)
 {
     while (UNLIKELY(!search->matches)) {
         if (!(bucket_tags(search->bucket) >> OVERFLOW_SHIFT) || search->buckets_read++ == search->array->mask)
-            return NULL;
+            return false;
         search->bucket = bucket_after(search->array, search->bucket);
-        search->matches = zero_tags(bucket_tags(search->bucket) ^ search->pattern);
+        search->matches = slots_with_tag(bucket_tags(search->bucket), search->tag);
     }
-    size_t at = (unsigned)__builtin_ctzll(search->matches) / 8;
+    *out_slot = &search->bucket->slots[lowest_bit(search->matches)];
     search->matches &= search->matches - 1;
-    return &search->bucket->slots[at];
+    return true;
 }
 
 /* The rest is for the writer, unless it says otherwise. */
@@ -124,7 +121,7 @@ static inline struct entry *slot_entry(const _Atomic(uintptr_t) *slot)
 static ALWAYS_INLINE struct entry *index_search_key(struct index_search *search, uint64_t hash,
                                                     const struct key_parts *key)
 {
-    for (_Atomic(uintptr_t) *slot = NULL; (slot = index_search_next(search));) {
+    for (_Atomic(uintptr_t) *slot = NULL; index_search_next(search, &slot);) {
         struct entry *entry = slot_entry(slot);
         if (entry && index_hash(entry->hash) == index_hash(hash) && entry_has_key(entry, key))
             return entry;

@@ -52,6 +52,7 @@ canon_status canon_cache_each(canon_cache *cache, canon_cache_visitor visit, voi
 {
     if (!cache || !visit)
         return CANON_INVALID_ARGUMENT;
+    HOLD_CACHE(cache);
     struct value_walk walk = {.cache = cache};
     for (canon_ref *ref = NULL; (ref = take_next_value(&walk));) {
         const struct entry *entry = entry_of(object_of(ref));

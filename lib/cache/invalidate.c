@@ -51,7 +51,8 @@ static void sweep_shards(canon_cache *cache, struct sweep sweep)
 {
     struct work work = {.cache = cache, .urgency = URGENCY_THOROUGH};
     cache_lock_all(cache);
-    cache->is_closed |= sweep.closes;
+    if (sweep.closes)
+        atomic_store_explicit(&cache->is_closed, true, memory_order_relaxed);
     for (struct shard *shard = cache->shards; shard < shards_end(cache); shard++) {
         work_drop_each(&work, shard, sweep.is_chosen, sweep.choice, sweep.cause);
         shard->policy.has_evicted &= policy_entries(&shard->policy) != 0;
@@ -64,6 +65,7 @@ static canon_status drop_in_every_shard(canon_cache *cache, struct sweep sweep)
 {
     if (!cache)
         return CANON_INVALID_ARGUMENT;
+    HOLD_CACHE(cache);
     if (!sweep.closes)
         grow_ghosts(cache);
     sweep_shards(cache, sweep);
@@ -98,6 +100,7 @@ canon_status canon_cache_invalidate_token(canon_cache *cache, canon_token token)
 {
     if (!cache || !token)
         return CANON_INVALID_ARGUMENT;
+    HOLD_CACHE(cache);
     drop_group(cache, token, NULL);
     return CANON_OK;
 }
@@ -150,6 +153,7 @@ canon_status canon_cache_invalidate(canon_cache *cache, const canon_key *key)
 {
     if (!cache || !key)
         return CANON_INVALID_ARGUMENT;
+    HOLD_CACHE(cache);
     struct work work = {.cache = cache, .urgency = URGENCY_OWN};
     canon_status status = drop_key(&work, key);
     work_finish(&work);

@@ -23,6 +23,24 @@ static inline void cache_retain(canon_cache *cache)
 /* The last frees the cache, and runs its `freed`. */
 void cache_let_go(canon_cache *cache);
 
+static inline canon_cache *cache_retained(canon_cache *cache)
+{
+    cache_retain(cache);
+    return cache;
+}
+
+static inline void cache_let_go_on_leaving(canon_cache *const *cache)
+{
+    if (UNLIKELY(*cache))
+        cache_let_go(*cache);
+}
+
+/* Holds the cache for the rest of the scope. It is for a call that has only the handle and runs callbacks,
+ * since one of those may give the handle up. */
+#define HOLD_CACHE(cache)                                                                       \
+    canon_cache *const held_cache ON_LEAVING(cache_let_go_on_leaving) __attribute__((unused)) = \
+        cache_retained(cache)
+
 /* Also takes a cache that is only partly made. It has no entry. */
 void cache_free(canon_cache *cache);
 

@@ -30,6 +30,7 @@ struct look {
     canon_claim *candidate; /* until it begins, or goes with a subscription; NULL if there is none */
     canon_status status;    /* with STEP_DONE */
     canon_miss reason;      /* to report, or CANON_MISS_NONE */
+    canon_cache *held;      /* once it runs callbacks or waits, during which the handle may be given up */
     struct waiter sleeper;
 };
 
@@ -41,6 +42,12 @@ static bool miss_can_build(const struct miss *miss)
 static bool miss_can_wait(const struct miss *miss)
 {
     return miss->subscriber || miss->timeout_ns != CANON_NO_WAIT;
+}
+
+static void hold_cache(const struct miss *miss, struct look *look)
+{
+    if (!look->held)
+        look->held = cache_retained(miss->cache);
 }
 
 static enum step fail_look(struct miss *miss, struct look *look, canon_status status)
@@ -188,16 +195,14 @@ static NO_INLINE enum step join_build(struct miss *miss, struct look *look, cano
                                     .thread = thread};
     waiter_join(look->shard, &look->sleeper, choose_awaited(look, awaited, thread));
     look->shard->totals.waits += !miss->waiting_since_ns;
-    if (!miss->holds_cache)
-        cache_retain(miss->cache);
-    miss->holds_cache = true;
+    hold_cache(miss, look);
     return STEP_SLEEP;
 }
 
 static inline enum step look_under_lock(struct miss *miss, struct look *look)
 {
     canon_cache *cache = miss->cache;
-    if (UNLIKELY(cache->is_closed)) {
+    if (UNLIKELY(cache_is_closed(cache))) {
         look->shard->totals.misses += !miss->has_missed;
         return fail_look(miss, look, CANON_CLOSED);
     }
@@ -267,6 +272,9 @@ static void look_until_done(struct miss *miss, struct look *look)
     for (enum step step = STEP_AGAIN; step == STEP_AGAIN;) {
         work_begin(&look->work, miss->cache, URGENCY_NONE);
         struct thread *thread = thread_now(); /* the clock may have come back on another */
+        if (UNLIKELY(thread && counter_line_at_hand(&miss->cache->hits, thread)->thread != thread))
+            counter_add_line(&miss->cache->hits,
+                             thread); /* so that the hit which follows allocates nothing */
         if (look->candidate)
             look->candidate->builder = miss->build ? thread : NULL;
         work_lock_with_memory(&look->work, look->shard);
@@ -280,6 +288,8 @@ static void look_until_done(struct miss *miss, struct look *look)
             step = sleep_for_build(miss, look);
             continue;
         }
+        if (step == STEP_AGAIN || look->work.in_hand || look->work.shards_due || look->reason)
+            hold_cache(miss, look);
         work_finish(&look->work);
         if (look->reason)
             report_miss(miss, look);
@@ -305,11 +315,14 @@ static NO_INLINE canon_status find_or_claim(struct miss *miss)
 {
     canon_cache *cache = miss->cache;
     canon_context *context = cache->context;
-    if (UNLIKELY(!list_is_empty(&cache->released.objects)))
-        cache_destroy_released(cache, URGENCY_OWN);
-
     struct key_reading reading;
     struct look look;
+    look.held = NULL;
+    if (UNLIKELY(!list_is_empty(&cache->released.objects))) {
+        hold_cache(miss, &look);
+        cache_destroy_released(cache, URGENCY_OWN);
+    }
+
     look.status = miss->read_key(context, miss->key, miss->hash, &reading, miss->error);
     if (LIKELY(look.status == CANON_OK)) {
         look.key = &reading.stored;
@@ -323,10 +336,9 @@ static NO_INLINE canon_status find_or_claim(struct miss *miss)
     }
     key_reading_end(context, &reading);
 
-    if (UNLIKELY(miss->holds_cache)) {
+    if (UNLIKELY(miss->waiting_since_ns))
         event_waited(cache, miss->key, miss->waiting_since_ns, look.status);
-        cache_let_go(cache);
-    }
+    cache_let_go_on_leaving(&look.held);
     return look.status;
 }
 
@@ -425,8 +437,7 @@ static inline canon_status build_and_end(struct miss *miss, canon_claim *claim)
                             .result = &result,
                             .error = &error,
                             .out_error = miss->error,
-                            .wants_value = true,
-                            .wants_payload = miss->wants_payload};
+                            .wants_value = true};
     ASSERT(owner_is_valid(claim->cache, result.owner));
     /* Without memory a value is served and not kept, unless there is then no way to destroy it. */
     if (ending.status == CANON_OK && UNLIKELY(!ending_prepare_value(claim, &ending)) &&
@@ -660,13 +671,6 @@ static NO_INLINE bool turn_away(struct work *work, struct shard *shard, struct e
     return is_too_large;
 }
 
-static bool is_wanted_by_caller(const canon_claim *claim, const struct ending *ending)
-{
-    if (ending->status == CANON_OK)
-        return ending->wants_value && !claim->winner;
-    return ending->wants_payload && ending->has_content && ending->extra->payload.destroy && !claim->winner;
-}
-
 /* Returns a reference that it needed only for itself, or NULL. */
 static inline canon_ref *publish(struct work *work, struct shard *shard, canon_claim *claim,
                                  struct ending *ending)
@@ -682,7 +686,7 @@ static inline canon_ref *publish(struct work *work, struct shard *shard, canon_c
     if (UNLIKELY(claim->reserved_bytes))
         made_bytes -= room_unreserve(work, claim, claim->reserved_bytes);
     shard_count_made(cache, shard, made_bytes);
-    if (is_wanted_by_caller(claim, ending))
+    if (ending->status == CANON_OK && ending->wants_value && !claim->winner)
         ending->ref = ref_first(&entry->object);
 
     if (UNLIKELY(ending->is_given_up) && entry_state(entry) == ENTRY_BUILDING) {
@@ -744,6 +748,19 @@ static NO_INLINE void take_winner(canon_claim *claim, struct ending *ending)
         canon_ref_release(claim->winner);
 }
 
+static void release_on_unwinding(canon_ref **ref)
+{
+    canon_ref_release(*ref);
+}
+
+/* If an exception or a cancellation leaves a subscriber, the caller will never get its reference. */
+static NO_INLINE void finish_with_subscribers(struct work *work, const struct ending *ending)
+{
+    canon_ref *lost ON_LEAVING(release_on_unwinding) = ending->ref;
+    work_finish(work);
+    lost = NULL;
+}
+
 static canon_status end_prepared(canon_claim *claim, struct ending *ending)
 {
     canon_cache *cache = claim->cache;
@@ -767,9 +784,9 @@ static canon_status end_prepared(canon_claim *claim, struct ending *ending)
 
     /* The entry has kept the cache, and the claim's key, alive until now. From here on the caller's reference
      * does, if it gets one. */
-    bool holds_cache = !ending->wants_value || ending->status != CANON_OK || claim->winner;
-    if (UNLIKELY(holds_cache))
-        cache_retain(cache);
+    bool gives_ref = ending->wants_value && ending->status == CANON_OK && !claim->winner;
+    canon_cache *const held ON_LEAVING(cache_let_go_on_leaving) __attribute__((unused)) =
+        gives_ref ? NULL : cache_retained(cache);
     canon_ref *own = publish(&work, shard, claim, ending);
     bool reports_size = UNLIKELY(ending->is_too_large) && cache->options.watch;
     if (reports_size)
@@ -784,13 +801,14 @@ static canon_status end_prepared(canon_claim *claim, struct ending *ending)
         canon_ref_release(own);
     if (UNLIKELY(ending->owner))
         owner_let_go(ending->owner);
-    work_finish(&work);
+    if (UNLIKELY(work.callbacks.first))
+        finish_with_subscribers(&work, ending);
+    else
+        work_finish(&work);
     if (reports_size) {
         REPORT(cache, .kind = CANON_EVENT_TOO_LARGE, .key = key, .bytes = ending->result->bytes);
         canon_key_free(key);
     }
-    if (UNLIKELY(holds_cache))
-        cache_let_go(cache);
     return ending->status;
 }
 

@@ -24,7 +24,7 @@ struct miss {
     canon_claim *claim;
 
     /* miss.c's. */
-    bool has_missed, must_catch_up, has_caught_up, would_deadlock, holds_cache;
+    bool has_missed, must_catch_up, has_caught_up, would_deadlock;
     uint64_t waiting_since_ns;
 };
 
@@ -41,8 +41,8 @@ struct ending {
     const canon_error *error;   /* for a failure; may be NULL */
     canon_error *out_error;     /* may be NULL */
     bool is_put;                /* the claim has yet to begin */
-    bool wants_value, wants_payload;
-    canon_ref *ref; /* out: to either of those */
+    bool wants_value;
+    canon_ref *ref; /* out, if that is wanted */
 
     /* miss.c's. */
     bool is_given_up, has_content, is_kept, is_too_large;

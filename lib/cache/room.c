@@ -90,7 +90,10 @@ static ALWAYS_INLINE bool evict_one(struct work *work, struct shard *shard, cons
 /* Without this, one large value would empty its shard, and then be the only victim that the shard has. */
 static bool has_entries_to_spare(canon_cache *cache, struct shard *shard)
 {
-    return 4 * policy_entries(&shard->policy) * cache_shard_count(cache) >=
+    if (cache_shard_count(cache) == 1)
+        return true;
+    uint64_t own = policy_entries(&shard->policy) + policy_queue(&shard->policy, QUEUE_HELD)->size.entries;
+    return 4 * own * cache_shard_count(cache) + 3 * atomic_load(&cache->exempt_entries) >=
            3 * atomic_load(&cache->budget_entries);
 }
 
@@ -184,12 +187,16 @@ void room_admit(struct work *work, struct shard *shard, struct entry *entry, can
         index_show(&shard->index, entry, true);
 
     work->change = amount_add(work->change, amount_of(entry));
+    struct amount bound = cache->bound;
     bool fits = make_room(work, shard, &(struct demand){&cache->bound, amount_of(entry), false});
     if (UNLIKELY(entry_state(entry) != ENTRY_READY || entry->standing.queue != QUEUE_NONE))
         return;
     policy_add(&shard->policy, entry);
     if (UNLIKELY(!fits))
         work_drop(work, shard, entry, CANON_CAUSE_EVICTED);
+    else if (UNLIKELY(!amount_fits(bound,
+                                   cache->bound))) /* it was lowered while no eviction could find the entry */
+        make_room(work, shard, &(struct demand){&cache->bound, no_limit, false});
 }
 
 static void evict_down_to(canon_cache *cache, const struct amount *ceiling)
@@ -469,6 +476,7 @@ canon_status canon_cache_evict(canon_cache *cache, uint64_t bytes)
         return CANON_INVALID_ARGUMENT;
     if (bytes && destructor_mark_of(thread_self(), cache))
         return CANON_BUSY;
+    HOLD_CACHE(cache);
     begin_counting_live_bytes(cache);
     struct goal goal = {atomic_load(&cache->destroyed_bytes) + least_of(bytes, INT64_MAX / 2), 0};
     cache_destroy_released(cache, URGENCY_THOROUGH);

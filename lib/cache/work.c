@@ -246,7 +246,7 @@ static ALWAYS_INLINE void settle(struct work *work, struct shard *shard, bool ta
         hand_on_disowned(work, shard);
     if (work->change.entries || work->change.bytes)
         work_write_budget(work);
-    if (UNLIKELY(cache->is_closed)) /* no later call will come by */
+    if (UNLIKELY(cache_is_closed(cache))) /* no later call will come by */
         work->urgency = URGENCY_THOROUGH;
 
     if (is_due(work, shard)) {
@@ -335,7 +335,7 @@ static void destroy_in_hand(struct work *work)
 
 static bool lock_unless_busy(struct work *work, struct shard *shard)
 {
-    if (work->never_waits)
+    if (work->never_waits && !cache_is_closed(work->cache))
         return lock_try(&shard->lock);
     work_lock(work, shard);
     return true;
@@ -364,7 +364,7 @@ static bool take_released(struct work *work)
         shard_unlock(cache->shards);
         if (!lock_unless_busy(work, shard)) {
             atomic_fetch_add(&cache->held_bytes, entry->bytes);
-            list_push(&cache->released.objects, object, object);
+            inbox_push(&cache->released, object);
             return false;
         }
     }
@@ -406,18 +406,36 @@ static NO_INLINE void destroy_the_rest(struct work *work)
     }
 }
 
-void work_finish(struct work *work)
+static ALWAYS_INLINE void run_destructors(struct work *work)
 {
-    ASSERT(!lock_any_is_held() && !work->disowned);
-    if (UNLIKELY(work->callbacks.first)) {
-        callbacks_run(thread_now(), work->callbacks);
-        work->callbacks = (struct callback_list){0};
-    }
     if (work->in_hand)
         destroy_in_hand(work);
     bool looks_at_released = work->has_destroyed || work->urgency != URGENCY_NONE;
     if (UNLIKELY(work->shards_due || (looks_at_released && !list_is_empty(&work->cache->released.objects))))
         destroy_the_rest(work);
+}
+
+static void run_destructors_on_leaving(struct work **work)
+{
+    run_destructors(*work);
+}
+
+/* The destructors also run if an exception or a cancellation leaves a subscriber. */
+static NO_INLINE void run_subscribers_and_destructors(struct work *work)
+{
+    struct work *unfinished ON_LEAVING(run_destructors_on_leaving) = work;
+    struct callback_list callbacks = unfinished->callbacks;
+    unfinished->callbacks = (struct callback_list){0};
+    callbacks_run(thread_now(), callbacks);
+}
+
+void work_finish(struct work *work)
+{
+    ASSERT(!lock_any_is_held() && !work->disowned);
+    if (UNLIKELY(work->callbacks.first))
+        run_subscribers_and_destructors(work);
+    else
+        run_destructors(work);
 }
 
 /* Whole works. */

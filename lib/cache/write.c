@@ -107,7 +107,7 @@ static NO_INLINE canon_status claim_for_key(canon_cache *cache, const canon_key 
 
 static canon_status begin_refresh(struct shard *shard, canon_claim *claim)
 {
-    if (claim->cache->is_closed)
+    if (cache_is_closed(claim->cache))
         return CANON_CLOSED;
     struct found found = shard_find_same_key(shard, claim->entry);
     if (found.build)
@@ -131,6 +131,12 @@ canon_status canon_cache_refresh(canon_cache *cache, const canon_key *key, canon
     canon_status status = claim_for_key(cache, key, NULL, &claim);
     if (status != CANON_OK)
         return status;
+    if (!claim->entry->extra) /* to tie it to the old value's owner, if there is one */
+        claim->entry->extra = extra_create(cache_heap(cache), 0);
+    if (!claim->entry->extra) {
+        claim_discard(claim);
+        return CANON_NO_MEMORY;
+    }
     struct shard *shard = shard_for(cache, claim->entry->hash);
     struct work work = {.cache = cache};
     work_lock_with_memory(&work, shard);
@@ -161,6 +167,7 @@ canon_status canon_cache_put(canon_cache *cache, const canon_key *key, const can
         *out_ref = NULL;
     if (!cache || !key || !result_is_valid(cache, result))
         return CANON_INVALID_ARGUMENT;
+    HOLD_CACHE(cache);
     if (!list_is_empty(&cache->released.objects))
         cache_destroy_released(cache, URGENCY_OWN);
     canon_claim *claim = NULL;

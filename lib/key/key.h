@@ -120,19 +120,6 @@ static ALWAYS_INLINE void key_write_name_and_bytes(canon_bytes name, canon_bytes
     *(unaligned_u64 *)(out + size - ATTRS_HEAD) = ATTRS_HEAD; /* their size, and a count of 0 */
 }
 
-/* Exact, against any encoding. The sizes are those of key_is_name_and_bytes(), and so fit in 32 bits. */
-static ALWAYS_INLINE bool key_matches_name_and_bytes(canon_bytes name, canon_bytes bytes,
-                                                     canon_bytes encoding)
-{
-    /* Any other field would make the encoding longer. */
-    const struct header *header = header_of(encoding);
-    const char *stored = encoding.data + sizeof *header;
-    return encoding.size == key_size_of_name_and_bytes(name, bytes) &&
-           header->name_size == (uint32_t)name.size && header->bytes_size == (uint32_t)bytes.size &&
-           same_bytes_at(stored, name.data, name.size) &&
-           same_bytes_at(stored + name.size, bytes.data, bytes.size);
-}
-
 /* Short cuts for an interned key. */
 
 static ALWAYS_INLINE bool key_is_interned_alone(const canon_key *key)

@@ -13,10 +13,9 @@
  * turns only spreads the arrays over them. */
 size_t bookmark_choose_places(size_t count);
 
-/* Relaxed: only its own thread writes it. */
 static ALWAYS_INLINE bool bookmark_is(const struct thread *thread, size_t place, const void *array)
 {
-    return atomic_load_explicit(&thread->bookmarks[place], memory_order_relaxed) == (uintptr_t)array;
+    return LOAD_OWN(uintptr_t, &thread->bookmarks[place]) == (uintptr_t)array;
 }
 
 /* To rely on it, the caller is inside the section that found `array`, or fences and finds it again. */

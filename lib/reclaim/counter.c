@@ -67,6 +67,17 @@ struct counter_line *counter_add_line(struct counter *counter, const struct thre
     return line;
 }
 
+uint64_t counter_raise(struct counter *counter, const struct thread *thread)
+{
+    struct counter_line *line = thread ? counter_line_at_hand(counter, thread) : NULL;
+    if (line && line->thread != thread)
+        line = counter_add_line(counter, thread);
+    if (!line)
+        return atomic_fetch_add_explicit(&counter->shared.count, 1, memory_order_relaxed) + 1;
+    counter_line_raise(line);
+    return counter_line_count(line);
+}
+
 uint64_t counter_read(struct counter *counter)
 {
     uint64_t total = atomic_load_explicit(&counter->shared.count, memory_order_relaxed);

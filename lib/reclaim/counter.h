@@ -32,29 +32,31 @@ void counter_destroy(struct counter *counter);
 
 uint64_t counter_read(struct counter *counter);
 
-/* NULL when out of memory. */
-struct counter_line *counter_add_line(struct counter *counter, const struct thread *thread);
-
-/* `thread` is the caller's. Its first call allocates its line. */
-static ALWAYS_INLINE struct counter_line *counter_line_of(struct counter *counter,
-                                                          const struct thread *thread)
+/* The caller's line if its `thread` is the caller's record. */
+static ALWAYS_INLINE struct counter_line *counter_line_at_hand(struct counter *counter,
+                                                               const struct thread *thread)
 {
     /* Acquire: pairs with the swaps in counter.c, which publish an index and a line. */
     struct counter_index *index = atomic_load_explicit(&counter->index, memory_order_acquire);
-    struct counter_line *line =
-        atomic_load_explicit(index->lines + (thread->index & index->mask), memory_order_acquire);
-    return LIKELY(line->thread == thread) ? line : counter_add_line(counter, thread);
+    return atomic_load_explicit(index->lines + (thread->index & index->mask), memory_order_acquire);
 }
 
-/* Gives the thread's own count. */
-static ALWAYS_INLINE uint64_t counter_raise(struct counter *counter, const struct thread *thread)
+/* Gives the thread a line, or NULL when out of memory. */
+struct counter_line *counter_add_line(struct counter *counter, const struct thread *thread);
+
+/* These two are for the line's own thread. */
+
+static ALWAYS_INLINE uint64_t counter_line_count(const struct counter_line *line)
 {
-    struct counter_line *line = counter_line_of(counter, thread);
-    if (UNLIKELY(!line))
-        return atomic_fetch_add_explicit(&counter->shared.count, 1, memory_order_relaxed) + 1;
-    uint64_t count = atomic_load_explicit(&line->count, memory_order_relaxed) + 1;
-    atomic_store_explicit(&line->count, count, memory_order_relaxed);
-    return count;
+    return LOAD_OWN(uint64_t, &line->count);
 }
+
+static ALWAYS_INLINE void counter_line_raise(struct counter_line *line)
+{
+    atomic_store_explicit(&line->count, counter_line_count(line) + 1, memory_order_relaxed);
+}
+
+/* `thread` is the caller's, or NULL. Gives that thread's own count. */
+uint64_t counter_raise(struct counter *counter, const struct thread *thread);
 
 #endif

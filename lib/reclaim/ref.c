@@ -2,7 +2,7 @@
 
 #include "base/os.h"
 
-static uintptr_t no_request; /* REQUEST_NONE or REQUEST_NONE_YET */
+uintptr_t no_request;
 
 void list_push(shared_list *list, struct object *first, struct object *last)
 {
@@ -27,7 +27,7 @@ static struct object *closed_mark(struct inbox *inbox)
     return (struct object *)(void *)inbox;
 }
 
-static void inbox_push(struct inbox *inbox, struct object *object)
+void inbox_push(struct inbox *inbox, struct object *object)
 {
     struct object *head = atomic_load_explicit(&inbox->objects, memory_order_relaxed);
     while (head != closed_mark(inbox)) {
@@ -85,18 +85,6 @@ void hazards_fence_all_threads(void)
 {
     if (no_request == REQUEST_NONE)
         os_fence_all_threads();
-}
-
-NO_INLINE bool hazard_answer(struct hazard *hazard)
-{
-    /* Release: pairs with the scan's request, which then sees the clear. */
-    return atomic_exchange_explicit(&hazard->request, no_request, memory_order_release) == REQUEST_TAKEN;
-}
-
-NO_INLINE void record_become_recent(struct thread *thread)
-{
-    atomic_fetch_or_explicit(&thread->group->recent, thread->bit, memory_order_relaxed);
-    FULL_FENCE(); /* as in hazard_publish() */
 }
 
 bool hazard_find_free(struct thread *thread)
@@ -162,26 +150,15 @@ static NO_INLINE void release_in_any_case(struct object *object, struct thread *
     object_release(object, 1);
 }
 
-static NO_INLINE void release_after_request(struct object *object, struct hazard *hazard)
-{
-    if (hazard_answer(hazard))
-        object_release(object, 1);
-}
-
-/* The usual case makes no call, and so saves no registers. */
+/* NULL is like a reference for which a free hazard stands, so the usual case need not look for it. */
 void canon_ref_release(canon_ref *ref)
 {
     struct thread *thread = this_thread;
     struct object *object = object_of(ref);
-    if (UNLIKELY(!object))
-        return;
-    IF_CHECKING(int64_t held = atomic_fetch_sub_explicit(&object->references, 1, memory_order_relaxed);)
-    ASSERT(held > 0 && "a reference is released twice");
-    if (UNLIKELY(!thread || hazard_own(thread->at_hand) != (uintptr_t)object)) {
+    ASSERT((!ref || atomic_fetch_sub_explicit(&object->references, 1, memory_order_relaxed) > 0) &&
+           "a reference is released twice");
+    if (LIKELY(thread && hazard_own(thread->at_hand) == (uintptr_t)object))
+        hazard_withdraw(thread->at_hand, object);
+    else if (object)
         release_in_any_case(object, thread);
-        return;
-    }
-    struct hazard *hazard = thread->at_hand;
-    if (UNLIKELY(hazard_clear_and_look(hazard)))
-        release_after_request(object, hazard);
 }

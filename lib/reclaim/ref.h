@@ -84,6 +84,8 @@ static inline bool inbox_is_idle(struct inbox *inbox)
     return list_is_empty(&inbox->objects) && !atomic_load_explicit(&inbox->parked, memory_order_relaxed);
 }
 
+void inbox_push(struct inbox *inbox, struct object *object); /* or has it adopted */
+
 /* One object, or NULL. The caller keeps other threads from popping, or objects from being freed. */
 struct object *inbox_pop(struct inbox *inbox);
 
@@ -123,10 +125,9 @@ void hazards_choose_fence(void);             /* once for the process, before any
 void hazards_prepare(struct thread *thread); /* for a record that has just been taken */
 void hazards_fence_all_threads(void);
 
-/* Relaxed: only its own thread writes it. */
 static ALWAYS_INLINE uintptr_t hazard_own(const struct hazard *hazard)
 {
-    return atomic_load_explicit(&hazard->named, memory_order_relaxed);
+    return LOAD_OWN(uintptr_t, &hazard->named);
 }
 
 /* Makes the hazard at hand a free one. False if all are in use. */
@@ -148,44 +149,43 @@ static ALWAYS_INLINE struct hazard *hazard_fill(struct thread *thread, struct ob
     return hazard;
 }
 
-void record_become_recent(struct thread *thread);
-
 /* For an object that may be freed at any moment. Afterwards the caller checks that it has not been dropped,
  * and then has a reference; otherwise it calls hazard_withdraw(). scan.h shows why that is enough. */
 static ALWAYS_INLINE struct hazard *hazard_publish(struct thread *thread, struct object *object)
 {
     struct hazard *hazard = hazard_fill(thread, object);
     FULL_FENCE(); /* pairs with those of objects_collect() and summarize_hazards() */
-    if (UNLIKELY(!(atomic_load_explicit(&thread->group->recent, memory_order_relaxed) & thread->bit)))
-        record_become_recent(thread);
+    if (UNLIKELY(!(atomic_load_explicit(&thread->group->recent, memory_order_relaxed) & thread->bit))) {
+        atomic_fetch_or_explicit(&thread->group->recent, thread->bit, memory_order_relaxed);
+        FULL_FENCE(); /* as above */
+    }
     PAUSE(ref_published);
     return hazard;
 }
 
-bool hazard_answer(struct hazard *hazard);
+extern HIDDEN uintptr_t no_request; /* REQUEST_NONE or REQUEST_NONE_YET */
 
-/* The first half of hazard_clear(). If it returns true, the second is hazard_answer(). */
-static ALWAYS_INLINE bool hazard_clear_and_look(struct hazard *hazard)
+/* C3 of scan.h. */
+static ALWAYS_INLINE bool hazard_answer(struct hazard *hazard)
 {
-    PAUSE(ref_clearing);
-    atomic_store_explicit(&hazard->named, 0, memory_order_release); /* pairs with the scan */
-    atomic_signal_fence(memory_order_seq_cst); /* hazards_fence_all_threads() makes this a full fence */
-    return atomic_load_explicit(&hazard->request, memory_order_relaxed) != REQUEST_NONE;
+    /* Release: pairs with the scan's request, which then sees the clear. */
+    return atomic_exchange_explicit(&hazard->request, no_request, memory_order_release) == REQUEST_TAKEN;
 }
 
 /* Returns whether a scan had taken the hazard over. The caller then has a reference in the count. */
 static ALWAYS_INLINE bool hazard_clear(struct hazard *hazard)
 {
-    return UNLIKELY(hazard_clear_and_look(hazard)) && hazard_answer(hazard);
+    PAUSE(ref_clearing);
+    atomic_store_explicit(&hazard->named, 0, memory_order_release); /* pairs with the scan */
+    atomic_signal_fence(memory_order_seq_cst); /* hazards_fence_all_threads() makes this a full fence */
+    return UNLIKELY(atomic_load_explicit(&hazard->request, memory_order_relaxed)) && hazard_answer(hazard);
 }
 
-/* Gives up a hazard that named `object`. False if that took a release, which may have run a destructor. */
-static ALWAYS_INLINE bool hazard_withdraw(struct hazard *hazard, struct object *object)
+/* Gives up a hazard that named `object`. Like any release, it may call the `adopt` of a closed inbox. */
+static ALWAYS_INLINE void hazard_withdraw(struct hazard *hazard, struct object *object)
 {
-    if (LIKELY(!hazard_clear(hazard)))
-        return true;
-    object_release(object, 1);
-    return false;
+    if (UNLIKELY(hazard_clear(hazard)))
+        object_release(object, 1);
 }
 
 #endif

@@ -23,7 +23,6 @@ static void check_short_cuts(const canon_key *key, canon_bytes encoding, bool is
         assert_int_equal(key_request_hint(&request).size, 0);
     if (key_is_name_and_bytes(key)) {
         assert_int_equal(key_hash_of_name_and_bytes(key->name, key->bytes), request.hash);
-        assert_int_equal(key_matches_name_and_bytes(key->name, key->bytes, encoding), is_equal);
         if (key->name.size == 0)
             assert_int_equal(key_hash_of_bytes(key->bytes), request.hash);
     }

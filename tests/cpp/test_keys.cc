@@ -237,7 +237,8 @@ TEST(a_made_key_owns_all_that_it_was_made_from)
 
 TEST(making_a_broken_key_is_an_error)
 {
-    canon_value endless = canon_value_list(&endless, 1);
+    canon_value endless = {};
+    endless = canon_value_list(&endless, 1);
     CHECK(status_of([&] { canon::make_key("f", {canon_attr_value("l", endless)}); }) == CANON_LIMIT);
     CHECK(status_of([&] { canon::make_key("f", {canon_attr_bytes("s", "", SIZE_MAX)}); }) == CANON_LIMIT);
     auto no_data = canon::make_key("f", {canon_attr_bytes("s", nullptr, 3)});

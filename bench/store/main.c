@@ -237,6 +237,17 @@ static void time_first_loads(void)
     time_loads("load-first", 1000, true);
 }
 
+/* As after a folder has been copied without the lock file, which holds its tally. */
+static double time_first_save(struct subject *subject)
+{
+    char lock[PATH_MAX];
+    snprintf(lock, sizeof lock, "%s/%s/canon.lock", scratch, subject->name);
+    close_store(subject);
+    REQUIRE(unlink(lock) == 0);
+    open_store(subject, CANON_UNLIMITED);
+    return run_round(subject, 1);
+}
+
 /* Both folders are full, and each round is long enough to take in several evictions. */
 static void time_saves(void)
 {
@@ -248,8 +259,19 @@ static void time_saves(void)
         run_round(&subjects[i], entries + 1000);
     }
     compare("save", &subjects[0], &subjects[1], 1000);
+    for (int i = 0; i < 2; i++) {
+        canon_store_stats stats = {.size = sizeof stats};
+        canon_store_get_stats(subjects[i].store, &stats);
+        REQUIRE(stats.saves == subjects[i].next);
+    }
+    struct figures firsts;
+    for (int i = 0; i < ROUNDS; i++) {
+        firsts.bases[i] = time_first_save(&subjects[0]);
+        firsts.others[i] = time_first_save(&subjects[1]);
+    }
+    print_rows("save-first", &subjects[0], &subjects[1], &firsts);
     for (int i = 0; i < 2; i++)
-        REQUIRE(close_store(&subjects[i]).saves == subjects[i].next);
+        close_store(&subjects[i]);
 }
 
 static void time_hits(void)

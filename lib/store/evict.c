@@ -32,16 +32,21 @@ static canon_status read_total(struct eviction *eviction)
     return CANON_OK;
 }
 
-/* The tally has gaps in a new folder, and in one that was copied without its lock file. */
+/* The tally has gaps in a new folder, and in one that was copied without its lock file. A large one is
+ * counted over several saves, unless it must first be known to have what is owed. */
 static canon_status count_unknown_shards(struct eviction *eviction)
 {
     canon_status status = read_total(eviction);
+    size_t counted = 0;
     for (unsigned shard = 0; shard < SHARD_COUNT && status == CANON_OK; shard++) {
         if (eviction->figures[shard] != FIGURE_UNKNOWN)
             continue;
-        struct listing unused = listing_empty(eviction->allocator);
-        status = shard_recount(eviction->tally, shard, PATIENCE, &unused, eviction->error);
-        sink_free(&unused.entries);
+        if (counted >= SAMPLE_ENTRIES && eviction->total >= eviction->owed)
+            break;
+        struct listing listing = listing_empty(eviction->allocator);
+        status = shard_recount(eviction->tally, shard, PATIENCE, &listing, eviction->error);
+        counted += listing_count(&listing);
+        sink_free(&listing.entries);
         if (status == CANON_OK)
             status = read_total(eviction);
     }

@@ -90,7 +90,7 @@ static canon_status begin_part(struct save *save, int *out_fd)
     uint64_t figures[FIGURE_COUNT];
     if (!tally_read(tally, figures))
         return store_fail_errno(save->error, "read " LOCK_FILE);
-    /* An unknown figure is recounted before anything is written, and then includes this file. */
+    /* An unknown figure is soon recounted, and then includes this file. */
     if (figures[shard] != FIGURE_UNKNOWN &&
         !tally_write(tally, shard, (figures[shard] ? figures[shard] : 1) + save->blocks))
         return store_fail_errno(save->error, "write " LOCK_FILE);

@@ -119,9 +119,9 @@ static void test_a_large_folder_evicts_its_older_entries_from_a_sample(void **st
     plant_entries(PLANTED);
     struct host host = {.layers = {{.max_bytes = PLANTED * BLOCK}}};
     host_open(&host);
-    assert_true(host_get(&host, PLANTED));
+    assert_true(host_get_range(&host, PLANTED, 3)); /* which count the folder */
     store_fault = count_examined;
-    for (int i = 1; i < 300; i++) {
+    for (int i = 3; i < 300; i++) {
         examined = 0;
         assert_true(host_get(&host, PLANTED + i));
         assert_in_range(examined, 0, 1300);
@@ -129,6 +129,27 @@ static void test_a_large_folder_evicts_its_older_entries_from_a_sample(void **st
     assert_in_range(take_census(rig.folder).bytes, PLANTED * BLOCK / 10 * 9, PLANTED * BLOCK);
     for (int number = PLANTED / 2; number < PLANTED + 300; number++)
         assert_true(exists(entry_path(number).text));
+    host_close(&host);
+}
+
+static void test_a_large_folder_without_a_tally_is_counted_over_several_saves(void **state)
+{
+    (void)state;
+    enum {
+        PLANTED = 6000
+    };
+    plant_entries(PLANTED);
+    struct host host = {0};
+    host_open(&host);
+    store_fault = count_examined;
+    unsigned in_all = 0;
+    for (int i = 0; i < 10; i++) {
+        examined = 0;
+        assert_true(host_get(&host, PLANTED + i));
+        assert_in_range(examined, 0, 2500);
+        in_all += examined;
+    }
+    assert_true(in_all >= PLANTED && examined < 10);
     host_close(&host);
 }
 
@@ -410,6 +431,7 @@ int main(void)
         store_test(test_the_least_recently_used_go_first_and_an_old_salt_ages_out),
         store_test(test_entries_that_are_dated_in_the_future_do_not_crowd_out_new_ones),
         store_test(test_a_large_folder_evicts_its_older_entries_from_a_sample),
+        store_test(test_a_large_folder_without_a_tally_is_counted_over_several_saves),
         store_test(test_a_damaged_tally_and_entries_deleted_by_hand_evict_nothing),
         store_test(test_an_entry_that_could_never_fit_evicts_nothing),
         store_test(test_a_moved_folder_hits_even_without_its_lock_file),

@@ -43,6 +43,9 @@ endif()
 
 function(canon_store_library name type core)
     add_library(${name} ${type} ${sources})
+    if(NOT canon_borrows_packages) # as for libcanon
+        target_compile_options(${name} PRIVATE -fexceptions) # an exception may leave the host's builder
+    endif()
     target_link_libraries(${name} PUBLIC ${core} PRIVATE canon_dep::xxhash ${store_dependencies})
 endfunction()
 

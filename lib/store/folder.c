@@ -14,56 +14,6 @@ enum {
  */
 #define LONGEST_PERIOD SECOND
 
-struct root {
-    int fd;
-    struct sharing sharing;
-};
-
-static canon_status check_root(struct folder *folder, struct root *root, canon_error *error)
-{
-    struct stat status;
-    if (SYS(fstat(root->fd, &status)) != 0)
-        return store_fail_errno(error, "examine the folder");
-    if (!folder->shared)
-        return trust_check(root->fd, &status, &folder->trusted_group, error);
-    root->sharing = sharing_of(&status);
-    folder->last_sharing = (uint64_t)root->sharing.group << 32 | root->sharing.mode;
-    return CANON_OK;
-}
-
-static canon_status make_root(const struct folder *folder, canon_error *error)
-{
-    uint64_t last = folder->last_sharing;
-    struct folder_plan plan = {folder->path, folder->is_in_home, folder->shared,
-                               .before = {(mode_t)(last & UINT32_MAX), (gid_t)(last >> 32)}};
-    return trust_make_folder(&plan, error);
-}
-
-/* Opens the folder by its path, since it may have been deleted or replaced. Without `create`, a missing one
- * gives CANON_NOT_FOUND. */
-static canon_status open_root(struct folder *folder, bool create, struct root *out, canon_error *error)
-{
-    *out = (struct root){.fd = -1};
-    if (!folder->path[0]) {
-        *error = folder->pathless;
-        return CANON_IO_ERROR;
-    }
-    const int flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC;
-    out->fd = SYS(open(folder->path, flags));
-    if (out->fd < 0 && errno == ENOENT) {
-        canon_status status = create ? make_root(folder, error) : CANON_NOT_FOUND;
-        if (status != CANON_OK)
-            return status;
-        out->fd = SYS(open(folder->path, flags));
-    }
-    if (out->fd < 0)
-        return store_fail_errno(error, "open the folder");
-    canon_status status = check_root(folder, out, error);
-    if (status != CANON_OK)
-        close(out->fd);
-    return status;
-}
-
 static int copy_descriptor(const void *fd)
 {
     return SYS(fcntl(*(const int *)fd, F_DUPFD_CLOEXEC, 0));
@@ -77,8 +27,8 @@ static canon_status open_entry(struct folder *folder, uint64_t period, const cha
     if (*out_fd >= 0)
         return CANON_OK;
 
-    struct root root;
-    canon_status status = open_root(folder, false, &root, error);
+    struct folder_root root;
+    canon_status status = folder_open_root(folder, false, &root, error);
     if (status != CANON_OK) {
         folder->root_period = 0;
         return status;
@@ -144,23 +94,6 @@ static canon_status folder_load(void *self, struct layer_reading *reading, canon
     return status;
 }
 
-canon_status folder_open_tally(struct folder *folder, struct tally *out, canon_error *error)
-{
-    struct root root;
-    canon_status status = open_root(folder, true, &root, error);
-    if (status == CANON_OK && !tally_open(out, root.fd, root.sharing, true)) {
-        status = store_fail_errno(error, "open " LOCK_FILE);
-        close(root.fd);
-    }
-    return status;
-}
-
-void folder_close_tally(struct tally *tally)
-{
-    tally_close(tally);
-    close(tally->root);
-}
-
 static canon_status unlink_entry(int root, const canon_fingerprint *name, canon_error *error)
 {
     if (SYS(unlinkat(root, path_of_file(name, ENTRY_SUFFIX).text, 0)) != 0 && errno != ENOENT)
@@ -183,8 +116,8 @@ static canon_status folder_remove(void *self, const canon_fingerprint *name, can
 {
     struct folder *folder = self;
     folder->changes++;
-    struct root root;
-    canon_status status = open_root(folder, false, &root, error);
+    struct folder_root root;
+    canon_status status = folder_open_root(folder, false, &root, error);
     if (status != CANON_OK)
         return status;
     struct tally tally;

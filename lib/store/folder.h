@@ -1,5 +1,4 @@
-/* The layer that keeps one file for each entry. files.h has the layout, and tally.h the locks. folder.c
- * opens, loads and leases, and folder_save.c saves. */
+/* The layer that keeps one file for each entry. files.h has the layout, and tally.h the locks. */
 #ifndef CANON_LIB_STORE_FOLDER_H
 #define CANON_LIB_STORE_FOLDER_H
 
@@ -30,6 +29,16 @@ struct folder {
     canon_error pathless; /* why `path` is empty, if it is */
     char path[PATH_MAX];
 };
+
+struct folder_root {
+    int fd; /* for the caller to close */
+    struct sharing sharing;
+};
+
+/* Opens the folder by its path, since it may have been deleted or replaced. Without `create`, a missing one
+ * gives CANON_NOT_FOUND. */
+canon_status folder_open_root(struct folder *folder, bool create, struct folder_root *out,
+                              canon_error *error);
 
 /* Opens the lock file, and makes it and the folder if need be. On CANON_OK the caller closes it. */
 canon_status folder_open_tally(struct folder *folder, struct tally *out, canon_error *error);

@@ -1,4 +1,5 @@
 /* Forgetting, as the host asks of the store or of its cache. */
+#include "process.h"
 #include "store.h"
 
 canon_status store_remove_entry(canon_store *store, struct store_layer *layer, const canon_key *key,
@@ -20,6 +21,7 @@ static canon_status remove_everywhere(canon_store *store, const canon_key *key,
     /* Noted first for the saves of this process that are under way, and last for those that begin meanwhile.
      */
     forgotten_add_key(&store->forgotten, &store->allocator, &names->own, NO_LAYER_EMPTIED);
+    int cancellation = store_defer_cancellation();
     canon_status first_failure = CANON_OK;
     size_t first_emptied = store->layer_count;
     for (size_t i = store->layer_count; i-- > 0;) {
@@ -36,6 +38,7 @@ static canon_status remove_everywhere(canon_store *store, const canon_key *key,
             first_failure = status;
     }
     forgotten_add_key(&store->forgotten, &store->allocator, &names->own, first_emptied);
+    store_restore_cancellation(cancellation);
     return first_failure;
 }
 

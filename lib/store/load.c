@@ -47,6 +47,22 @@ static canon_status check_entry(const struct search *search, struct look *look, 
     return look->ttl_ns ? CANON_OK : CANON_NOT_FOUND;
 }
 
+void miss_end_wait(struct search *search, canon_status status)
+{
+    if (!search->wait_began)
+        return;
+    canon_store *store = search->lease->store;
+    uint64_t waited = store_monotonic_ns() - search->wait_began;
+    search->wait_began = 0;
+    store_process_lock();
+    store->stats.waits++;
+    store->stats.timeouts += status == CANON_TIMED_OUT;
+    store->stats.wait_ns += waited;
+    store_process_unlock();
+    store_report(store,
+                 (canon_event){.kind = CANON_EVENT_STORE_WAITED, status, search->key, .duration_ns = waited});
+}
+
 static canon_status give_to_host(struct search *search, struct look *look, const struct stored_entry *entry)
 {
     canon_store *store = search->lease->store;

@@ -1,6 +1,7 @@
 #include "miss.h"
 
 #include "clock.h"
+#include "process.h"
 
 static void free_lease(canon_store_lease *lease, bool is_unshared)
 {
@@ -73,6 +74,7 @@ static canon_status begin(canon_store *store, const canon_key *key, uint64_t wai
     lease->began_boot_ns = store_boot_ns();
     store->lease_count++;
 
+    int cancellation = store_defer_cancellation();
     canon_status status = identify_key(lease, key);
     if (status == CANON_OK) {
         struct search search = {lease, lease->key ? lease->key : key, result, 0};
@@ -90,6 +92,7 @@ static canon_status begin(canon_store *store, const canon_key *key, uint64_t wai
     }
     if (!*out_lease)
         free_lease(lease, false);
+    store_restore_cancellation(cancellation);
     return status;
 }
 
@@ -119,16 +122,42 @@ bool canon_store_end(canon_store_lease *lease, const canon_result *result)
 {
     if (!lease)
         return false;
+    int cancellation = store_defer_cancellation();
     bool is_saved = result && has_writable_layer(lease->store) && miss_save_result(lease, result);
     /* After an invalidation, the next build can be shared. */
     free_lease(lease, !lease->is_invalidated);
+    store_restore_cancellation(cancellation);
     return is_saved;
 }
 
 void canon_store_abandon(canon_store_lease *lease)
 {
-    if (lease)
-        free_lease(lease, false);
+    if (!lease)
+        return;
+    int cancellation = store_defer_cancellation();
+    free_lease(lease, false);
+    store_restore_cancellation(cancellation);
+}
+
+static void abandon_at(canon_store_lease *const *lease)
+{
+    canon_store_abandon(*lease);
+}
+
+/* The lease is abandoned if the builder gives up, throws, or has its thread cancelled. */
+static canon_status build_under_lease(const canon_stored_builder *stored, canon_store_lease *lease,
+                                      const canon_key *key, canon_result *result, canon_error *error)
+{
+    __attribute__((cleanup(abandon_at))) canon_store_lease *unended = lease;
+    const canon_claim *claim = result->claim;
+    canon_status status = stored->build(stored->user, key, result, error);
+    if (status == CANON_CANCELLED || !unended)
+        return status;
+    if (claim && canon_claim_is_disowned(claim))
+        lease->is_invalidated = true;
+    unended = NULL; /* NOLINT(clang-analyzer-deadcode.DeadStores): abandon_at() reads it */
+    canon_store_end(lease, status == CANON_OK ? result : NULL);
+    return status;
 }
 
 canon_status canon_store_build(void *stored_builder, const canon_key *key, canon_result *result,
@@ -146,15 +175,5 @@ canon_status canon_store_build(void *stored_builder, const canon_key *key, canon
         canon_claim_give_up(claim);
         return store_fail(error, status, "another process is building the key");
     }
-    if (status != CANON_NOT_FOUND)
-        return status;
-
-    status = stored->build(stored->user, key, result, error);
-    if (lease && claim && canon_claim_is_disowned(claim))
-        lease->is_invalidated = true;
-    if (status == CANON_CANCELLED)
-        canon_store_abandon(lease);
-    else
-        canon_store_end(lease, status == CANON_OK ? result : NULL);
-    return status;
+    return status == CANON_NOT_FOUND ? build_under_lease(stored, lease, key, result, error) : status;
 }

@@ -61,11 +61,11 @@ enum finding {
 enum finding miss_load_from_layer(struct search *search, size_t index);
 bool miss_load(struct search *search);
 
-/* For a search that has found nothing. Returns as canon_store_begin_within() does. */
-canon_status miss_lease_or_wait(struct search *search, uint64_t wait_ns, uint64_t timeout_ns);
-
 /* Counts and reports the search's wait, if it has waited. */
 void miss_end_wait(struct search *search, canon_status status);
+
+/* For a search that has found nothing. Returns as canon_store_begin_within() does. */
+canon_status miss_lease_or_wait(struct search *search, uint64_t wait_ns, uint64_t timeout_ns);
 
 /* Gives up the leases. With `is_unshared`, the waiters at each layer that has no entry all build. */
 void miss_release(canon_store_lease *lease, bool is_unshared);

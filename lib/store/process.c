@@ -21,6 +21,18 @@ void store_process_unlock(void)
     pthread_mutex_unlock(&process_mutex);
 }
 
+int store_defer_cancellation(void)
+{
+    int before = PTHREAD_CANCEL_ENABLE;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+    return before;
+}
+
+void store_restore_cancellation(int before)
+{
+    pthread_setcancelstate(before, &(int){0});
+}
+
 static void before_fork(void)
 {
     store_process_lock();

@@ -15,6 +15,11 @@ bool store_process_init(void);
 void store_process_lock(void);
 void store_process_unlock(void);
 
+/* Most system calls are points of cancellation, at which a thread would keep its locks and leases for good.
+ * So each way into the store puts cancellation off. The second takes what the first returned. */
+int store_defer_cancellation(void);
+void store_restore_cancellation(int before);
+
 /* It starts with an `fd` of -1, and must not move while it is open. */
 struct descriptor {
     _Atomic int fd; /* -1 if closed, as it is in a child */

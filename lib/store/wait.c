@@ -95,22 +95,6 @@ void miss_release(canon_store_lease *lease, bool is_unshared)
     }
 }
 
-void miss_end_wait(struct search *search, canon_status status)
-{
-    if (!search->wait_began)
-        return;
-    canon_store *store = search->lease->store;
-    uint64_t waited = store_monotonic_ns() - search->wait_began;
-    search->wait_began = 0;
-    store_process_lock();
-    store->stats.waits++;
-    store->stats.timeouts += status == CANON_TIMED_OUT;
-    store->stats.wait_ns += waited;
-    store_process_unlock();
-    store_report(store,
-                 (canon_event){.kind = CANON_EVENT_STORE_WAITED, status, search->key, .duration_ns = waited});
-}
-
 enum outcome {
     OUTCOME_BUSY,
     OUTCOME_NEXT_LAYER, /* with the lease, or past a layer that has failed */

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "server.h"
+#include "support/gate.h"
 
 enum {
     WAITERS = 5
@@ -169,6 +170,31 @@ static void test_one_waiter_builds_when_a_build_is_given_up(void **state)
     host_close(&host);
 }
 
+static void *cancel_self_and_look_up(void *host)
+{
+    pthread_cancel(pthread_self());
+    host_get(host, 1);
+    return NULL;
+}
+
+static void notice_cancellation(struct host *host)
+{
+    (void)host;
+    pthread_testcancel();
+}
+
+static void test_a_cancelled_thread_gets_as_far_as_its_builder_and_keeps_no_lease(void **state)
+{
+    (void)state;
+    struct host host = {.in_build = notice_cancellation};
+    void *ending = NULL;
+    host_open(&host);
+    pthread_join(start_thread(cancel_self_and_look_up, &host), &ending);
+    assert_true(ending == PTHREAD_CANCELED && host.builds == 1);
+    assert_true(host_get(&host, 1) && host_stats(&host).waits == 0);
+    host_close(&host);
+}
+
 enum {
     WAIT_MS = 300
 };
@@ -265,6 +291,7 @@ int main(int argc, char **argv)
         server_test(test_a_thread_does_not_wait_for_its_own_lease),
         server_test(test_waiters_build_side_by_side_when_a_build_fails_or_is_not_saved),
         server_test(test_one_waiter_builds_when_a_build_is_given_up),
+        server_test(test_a_cancelled_thread_gets_as_far_as_its_builder_and_keeps_no_lease),
         server_test(test_when_the_wait_runs_out_one_waiter_takes_over_and_the_rest_go_on_waiting),
         server_test(test_short_timeouts_add_up_to_one_wait),
         store_test(test_a_backend_whose_every_lease_is_busy_is_not_waited_for_without_end),

@@ -17,7 +17,7 @@ typedef enum canon_forget {
     /* canon_cache_invalidate(); and canon_cache_invalidate_value(), unless the key has a newer value or
      * build by now. */
     CANON_FORGET_KEY = 1,
-    CANON_FORGET_REPLACED = 2, /* the key's earlier values, by canon_cache_put() */
+    CANON_FORGET_REPLACED = 2, /* the key's earlier values, by a put, or as a refresh begins */
     CANON_FORGET_NAME = 3,     /* every key with the `name` of `key`, whose other fields are zero */
     CANON_FORGET_ALL = 4       /* `key` is NULL */
 } canon_forget;

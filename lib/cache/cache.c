@@ -145,10 +145,10 @@ static canon_cache_usage measure_usage(canon_cache *cache, uint64_t *out_entries
 static bool is_in_use(canon_cache *cache, uint64_t *out_entries)
 {
     cache_destroy_dead(cache); /* first, since a dead value may hold an owner */
-    if (atomic_load(&cache->holds) > 1)
+    if (atomic_load(&cache->holds) % CALL_HOLD > 1)
         return true;
     canon_cache_usage usage = measure_usage(cache, out_entries);
-    return usage.building || usage.held || usage.awaiting || atomic_load(&cache->holds) > 1;
+    return usage.building || usage.held || usage.awaiting || atomic_load(&cache->holds) % CALL_HOLD > 1;
 }
 
 canon_status canon_cache_destroy(canon_cache *cache)
@@ -165,6 +165,7 @@ canon_status canon_cache_destroy(canon_cache *cache)
         if (!entries)
             break;
     }
+    atomic_store(&cache->holds, 1);
     cache_let_go(cache);
     return CANON_OK;
 }

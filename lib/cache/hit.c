@@ -141,6 +141,7 @@ static NO_INLINE canon_ref *hit_with_care(canon_cache *cache, const canon_key *k
         array = atomic_load_explicit(&view->array, memory_order_acquire); /* as above */
         if (!bookmark_is(thread, view->bookmark, array))
             array = bookmark_array(view, thread);
+        PAUSE(index_reading);
         struct index_search search = index_search_begin(array, hash);
         for (_Atomic(uintptr_t) *slot = NULL;
              !is_found && !is_taken_over && index_search_next(&search, &slot);) {
@@ -360,6 +361,8 @@ static NO_INLINE canon_status finish_by_key(const struct call *call)
 static NO_INLINE canon_status look_up_with_care(const struct call *call, uint64_t hash,
                                                 const struct entry *candidate)
 {
+    if (is_candidate(candidate) && candidate->hash == hash && has_key_in_any_form(candidate, call->key))
+        return finish_by_key(call);
     canon_ref *ref = hash && candidate != NO_CANDIDATE
                          ? hit_with_care(call->cache, call->key, hash, has_key_in_any_form)
                          : NULL;
@@ -420,7 +423,7 @@ static NO_INLINE canon_status look_up_fields(const struct call *call, struct thr
         has_key = is_candidate(entry) && hint.size && entry->key_form == KEY_HINTED + hint.size &&
                   memcmp(entry_encoded(entry)->data, hint.data, hint.size) == 0;
     }
-    if (LIKELY(has_key) || (is_candidate(entry) && has_key_in_any_form(entry, call->key)))
+    if (LIKELY(has_key))
         return hit_by_key(call, thread, entry);
     return look_up_with_care(call, hash, entry);
 }

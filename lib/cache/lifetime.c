@@ -20,15 +20,31 @@ void cache_free(canon_cache *cache)
     atomic_fetch_sub(&context->dependents, 1); /* pairs with canon_context_destroy() */
 }
 
-void cache_let_go(canon_cache *cache)
+static void give_up_holds(canon_cache *cache, uint64_t holds)
 {
     ASSERT(!lock_any_is_held());
-    if (atomic_fetch_sub(&cache->holds, 1) != 1)
+    if (atomic_fetch_sub(&cache->holds, holds) != holds)
         return;
     canon_cache_options options = cache->options;
     cache_free(cache);
     if (options.freed)
         options.freed(options.user);
+}
+
+void cache_let_go(canon_cache *cache)
+{
+    give_up_holds(cache, 1);
+}
+
+canon_cache *cache_begin_call(canon_cache *cache)
+{
+    atomic_fetch_add(&cache->holds, CALL_HOLD);
+    return cache;
+}
+
+void cache_end_call(canon_cache *const *cache)
+{
+    give_up_holds(*cache, CALL_HOLD);
 }
 
 void cache_count_destroyed(canon_cache *cache, struct shard *shard, uint64_t bytes)

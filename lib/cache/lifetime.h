@@ -35,11 +35,17 @@ static inline void cache_let_go_on_leaving(canon_cache *const *cache)
         cache_let_go(*cache);
 }
 
-/* Holds the cache for the rest of the scope. It is for a call that has only the handle and runs callbacks,
- * since one of those may give the handle up. */
-#define HOLD_CACHE(cache)                                                                       \
-    canon_cache *const held_cache ON_LEAVING(cache_let_go_on_leaving) __attribute__((unused)) = \
-        cache_retained(cache)
+/* In `holds`, for a call that has only the handle and runs callbacks, one of which may give the handle up. It
+ * does not stand in the way of canon_cache_destroy(): such a call cannot be under way then, unless its thread
+ * was lost in a fork(). */
+#define CALL_HOLD (UINT64_C(1) << 44)
+
+canon_cache *cache_begin_call(canon_cache *cache);
+void cache_end_call(canon_cache *const *cache);
+
+/* For the rest of the scope. */
+#define HOLD_CACHE(cache) \
+    canon_cache *const held_cache ON_LEAVING(cache_end_call) __attribute__((unused)) = cache_begin_call(cache)
 
 /* Also takes a cache that is only partly made. It has no entry. */
 void cache_free(canon_cache *cache);

@@ -772,6 +772,8 @@ static canon_status end_prepared(canon_claim *claim, struct ending *ending)
     struct work work;
     work_begin(&work, cache, URGENCY_NONE);
     work.help = FEW;
+    if (room_may_have_expired_exempt(&work) && ending->is_kept)
+        room_expire_for(&work, shard, charge_for(claim, ending) + sizeof(struct extra));
     if (UNLIKELY(ending->is_put)) {
         canon_status status = begin_put(&work, shard, claim);
         if (status != CANON_OK)

@@ -19,6 +19,11 @@ struct demand {
     bool is_for_live_bytes;       /* a held value then counts even once it is dropped, so none is evicted */
 };
 
+static uint64_t excess_of(uint64_t bytes, uint64_t bound)
+{
+    return bytes - least_of(bytes, bound);
+}
+
 static inline bool budget_fits(const struct work *work, const struct demand *demand)
 {
     canon_cache *cache = work->cache;
@@ -163,6 +168,16 @@ static bool make_room(struct work *work, struct shard *home, const struct demand
     return fits;
 }
 
+void room_expire_for(struct work *work, struct shard *shard, uint64_t bytes)
+{
+    canon_cache *cache = work->cache;
+    work_lock(work, shard);
+    struct amount ceiling = {excess_of(cache->bound.entries, 1), excess_of(cache->bound.bytes, bytes)};
+    expire_for_room(work, shard, &(struct demand){&ceiling, no_limit, true});
+    work_settle(work, shard);
+    shard_unlock(shard);
+}
+
 static NO_INLINE void count_owned(struct entry *entry, uint64_t entries, uint64_t bytes)
 {
     atomic_fetch_add(&entry->owner->entries, entries);
@@ -284,11 +299,6 @@ static void begin_counting_live_bytes(canon_cache *cache)
 static uint64_t lead_of(uint64_t a, uint64_t b)
 {
     return (int64_t)(a - b) > 0 ? a - b : 0;
-}
-
-static uint64_t excess_of(uint64_t bytes, uint64_t bound)
-{
-    return bytes - least_of(bytes, bound);
 }
 
 static uint64_t live_bytes(canon_cache *cache)
@@ -458,6 +468,8 @@ canon_status canon_claim_reserve(canon_claim *claim, uint64_t bytes)
             cache_destroy_released(cache, URGENCY_THOROUGH);
         struct work work;
         work_begin(&work, cache, URGENCY_OWN);
+        if (room_may_have_expired_exempt(&work))
+            room_expire_for(&work, home, bytes);
         work_lock(&work, home);
         canon_status status = check_reservation(&work, home, claim, bytes);
         if (status == CANON_OK)

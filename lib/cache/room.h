@@ -4,7 +4,7 @@
  * and lowering a bound are one operation: charge the budget, then evict until it fits. A call nets what it
  * evicts against its charge before it writes either, so nobody can take the room that it is making, and a
  * swap of equal sizes writes nothing. Expired entries go first. Then victims come from the key's own shard,
- * and from the others in turn.
+ * and from the others in turn. While a call is in another shard, the budget is over the bound by its charge.
  *
  * A reservation is about the bytes that are alive, which are the budget, the dropped values that are held
  * (`held_bytes`), and those on their way to the destructor. From a cache's first reservation on, they are
@@ -32,6 +32,16 @@ void room_admit(struct work *work, struct shard *shard, struct entry *entry, can
 
 /* Gives back so much of a claim's reservation, and returns the bytes that no longer count as made. */
 uint64_t room_unreserve(struct work *work, canon_claim *claim, uint64_t bytes);
+
+/* An exempt value counts as unevictable, so those that have expired go before anything is judged not to fit.
+ */
+static inline bool room_may_have_expired_exempt(const struct work *work)
+{
+    return UNLIKELY(work->now_ns) && atomic_load(&work->cache->exempt_entries) != 0;
+}
+
+/* Outside any lock: expires entries until one more of so many bytes fits. */
+void room_expire_for(struct work *work, struct shard *shard, uint64_t bytes);
 
 /* Outside any lock. Returns whether it lowered either. */
 bool room_set_bounds(canon_cache *cache, struct amount bound);

@@ -146,9 +146,12 @@ canon_status canon_cache_refresh(canon_cache *cache, const canon_key *key, canon
         status = claim_start(claim);
     else
         claim_discard(claim);
-    if (status == CANON_OK)
-        *out_claim = claim;
-    return status;
+    if (status != CANON_OK)
+        return status;
+    tiers_tell(&cache->tiers, CANON_FORGET_REPLACED,
+               key); /* or the old value could come back after an eviction */
+    *out_claim = claim;
+    return CANON_OK;
 }
 
 static bool refuses_now(canon_cache *cache, const canon_claim *claim)

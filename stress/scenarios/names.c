@@ -5,7 +5,7 @@
 /* The number's own bytes, NULs and all, and then padding whose length varies. */
 canon_bytes name_write(struct name *name, uint64_t number)
 {
-    size_t padding = number % (sizeof name->text - sizeof number);
+    size_t padding = number % NAME_SIZES;
     memcpy(name->text, &number, sizeof number);
     memset(name->text + sizeof number, 'x', padding);
     return (canon_bytes){name->text, sizeof number + padding};

@@ -4,8 +4,12 @@
 
 #include "harness/stress.h"
 
+enum {
+    NAME_SIZES = 56 /* numbers that differ by this have names of one size */
+};
+
 struct name {
-    char text[64];
+    char text[sizeof(uint64_t) + NAME_SIZES];
 };
 
 /* Points into `name`. */

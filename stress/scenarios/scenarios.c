@@ -12,6 +12,8 @@ const struct scenario *const scenarios[] = {
     &live_values,
     &subscribe,
     &full_device,
+    &shards,
+    &giving_up,
     &footprint,
     &refresh_idle,
     &nested,

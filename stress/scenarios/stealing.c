@@ -68,7 +68,7 @@ static void look_up(unsigned number)
         check_is_the_one_value(number, canon_ref_value(ref));
     } else if (status == CANON_BUILD_FAILED) {
         CHECK((uint64_t)error.code >= oldest_allowed);
-        CHECK(ref ? lookup.wants_payload : !lookup.wants_payload || lookup.outcome == CANON_OUTCOME_BUILT);
+        CHECK_EQUAL(ref != NULL, lookup.wants_payload && lookup.outcome != CANON_OUTCOME_BUILT);
         CHECK(!ref || payload_hold(ref, number)->content == (uint64_t)error.code);
     } else if (only_waits) {
         CHECK(!ref && (status == CANON_NOT_FOUND || (status == CANON_CYCLE && depth > 0)));

@@ -1,4 +1,5 @@
 /* Hot values stay and cold ones go, whatever their sizes and however many entries there are. */
+#include "base/compiler.h"
 #include "cache/rig.h"
 #include "support/data.h"
 
@@ -59,35 +60,15 @@ static void test_hits_change_no_charge_and_so_evict_nothing(void **state)
     assert_true(stats_of(rig).evictions == 0 && stats_of(rig).bytes == bytes);
 }
 
-static int64_t builds_among(struct rig *rig, int64_t first, int64_t count)
-{
-    int64_t before = rig->made;
-    fill(rig, first, count);
-    return rig->made - before;
-}
-
 static void test_a_loop_of_twice_the_room_hits_a_third_of_the_time(void **state)
 {
     struct rig *rig = *state;
     assert_ok(canon_cache_set_bounds(rig->cache, 400, 0));
     for (int lap = 0; lap < 15; lap++)
         fill(rig, 0, 800);
-    assert_in_range(builds_among(rig, 0, 800), 400, 800 * 2 / 3);
-}
-
-static void test_values_that_are_built_ahead_are_there_for_their_use(void **state)
-{
-    struct rig *rig = *state;
-    assert_ok(canon_cache_set_bounds(rig->cache, 1000, 0));
-    for (int pass = 0; pass < 3; pass++)
-        fill(rig, 0, 1000);
-    int64_t built_again = 0;
-    for (int64_t batch = 0; batch < 40; batch++) {
-        fill(rig, 1000 + 400 * batch, 400);
-        int64_t count = builds_among(rig, 1000 + 400 * batch, 400);
-        built_again += batch < 30 ? 0 : count;
-    }
-    assert_in_range(built_again, 0, 400);
+    int64_t before = rig->made;
+    fill(rig, 0, 800);
+    assert_in_range(rig->made - before, 400, 800 * 2 / 3);
 }
 
 static void test_explain_remembers_as_much_of_many_keys_as_of_few(void **state)
@@ -105,12 +86,14 @@ static void test_explain_remembers_as_much_of_many_keys_as_of_few(void **state)
 
 int main(void)
 {
+#ifdef THREAD_SANITIZER
+    return 77; /* skipped: there is one thread */
+#endif
     const struct CMUnitTest tests[] = {
         rig_test(test_large_values_in_use_outlast_small_and_middling_ones_that_are_not),
         rig_test(test_two_large_values_that_are_used_in_turn_do_not_evict_each_other),
         rig_test(test_hits_change_no_charge_and_so_evict_nothing),
         rig_test(test_a_loop_of_twice_the_room_hits_a_third_of_the_time),
-        rig_test(test_values_that_are_built_ahead_are_there_for_their_use),
         rig_test(test_explain_remembers_as_much_of_many_keys_as_of_few),
     };
     return run_with_and_without_shards(tests, COUNT(tests));

@@ -86,11 +86,11 @@ static struct plan failing_with(_Atomic int *count, uint64_t ttl_ns)
         CANON_UNSUPPORTED};
 }
 
-static void test_a_payload_that_nobody_wants_is_destroyed_inside_the_call(void **state)
+static void test_a_payload_that_nobody_shares_is_destroyed_inside_the_call(void **state)
 {
     struct rig *rig = *state;
     _Atomic int destroyed = 0;
-    assert_null(payload_of(rig, failing_with(&destroyed, 0), false));
+    assert_null(payload_of(rig, failing_with(&destroyed, 0), true));
     assert_int_equal(destroyed, 1);
     canon_claim_fail_with(claim_key(rig, named("K"), NULL), CANON_UNSUPPORTED, NULL, 0, counted(&destroyed));
     assert_int_equal(destroyed, 2);
@@ -118,11 +118,10 @@ static void test_a_remembered_payload_goes_to_those_who_ask_and_outlives_its_fai
 {
     struct rig *rig = *state;
     _Atomic int destroyed = 0, unused = 0;
-    canon_ref *own = payload_of(rig, failing_with(&destroyed, 100), true);
+    assert_null(payload_of(rig, failing_with(&destroyed, 100), true)); /* its own builder has it already */
     canon_ref *later = payload_of(rig, failing_with(&unused, 0), true);
     assert_null(payload_of(rig, failing_with(&unused, 0), false));
-    assert_true(canon_ref_value(own) == &destroyed && canon_ref_value(later) == &destroyed);
-    canon_ref_release(own);
+    assert_true(canon_ref_value(later) == &destroyed);
     rig->now_ns = 100;
     assert_int_equal(get_or_build(rig, named("K"), 1), 1);
     assert_true(trim(rig).held == 1 && destroyed == 0);
@@ -199,7 +198,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         rig_test(test_a_keeper_is_destroyed_in_place_of_its_value),
         rig_test(test_the_keeper_of_a_refused_value_stays_with_the_caller),
-        rig_test(test_a_payload_that_nobody_wants_is_destroyed_inside_the_call),
+        rig_test(test_a_payload_that_nobody_shares_is_destroyed_inside_the_call),
         rig_test(test_a_builder_that_succeeds_has_no_payload),
         rig_test(test_a_remembered_payload_goes_to_those_who_ask_and_outlives_its_failure),
         rig_test(test_a_failure_without_a_payload_gives_none),

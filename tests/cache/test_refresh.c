@@ -183,6 +183,21 @@ static void test_a_refresh_keeps_the_owner_unless_its_result_names_one(void **st
     assert_ok(canon_owner_destroy(second));
 }
 
+static void test_unloading_disowns_a_refresh_and_waits_for_it(void **state)
+{
+    struct rig *rig = *state;
+    canon_owner *owner = new_owner(rig);
+    assert_ok(put(named("K"), (struct recipe){.rig = rig, .owner = owner}));
+    canon_claim *claim = refresh(rig, named("K"));
+    assert_int_equal(canon_owner_unload(owner, CANON_NO_WAIT), CANON_BUSY);
+    canon_status meanwhile = status_of(rig, named("K"));
+    fulfil(claim, (struct recipe){.rig = rig, .number = 2});
+    assert_int_equal(get(rig, named("K")), ABSENT);
+    assert_ok(canon_owner_unload(owner, CANON_NO_WAIT));
+    assert_ok(canon_owner_destroy(owner));
+    assert_int_equal(meanwhile, CANON_NOT_FOUND);
+}
+
 struct swap {
     struct rig *rig;
     canon_claim *claim;
@@ -229,6 +244,7 @@ int main(void)
         rig_test(test_a_refresh_in_a_full_cache_evicts_nothing),
         rig_test(test_an_old_value_that_was_evicted_while_held_does_not_come_back),
         rig_test(test_a_refresh_keeps_the_owner_unless_its_result_names_one),
+        rig_test(test_unloading_disowns_a_refresh_and_waits_for_it),
         rig_test(test_a_lookup_that_meets_the_swap_halfway_finds_the_new_value),
     };
     return run_on_each_table(tests, COUNT(tests));

@@ -1,4 +1,5 @@
 /* Giving up a cache or an owner that is still in use. Whatever lets go last frees it. */
+#include "base/testing.h"
 #include "cache/rig.h"
 #include "support/data.h"
 
@@ -197,6 +198,27 @@ static void test_a_subscription_an_owner_or_a_tier_may_be_the_last(void **state)
     }
 }
 
+static void test_a_destructor_may_give_up_its_own_cache(void **state)
+{
+    struct rig *rig = *state;
+    for (int way = 0; way < 4; way++) {
+        if (way > 0)
+            renew(rig);
+        canon_key key = named("K");
+        canon_ref *ref = hold(key, (struct recipe){.rig = rig});
+        struct value *value = canon_ref_value(ref);
+        value->then_call = release_cache;
+        value->argument = rig;
+        canon_ref_release(ref);
+        fill(rig, 0, 5);
+        assert_ok(way == 0   ? canon_cache_invalidate(rig->cache, &key)
+                  : way == 1 ? put(key, (struct recipe){.rig = rig})
+                  : way == 2 ? canon_cache_set_bounds(rig->cache, CANON_ZERO_BOUND, 0)
+                             : canon_cache_clear(rig->cache));
+        assert_freed(rig);
+    }
+}
+
 static canon_status build_and_release(void *rig, const canon_key *key, canon_result *result,
                                       canon_error *error)
 {
@@ -304,7 +326,6 @@ static void test_a_released_owner_goes_with_its_last_value_or_build(void **state
     assert_true(get(rig, named("own")) == ABSENT && get(rig, named("other")) == 2);
     assert_int_equal(canon_cache_destroy(rig->cache), CANON_BUSY);
     assert_int_equal(take_number(ref), 1); /* and then the teardown can destroy the cache */
-    trim(rig);
 }
 
 static void release_owner(void *owner)
@@ -327,6 +348,57 @@ static void test_a_destructor_may_give_up_its_own_owner(void **state)
     assert_int_equal(alive(rig), 0);
 }
 
+static void test_a_destructor_that_a_lookup_runs_may_give_up_the_cache(void **state)
+{
+    struct rig *rig = *state;
+    for (int way = 0; way < 4; way++) {
+        if (way > 0)
+            renew(rig);
+        canon_ref *ref = hold(named("K"), (struct recipe){.rig = rig, .ttl_ns = 10});
+        struct value *value = canon_ref_value(ref);
+        value->then_call = release_cache;
+        value->argument = rig;
+        if (way % 2) /* it then waits in the inbox, and otherwise expires */
+            invalidate_key(rig, named("K"));
+        canon_ref_release(ref);
+        rig->now_ns += 10;
+        canon_key key = named(testing.shards ? "K" : "other"); /* a miss expires only in its own shard */
+        assert_int_equal(way < 2 ? get(rig, key) : get_or_build(rig, key, 1), ABSENT);
+        assert_freed(rig);
+    }
+}
+
+static bool visit_and_release(void *rig, const canon_key *key, void *value)
+{
+    (void)key, (void)value;
+    release_cache(rig);
+    return true;
+}
+
+static void abandon_and_release(void *rig, canon_status status, canon_ref *ref, canon_claim *claim,
+                                const canon_error *error)
+{
+    (void)status, (void)ref, (void)error;
+    canon_claim_abandon(claim);
+    release_cache(rig);
+}
+
+static void test_a_visitor_or_a_subscriber_may_give_up_its_own_cache(void **state)
+{
+    struct rig *rig = *state;
+    fill(rig, 0, 5);
+    assert_ok(canon_cache_each(rig->cache, visit_and_release, rig));
+    assert_freed(rig);
+
+    renew(rig);
+    canon_key key = named("K");
+    canon_ref *ref = NULL;
+    canon_claim *claim = claim_key(rig, key, NULL), *none = NULL;
+    assert_ok(canon_cache_subscribe(rig->cache, &key, abandon_and_release, rig, NULL, &ref, &none, NULL));
+    canon_claim_abandon(claim);
+    assert_freed(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -339,12 +411,15 @@ int main(void)
         rig_test(test_a_builder_keeps_the_cache_and_its_waiters_are_turned_away),
         rig_test(test_a_waiter_that_wakes_last_frees),
         rig_test(test_a_subscription_an_owner_or_a_tier_may_be_the_last),
+        rig_test(test_a_destructor_may_give_up_its_own_cache),
         rig_test(test_a_builder_may_give_up_its_own_cache),
         rig_test(test_a_chain_of_values_goes_with_its_last_release_and_needs_no_stack),
         rig_test(test_a_value_of_another_cache_may_have_the_last_reference),
         rig_test(test_the_last_callback_may_destroy_the_context),
         rig_test(test_a_released_owner_goes_with_its_last_value_or_build),
         rig_test(test_a_destructor_may_give_up_its_own_owner),
+        rig_test(test_a_destructor_that_a_lookup_runs_may_give_up_the_cache),
+        rig_test(test_a_visitor_or_a_subscriber_may_give_up_its_own_cache),
     };
     return run_on_each_table(tests, COUNT(tests));
 }

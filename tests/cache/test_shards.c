@@ -131,6 +131,15 @@ static void test_an_evicting_miss_takes_few_locks_even_if_it_reserves(void **sta
     assert_in_range(locks_of_a_miss(rig, reserve_and_build), 30, 60);
 }
 
+static void test_or_if_half_of_the_cache_is_exempt(void **state)
+{
+    struct rig *rig = *state;
+    use_sixteen_shards(rig, 1600, 0);
+    for (int64_t number = 0; number < 800; number++)
+        builds(number, (struct recipe){.rig = rig, .keep = CANON_KEEP_ALWAYS});
+    assert_in_range(locks_of_a_miss(rig, follow_recipe), 20, 30);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -139,6 +148,7 @@ int main(void)
         rig_test(test_a_bound_of_fewer_entries_than_shards_keeps_the_newest),
         rig_test(test_a_thread_that_stalls_with_one_lock_holds_up_no_other_shard),
         rig_test(test_an_evicting_miss_takes_few_locks_even_if_it_reserves),
+        rig_test(test_or_if_half_of_the_cache_is_exempt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -92,12 +92,41 @@ static void test_a_watch_is_told_of_them_with_keys_that_outlast_the_stack(void *
     assert_int_equal(abandoned_with_key, 4); /* with the subscriber's */
 }
 
+static void end_thread(void *user, canon_status status, canon_ref *ref, canon_claim *claim,
+                       const canon_error *error)
+{
+    (void)user, (void)status, (void)ref, (void)claim, (void)error;
+    pthread_exit(NULL);
+}
+
+static void *fail_claim(void *claim)
+{
+    canon_claim_fail(claim, CANON_UNSUPPORTED, NULL);
+    return claim;
+}
+
+static void test_a_thread_that_ends_in_a_subscriber_still_calls_the_others(void **state)
+{
+    struct rig *rig = *state;
+    struct subscriber later;
+    canon_key key = named("K");
+    canon_ref *ref = NULL;
+    canon_claim *claim = claim_key(rig, key, NULL), *none = NULL;
+    assert_ok(canon_cache_subscribe(rig->cache, &key, end_thread, NULL, NULL, &ref, &none, NULL));
+    subscribe(rig, key, NULL, &later);
+    void *returned = rig;
+    pthread_join(start_thread(fail_claim, claim), &returned);
+    assert_true(!returned && later.calls == 1 && later.status == CANON_UNSUPPORTED);
+    assert_false(canon_subscription_cancel(later.handle));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         rig_test(test_a_thread_that_ends_in_its_builders_abandons_them),
         rig_test(test_so_does_one_that_is_cancelled),
         rig_test(test_a_watch_is_told_of_them_with_keys_that_outlast_the_stack),
+        rig_test(test_a_thread_that_ends_in_a_subscriber_still_calls_the_others),
     };
     return run_on_each_table(tests, COUNT(tests));
 }

@@ -128,6 +128,20 @@ static void test_so_do_a_large_value_a_reservation_and_a_lower_bound(void **stat
     }
 }
 
+static void test_a_reservation_takes_the_room_of_exempt_values_that_have_expired(void **state)
+{
+    struct rig *rig = *state;
+    assert_ok(canon_cache_set_bounds(rig->cache, 0, 10 * KERNEL + KERNEL / 2));
+    canon_claim *claim = claim_key(rig, named("K"), NULL);
+    for (int64_t number = 0; number < 10; number++)
+        builds(number, (struct recipe){.rig = rig, .bytes = KERNEL, .keep = CANON_KEEP_ALWAYS, .ttl_ns = 10});
+    rig->now_ns = 10;
+    canon_status status = canon_claim_reserve(claim, 8 * KERNEL);
+    canon_claim_abandon(claim);
+    assert_ok(status);
+    assert_in_range(rig->causes[CANON_CAUSE_EXPIRED], 8, 10);
+}
+
 static void test_the_values_alive_follow_the_number_that_are_unexpired(void **state)
 {
     struct rig *rig = *state;
@@ -186,6 +200,18 @@ static void test_a_cache_that_only_hits_destroys_what_has_expired(void **state)
     assert_int_equal(rig->causes[CANON_CAUSE_EXPIRED], 20);
 }
 
+static void test_a_large_value_takes_the_room_of_exempt_values_that_have_expired(void **state)
+{
+    struct rig *rig = *state;
+    assert_ok(canon_cache_set_bounds(rig->cache, 0, 10 * KERNEL + KERNEL / 2));
+    canon_claim *claim = claim_key(rig, named("K"), NULL);
+    for (int64_t number = 0; number < 10; number++)
+        builds(number, (struct recipe){.rig = rig, .bytes = KERNEL, .keep = CANON_KEEP_ALWAYS, .ttl_ns = 10});
+    rig->now_ns = 10;
+    fulfil(claim, (struct recipe){.rig = rig, .number = 1, .bytes = 8 * KERNEL});
+    assert_int_equal(get(rig, named("K")), 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -196,11 +222,13 @@ int main(void)
         rig_test(test_hits_write_once_in_each_eighth_of_an_idle_time),
         rig_test(test_new_values_take_the_room_of_the_expired_before_any_other),
         rig_test(test_so_do_a_large_value_a_reservation_and_a_lower_bound),
+        rig_test(test_a_reservation_takes_the_room_of_exempt_values_that_have_expired),
         rig_test(test_the_values_alive_follow_the_number_that_are_unexpired),
         rig_test(test_a_key_is_there_for_a_second_use_within_its_time),
         rig_test(test_brief_failures_do_not_flush_the_values),
         rig_test(test_each_call_destroys_a_few_of_many_that_expire_together),
         rig_test(test_a_cache_that_only_hits_destroys_what_has_expired),
+        rig_test(test_a_large_value_takes_the_room_of_exempt_values_that_have_expired),
     };
     return run_with_and_without_shards(tests, COUNT(tests));
 }

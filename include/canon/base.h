@@ -5,14 +5,15 @@
  * Ownership: arguments are borrowed for the call. `out_` parameters come last, but for a `canon_error *`,
  *   which may be NULL. On failure an out pointer is NULL and nothing has changed.
  * Threads:   any thread, with no registration. An object must not be used while it is being destroyed.
- * Progress:  "lock-free" sets the allocator aside. A call that names no progress never blocks.
+ * Progress:  "lock-free" sets the allocator aside. A call that names no progress, and whose header names
+ *   none, never blocks.
  * Errors:    a call that returns a status can return CANON_INVALID_ARGUMENT, and CANON_NO_MEMORY
  *   (a thread's first call allocates its record). Other calls cannot fail, and need valid arguments.
  *   A size that no memory could have, such as (size_t)-1 bytes, gives CANON_LIMIT.
  * Misuse:    releasing a reference twice, ending a claim twice, and giving a handle of one context to another
  *   are undefined. A Debug build of the library stops the process with a message.
- * Options:   a struct that begins with `size` may grow in later releases. Zero it and set `size` to its
- *   sizeof. A zero field means the default, and a NULL struct means all defaults. */
+ * Options:   zero a struct that begins with `size`, and set that to its sizeof; any other size is refused. A
+ *   zero field means the default, and a NULL struct means all defaults. */
 #ifndef CANON_BASE_H
 #define CANON_BASE_H
 
@@ -78,7 +79,7 @@ typedef struct canon_bytes {
     size_t size;
 } canon_bytes;
 
-/* Stands in a key for an owner (a function library, a device, a stream) or an object. Never 0. */
+/* Stands in a key for an object, such as a function library, a device or a stream. Never 0. */
 typedef uint64_t canon_token;
 
 /* For a limit: no limit at all. */

@@ -166,7 +166,7 @@ CANON_API canon_status canon_cache_close(canon_cache *cache);
  *   kept, both callers get it, and the second is destroyed.
  * Errors:    the builder's status, which is not remembered unless it says so; CANON_CYCLE if a build goes on
  *   needing itself past CANON_MAX_SELF_NESTING; CANON_TIMED_OUT; CANON_BUSY under CANON_NO_WAIT;
- * CANON_CLOSED. */
+ *   CANON_CLOSED. */
 CANON_API canon_status canon_cache_get_or_build(canon_cache *cache, const canon_key *key, canon_builder build,
                                                 void *user, canon_lookup *lookup, canon_ref **out_ref);
 
@@ -176,8 +176,8 @@ CANON_API canon_status canon_cache_get_or_build(canon_cache *cache, const canon_
 CANON_API canon_status canon_cache_get(canon_cache *cache, const canon_key *key, canon_ref **out_ref);
 
 /* The same two calls for the key that has these bytes and nothing else, `(canon_key){.bytes = {data, size}}`,
- * and the fastest way to look it up. Zero the padding of a struct. On failure both fields of the result are
- * NULL. `out_status` may be NULL. */
+ * and faster. Zero the padding of a struct. On failure both fields of the result are NULL. `out_status` may
+ * be NULL. */
 CANON_API canon_found canon_cache_get_or_build_bytes(canon_cache *cache, const void *data, size_t size,
                                                      canon_builder build, void *user,
                                                      canon_status *out_status);
@@ -221,8 +221,8 @@ CANON_API bool canon_claim_is_wanted(const canon_claim *claim);
  * evicts no value that is held. The cache adds its own memory for the entry.
  *
  * Progress: runs destructors, and waits up to a second for those that other threads are running.
- * Errors:   CANON_BUSY, with nothing evicted, if held values and other reservations leave no room until one
- * of those ends; CANON_LIMIT if so much could never fit; CANON_CLOSED. */
+ * Errors:   CANON_BUSY, with nothing evicted, if held values and other reservations leave no room until
+ *   one of those ends; CANON_LIMIT if so much could never fit; CANON_CLOSED. */
 CANON_API canon_status canon_claim_reserve(canon_claim *claim, uint64_t bytes);
 
 /* Ends the claim with a value, wakes its waiters, and runs the callbacks of its subscribers. If the key was

@@ -33,8 +33,8 @@ CANON_API void canon_owner_release(canon_owner *owner);
  *
  * Progress: holds up misses for a time in proportion to the owner's entries. While it waits, it wakes every
  *   millisecond to destroy what has been released.
- * Errors:   CANON_TIMED_OUT; CANON_BUSY under CANON_NO_WAIT, or inside a destructor of this cache. Also after
- * a second in the child of a fork(), if it may be waiting for a thread that is not there. */
+ * Errors:   CANON_TIMED_OUT; CANON_BUSY under CANON_NO_WAIT, or inside a destructor of this cache. Also
+ *   after a second in the child of a fork(), if it may be waiting for a thread that is not there. */
 CANON_API canon_status canon_owner_unload(canon_owner *owner, uint64_t timeout_ns);
 
 /* The owner that the claim's lookup named, or NULL. It is borrowed. Never blocks. */

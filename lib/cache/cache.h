@@ -13,8 +13,8 @@
  *
  *     BUILDING ---> READY <---> EVICTED        BUILDING  its claim has not ended
  *         |  |        |           ^ |          READY     it is in the cache and charged to the bounds
- *         |  +--------|-----------+ |          EVICTED   it is not, but a lookup takes it back while it is
- * held v           v             v          GONE      no lookup will find it again
+ *         |  +--------|-----------+ |          EVICTED   it is not, but lookups take it back while held
+ *         v           v             v          GONE      no lookup will find it again
  *         +-------> GONE <----------+
  *
  * An entry is in the index until it is GONE, but its slot is shown to hits only while it is READY with a

@@ -1,8 +1,7 @@
 /* A miss, from top to bottom:
  *
  *     1. Make a claim and its entry, since nothing can be allocated under the lock.
- *     2. Look under the lock. Take the value if there is one, or else wait for the build, or else begin the
- * claim.
+ *     2. Look under the lock: take the value, or else wait for the build, or else begin the claim.
  *     3. Run the builder, with no lock.
  *     4. End the claim under the lock: give the waiters its value, and admit it.
  *     5. Run the subscribers and the destructors. */
@@ -459,7 +458,9 @@ canon_status miss_resolve(struct miss *miss)
     if (!claim)
         return status;
     claim->timeout_ns = timeout_left(miss);
-    status = miss->build ? start_build(claim, miss->key->interned ? NULL : miss->key) : claim_start(claim);
+    /* A call that the builder makes may write over the caller's args, with the same writer. */
+    const canon_key *callers_key = miss->key->interned || miss->key->args.size ? NULL : miss->key;
+    status = miss->build ? start_build(claim, callers_key) : claim_start(claim);
     if (miss->build || status != CANON_OK)
         miss->claim = NULL;
     if (UNLIKELY(status != CANON_OK))

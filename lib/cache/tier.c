@@ -15,6 +15,17 @@ struct canon_tier {
     unsigned generation; /* the fork_generation() of those calls */
 };
 
+/* Relaxed, both: the lock orders the list. */
+static canon_tier *follow(_Atomic(canon_tier *) *link)
+{
+    return atomic_load_explicit(link, memory_order_relaxed);
+}
+
+static void point(_Atomic(canon_tier *) *link, canon_tier *tier)
+{
+    atomic_store_explicit(link, tier, memory_order_relaxed);
+}
+
 /* The calls that were under way at a fork() have no thread in the child. */
 static unsigned calls_under_way(const canon_tier *tier)
 {
@@ -27,7 +38,7 @@ void tiers_tell(struct tiers *tiers, canon_forget what, const canon_key *key)
         return;
     ASSERT(!lock_any_is_held());
     lock_acquire(&tiers->lock);
-    for (canon_tier *tier = tiers->first; tier; tier = tier->next) {
+    for (canon_tier *tier = follow(&tiers->first); tier; tier = follow(&tier->next)) {
         if (tier->is_leaving)
             continue;
         unsigned generation = fork_generation();
@@ -54,8 +65,8 @@ canon_status canon_tier_attach(canon_cache *cache, canon_forgetter forget, void 
     *tier = (canon_tier){.cache = cache, .forget = forget, .user = user};
     cache_retain(cache);
     lock_acquire(&cache->tiers.lock);
-    tier->next = cache->tiers.first;
-    cache->tiers.first = tier;
+    point(&tier->next, follow(&cache->tiers.first));
+    point(&cache->tiers.first, tier);
     lock_release(&cache->tiers.lock);
     *out_tier = tier;
     return CANON_OK;
@@ -75,9 +86,9 @@ void canon_tier_detach(canon_tier *tier)
         lock_acquire(&cache->tiers.lock);
     }
     _Atomic(canon_tier *) *link = &cache->tiers.first;
-    for (canon_tier *each = *link; each != tier; each = *link)
-        link = &each->next;
-    *link = tier->next;
+    while (follow(link) != tier)
+        link = &follow(link)->next;
+    point(link, follow(&tier->next));
     lock_release(&cache->tiers.lock);
     heap_free(cache_heap(cache), tier, sizeof *tier);
     cache_let_go(cache);

@@ -64,6 +64,7 @@ struct Execution {
     bool follows_weakened;
     int tally;
     const void *sleeps_on[MODEL_THREADS];
+    rl::thread_info_base *threads[MODEL_THREADS]; /* those that have started */
     unsigned locals_owner;
     char locals[MODEL_THREADS][LINE];
 };
@@ -84,10 +85,10 @@ rl::thread_info_base &self()
     return *rl::ctx().threadx_;
 }
 
-Clock own_clock()
+Clock clock_of(const rl::thread_info_base &thread)
 {
     Clock clock;
-    std::copy_n(self().acq_rel_order_, MODEL_THREADS, clock.begin());
+    std::copy_n(thread.acq_rel_order_, MODEL_THREADS, clock.begin());
     return clock;
 }
 
@@ -206,19 +207,19 @@ constexpr decltype(&Thread::atomic_rmw_relaxed) MODIFICATIONS[] = {
 
 /* Relacy makes each full fence acquire from all the earlier ones, which would hide a missing acquire. In C11
  * it only keeps later loads from seeing older values, so that part is kept apart from the threads' clocks. */
-void add_full_fence()
+void add_full_fence(Thread &thread)
 {
     if (now.fences == MOST_FENCES)
         model_fail("livelock");
     Fence &fence = fences[now.fences];
-    fence = {model_thread(), ++self().own_acq_rel_order_, own_clock()};
+    fence = {(unsigned)thread.index_, ++thread.own_acq_rel_order_, clock_of(thread)};
     if (now.fences++)
         advance(fence.published.data(), (&fence - 1)->published.data());
 }
 
 uint64_t load_after_fences(const Atomic &atomic, order ordering)
 {
-    Clock clock = own_clock();
+    Clock clock = clock_of(self());
     size_t known = now.fences;
     while (known && fences[known - 1].time > clock[fences[known - 1].thread])
         known--;
@@ -282,6 +283,7 @@ struct Test : rl::test_suite<Test, MODEL_THREADS> {
     static void thread(unsigned index)
     {
         take_locals();
+        now.threads[index] = &self();
         if (explored->threads[index])
             explored->threads[index]();
         thread_end();
@@ -368,9 +370,19 @@ void model_fence(site *at)
     if (at->order == ORDER_ACQUIRE || at->order >= ORDER_ACQ_REL)
         rl::ctx().atomic_thread_fence_acquire();
     if (at->order == ORDER_SEQ_CST)
-        add_full_fence();
+        add_full_fence(self());
     if (at->order >= ORDER_RELEASE)
         rl::ctx().atomic_thread_fence_release();
+}
+
+void model_fence_all_threads(void)
+{
+    model_pause();
+    add_full_fence(self());
+    for (Thread *thread : now.threads)
+        if (thread)
+            add_full_fence(*thread);
+    add_full_fence(self());
 }
 
 void *model_allocate(size_t size)
@@ -405,7 +417,7 @@ void model_free(void *block, size_t size)
     for (size_t at = 0; at < size; at += WORD)
         word_at((uintptr_t)block + at).is_freed = true;
     if (now.freed < MOST_FREED)
-        freed[now.freed++] = {(char *)block, size, own_clock()};
+        freed[now.freed++] = {(char *)block, size, clock_of(self())};
 }
 
 void model_sleep(const void *word, uint32_t expected)

@@ -50,6 +50,7 @@ void model_access(const void *place, size_t size, bool writes); /* a plain one *
 uint64_t model_load(struct site *site, const void *place, size_t size);
 uint64_t model_modify(struct site *site, void *place, size_t size, uint64_t operand);
 void model_fence(struct site *site);
+void model_fence_all_threads(void); /* puts a full fence into each thread, wherever it stands */
 
 /* A NULL `failure` takes its ordering from `site`. Returns what it found. */
 uint64_t model_swap(struct site *site, struct site *failure, void *place, size_t size, uint64_t expected,
@@ -87,6 +88,7 @@ struct scenario {
         __attribute__((section("scenarios"), used, aligned(8))) = {#name, __VA_ARGS__}
 
 void process_begin(void);
+void use_fence_for_all(void); /* at the start of a `prepare`; without it the system has none */
 void thread_end(void);
 
 /* Once in a process. Whether so many random executions all pass. It can print the one that does not. */

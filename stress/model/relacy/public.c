@@ -5,6 +5,7 @@
 #include <canon/owner.h>
 #include <canon/subscription.h>
 
+#include "cache/cache.h"
 #include "table/intern.h"
 
 static canon_context context;
@@ -143,7 +144,7 @@ static void clear_and_trim(void)
     canon_cache_trim(cache, NULL);
 }
 
-/* The sender clears its hazard, or leaves it filled until it runs out of hazards or ends. */
+/* The sender clears its hazard, or leaves it filled until it ends. */
 static void hit_and_send(void)
 {
     canon_ref *ref = hit('a');
@@ -156,7 +157,7 @@ static void hit_and_send(void)
     for (unsigned rounds = model_random(8); rounds > 0; rounds--)
         model_yield();
     if (model_random(2))
-        hazards_move_to_counts(thread_self());
+        thread_end();
     model_pause();
 }
 
@@ -194,20 +195,59 @@ static void hit_and_get_a(void)
     get_a();
 }
 
-/* The next entry spreads the cache over its shards. */
-static void prepare_split(void)
+static void prepare_shards(void)
 {
-    make_cache(64);
-    for (; values_prepared < 7; values_prepared++)
+    use_fence_for_all();
+    model_shards = 2;
+    make_cache(2);
+    for (; values_prepared < 2; values_prepared++)
         canon_ref_release(get((char)('k' + values_prepared)));
 }
 
-static void invalidate_any(void)
+static void hit_and_invalidate(void)
 {
-    char letter = (char)('k' + model_random(7));
-    for (unsigned rounds = model_random(8); rounds > 0; rounds--)
-        model_yield();
+    char letter = (char)('k' + model_random(2));
+    use_and_release(hit(letter));
     CHECK(canon_cache_invalidate(cache, &(canon_key){.bytes = {&letter, 1}}) == CANON_OK);
+}
+
+/* The index is outgrown, and its old array freed, while it is read. */
+
+static void prepare_index(void)
+{
+    make_cache(64);
+    canon_ref_release(get('a'));
+    for (values_prepared = 1; cache->shards[0].index.grows_at > (size_t)values_prepared + 1;
+         values_prepared++)
+        canon_ref_release(get((char)('A' + values_prepared)));
+}
+
+static void hit_a_often(void)
+{
+    for (int i = 0; i < 3; i++) {
+        hit_a();
+        model_yield();
+    }
+}
+
+static void outgrow_index(void)
+{
+    for (char letter = 'b'; letter < 'f'; letter++)
+        canon_ref_release(get(letter));
+    canon_cache_trim(cache, NULL);
+    canon_cache_invalidate(cache, &(canon_key){.bytes = {"a", 1}});
+}
+
+/* A cache is given up while its values are held, and the last release frees it. */
+
+static void release_cache(void)
+{
+    canon_cache_release(cache);
+}
+
+static void finish_release(void)
+{
+    CHECK(values_prepared + model_tally(0) == 0 && atomic_load(&context.dependents) == 0);
 }
 
 /* A cache and an owner are destroyed as soon as a claim and a subscription let them be. */
@@ -270,7 +310,7 @@ static void get_interned(void)
     use_and_release(ref);
 }
 
-static void prepare_shortcut(void)
+static void prepare_interned(void)
 {
     prepare_empty_cache();
     CHECK(canon_key_intern(&context, &(canon_key){.name = {"a", 1}}, &string, NULL) == CANON_OK);
@@ -394,9 +434,11 @@ SCENARIO(hazards, prepare_cache, {hit_a_and_b, get_b, get_a}, finish_cache);
 SCENARIO(counts, prepare_cache, {hit_and_send, use_received, clear_and_trim}, finish_cache);
 SCENARIO(parking, prepare_held, {release_held, release_held, evict_and_take_back}, finish_cache);
 SCENARIO(waiters, prepare_empty_cache, {get_a, get_a, hit_and_get_a}, finish_one_build);
-SCENARIO(split, prepare_split, {get_a, get_b, invalidate_any}, finish_cache);
+SCENARIO(shards, prepare_shards, {get_a, get_b, hit_and_invalidate}, finish_cache);
+SCENARIO(index, prepare_index, {hit_a_often, hit_a_often, outgrow_index}, finish_cache);
+SCENARIO(release, prepare_held, {release_held, release_held, release_cache}, finish_release);
 SCENARIO(teardown, prepare_teardown, {fulfil, cancel, tear_down}, finish_teardown);
-SCENARIO(shortcut, prepare_shortcut, {get_interned, get_interned, replace_interned}, finish_cache);
+SCENARIO(interned, prepare_interned, {get_interned, get_interned, replace_interned}, finish_cache);
 SCENARIO(map, prepare_map, {acquire_and_put, acquire_and_put, put}, finish_map);
 SCENARIO(growth, prepare_growth, {insert_half, insert_half, get_from_map}, finish_growth);
 SCENARIO(strings, prepare_string, {find_string, find_string, release_string}, finish_strings);

@@ -1,4 +1,5 @@
 /* Scenarios on lib/reclaim alone, where no lock or table of a caller's can order things in its stead. */
+#include "reclaim/bookmark.h"
 #include "reclaim/counter.h"
 #include "reclaim/limbo.h"
 
@@ -102,12 +103,20 @@ static void reclaim_meanwhile(void)
     end_stage();
 }
 
-/* A bookmark is used outside any section. */
+/* A bookmark is set inside a section, and used outside any. */
+
+static struct object *sift_bookmarked(struct limbo *from, struct object *list)
+{
+    if (!list || !bookmarks_name(0, list))
+        return list;
+    limbo_retire(from, list, 0);
+    return NULL;
+}
 
 static void prepare_bookmarks(void)
 {
     prepare_sections();
-    limbo.can_be_held = true;
+    limbo.sift = sift_bookmarked;
 }
 
 static void read_bookmarked(void)
@@ -123,92 +132,142 @@ static void read_bookmarked(void)
     model_pause();
 }
 
-/* One object is asked about, as when an evicted value is looked up. */
+/* One object is taken by hazard, dropped, and freed by whoever finds that nobody holds it. */
 
-static struct object asked, other;
-static _Atomic bool is_dropped;
+static struct object other;
+static struct inbox inbox;
+static _Atomic bool is_freed;
 
-static void hold_past_the_end(void)
+static void free_unheld(struct inbox *from, struct object *object)
 {
-    struct thread *thread = thread_self();
-    hazard *first = hazard_fill(thread, &other), *second = hazard_publish(thread, &asked);
-    hazard_clear(first);
-    if (atomic_load_explicit(&is_dropped, memory_order_relaxed)) {
-        hazard_clear(second);
-        return;
-    }
-    thread_end();
-    CHECK(!asked.value);
-    canon_ref_release(ref_from(&asked));
+    object_unpark(object, from);
+    model_free(object, sizeof *object);
+    atomic_store_explicit(&is_freed, true, memory_order_relaxed);
 }
 
-static void drop_and_ask(void)
+static void prepare_hazards(void)
 {
-    for (unsigned rounds = model_random(8); rounds > 0; rounds--)
+    prepare_sections();
+    inbox.adopt = free_unheld;
+}
+
+static void prepare_fenced_hazards(void)
+{
+    use_fence_for_all();
+    prepare_hazards();
+}
+
+static void idle(void)
+{
+    for (unsigned rounds = model_random(4); rounds > 0; rounds--)
         model_yield();
-    atomic_store_explicit(&is_dropped, true, memory_order_relaxed);
-    if (!object_is_held(&asked, SCAN_QUICK))
-        asked.value = &asked;
 }
 
-static void finish_asking(void)
+static canon_ref *take_linked(void)
 {
-    CHECK(!object_is_held(&asked, SCAN_EXACT));
+    struct object *object = atomic_load_explicit(&linked, memory_order_relaxed);
+    if (!object)
+        return NULL;
+    struct hazard *hazard = hazard_publish(thread_with_hazard(), object);
+    if (atomic_load_explicit(&linked, memory_order_relaxed))
+        return ref_from(object);
+    hazard_withdraw(hazard, object);
+    return NULL;
 }
 
-/* A hazard whose reference was released elsewhere is moved, while the scan erases it. */
+/* The reference stays a hazard, or moves to the count. Afterwards the hazard names something else. */
+static void hold_linked(void)
+{
+    for (int i = 0; i < 2; i++) {
+        canon_ref *ref = take_linked();
+        idle();
+        CHECK(!ref || !canon_ref_value(ref));
+        if (model_random(4) == 0)
+            thread_end();
+        canon_ref_release(ref);
+    }
+    struct hazard *hazard = hazard_publish(thread_with_hazard(), &other);
+    idle();
+    hazard_withdraw(hazard, &other);
+}
+
+/* Each scan makes a summary, so after the first of these the readers are no longer recent. */
+static void scan_other(void)
+{
+    static struct object unnamed[MODEL_THREADS];
+    thread_self();
+    for (unsigned scans = model_random(3); scans > 0; scans--)
+        objects_collect(&(struct object *){&unnamed[model_thread()]}, 1, SCAN_PUBLISHED);
+}
+
+static void drop_linked(void)
+{
+    scan_other();
+    idle();
+    struct object *object = atomic_exchange_explicit(&linked, NULL, memory_order_relaxed);
+    objects_collect(&object, 1, SCAN_PUBLISHED);
+    if (!object_park(object, &inbox))
+        free_unheld(&inbox, object);
+    idle();
+    if ((object = model_random(2) ? inbox_pop(&inbox) : NULL) || (object = inbox_close(&inbox)))
+        free_unheld(&inbox, object);
+}
+
+static void finish_hazards(void)
+{
+    CHECK(atomic_load_explicit(&is_freed, memory_order_relaxed) && !object_is_held(&other));
+}
+
+/* A hazard whose reference was released elsewhere is moved, while its object is dropped. */
 
 static _Atomic bool is_released;
 
 static void leave_stale_hazard(void)
 {
-    struct thread *thread = thread_self();
-    struct object *object = atomic_load_explicit(&linked, memory_order_relaxed);
-    hazard_fill(thread, object);
-    atomic_fetch_sub_explicit(&object->count, COUNT_ONE, memory_order_relaxed);
+    object_release(object_of(take_linked()), 1);
     atomic_store_explicit(&is_released, true, memory_order_release);
-    for (unsigned rounds = model_random(4); rounds > 0; rounds--)
-        model_yield();
-    hazards_move_to_counts(thread);
-    model_yield();
+    idle();
+    thread_end();
 }
 
-static void erase_and_free(void)
+static void drop_when_released(void)
 {
     while (!atomic_load_explicit(&is_released, memory_order_acquire))
         model_yield();
-    limbo_retire(&limbo, atomic_load_explicit(&linked, memory_order_relaxed), 0);
-    limbo_reclaim_all(&limbo);
+    struct object *object = atomic_exchange_explicit(&linked, NULL, memory_order_relaxed);
+    objects_collect(&object, 1, SCAN_PUBLISHED);
+    if (object_park(object, &inbox)) {
+        hazards_await_moves();
+        CHECK(inbox_pop(&inbox) == object);
+    }
+    free_unheld(&inbox, object);
 }
 
-/* Two records that meet in the counters' index. Who sees a count sees what came before it. */
+/* Two records that meet in a counter's index. */
 
-static struct counters counters;
+static struct counter counter;
 static struct thread meeting[2] = {{.index = 0}, {.index = 16}};
-static bool has_raised[2];
 
-static void prepare_counters(void)
+static void prepare_counter(void)
 {
-    CHECK(counters_init(&counters, &system_heap));
+    CHECK(counter_init(&counter, &system_heap));
 }
 
 static void raise_twice(void)
 {
-    counter_raise(&counters, &meeting[model_thread()], 0);
-    has_raised[model_thread()] = true;
-    counter_raise(&counters, &meeting[model_thread()], 1);
+    counter_raise(&counter, &meeting[model_thread()]);
+    counter_raise(&counter, &meeting[model_thread()]);
 }
 
 static void await_counts(void)
 {
-    while (counter_read(&counters, 1) < 2)
+    while (counter_read(&counter) < 4)
         model_yield();
-    CHECK(has_raised[0] && has_raised[1]);
 }
 
-static void finish_counters(void)
+static void finish_counter(void)
 {
-    CHECK(counter_read(&counters, 0) == 2);
+    CHECK(counter_read(&counter) == 4);
 }
 
 SCENARIO(sections, prepare_sections, {read_in_sections, read_or_reclaim, unlink_and_reclaim},
@@ -216,6 +275,8 @@ SCENARIO(sections, prepare_sections, {read_in_sections, read_or_reclaim, unlink_
 SCENARIO(recycling, prepare_sections, {read_and_end, take_over_record, reclaim_meanwhile}, finish_sections);
 SCENARIO(bookmarks, prepare_bookmarks, {read_bookmarked, read_bookmarked, unlink_and_reclaim},
          finish_sections);
-SCENARIO(asking, NULL, {hold_past_the_end, drop_and_ask}, finish_asking);
-SCENARIO(erasing, prepare_bookmarks, {leave_stale_hazard, erase_and_free}, finish_sections);
-SCENARIO(counters, prepare_counters, {raise_twice, raise_twice, await_counts}, finish_counters);
+SCENARIO(holding, prepare_hazards, {hold_linked, hold_linked, drop_linked}, finish_hazards);
+SCENARIO(fenced, prepare_fenced_hazards, {hold_linked, hold_linked, drop_linked}, finish_hazards);
+SCENARIO(summaries, prepare_fenced_hazards, {hold_linked, scan_other, drop_linked}, finish_hazards);
+SCENARIO(moving, prepare_fenced_hazards, {leave_stale_hazard, drop_when_released}, finish_hazards);
+SCENARIO(counter, prepare_counter, {raise_twice, raise_twice, await_counts}, finish_counter);

@@ -3,10 +3,13 @@
 
 #include "base/hash.h"
 #include "base/heap.h"
-#include "cache/wait.h"
+#include "cache/sleep.h"
+#include "reclaim/thread.h"
 
 const struct heap system_heap;
+unsigned model_shards;
 
+static bool has_fence_for_all;
 static void (*exit_handler)(void *);
 static _Thread_local void *exit_argument;
 
@@ -14,7 +17,13 @@ void process_begin(void)
 {
     hash_set_seed(1);
     CHECK(threads_init());
-    waits_init();
+    sleeps_init();
+}
+
+void use_fence_for_all(void)
+{
+    has_fence_for_all = true;
+    hazards_choose_fence();
 }
 
 void thread_end(void)
@@ -87,9 +96,14 @@ uint64_t os_now_ns(void)
     return 1;
 }
 
-uint64_t os_last_tick_ns(void)
+bool os_can_fence_all_threads(void)
 {
-    return 1;
+    return has_fence_for_all;
+}
+
+void os_fence_all_threads(void)
+{
+    model_fence_all_threads();
 }
 
 uint64_t os_random(void)

@@ -8,4 +8,9 @@
 #define PAUSE(point) model_pause()
 
 #undef TESTING
-#define TESTING(knob) (__builtin_strcmp(#knob, "smallest_table") == 0)
+#define TESTING(knob) MODEL_##knob
+#define MODEL_smallest_table true
+#define MODEL_constant_hash false
+#define MODEL_shards model_shards
+
+extern unsigned model_shards;

@@ -40,7 +40,7 @@ static void *look_up_and_sleep(void *argument)
 {
     struct crowd *crowd = argument;
     size_t own = crowd->arrivals++;
-    canon_ref *refs[16];
+    canon_ref *refs[16] = {0};
     for (int64_t i = 0; i <= crowd->references; i++) {
         int64_t number = -1 - 16 * (int64_t)own - i;
         fill(crowd->rig, number, 1);
@@ -192,18 +192,21 @@ static void test_a_hit_is_the_same_on_any_thread_and_whatever_that_holds(void **
     fill(rig, 0, COUNT(refs));
     gather(&crowd, rig, 99, 0);
     for (size_t k = 0; k < COUNT(keys); k++) {
-        get_or_build(rig, keys[k], 1);
-        int64_t plain = steps_of_a_hit(rig, keys[k]);
+        struct rig alone = {.fixture = rig->fixture, .context = rig->context};
+        alone.cache = rig_new_cache(&alone); /* where no other key can have the same tag */
+        get_or_build(&alone, keys[k], 1);
+        int64_t plain = steps_of_a_hit(&alone, keys[k]);
         assert_in_range(plain, 1, 8);
-        struct late_hit hit = {rig, keys[k], 0};
+        struct late_hit hit = {&alone, keys[k], 0};
         pthread_join(start_thread(hit_late, &hit), NULL);
         assert_int_equal(hit.steps, plain);
         for (int64_t i = 0; i < (int64_t)COUNT(refs); i++) {
             refs[i] = hold(numbered(&i), (struct recipe){.rig = rig});
-            assert_int_equal(steps_of_a_hit(rig, keys[k]), plain);
+            assert_int_equal(steps_of_a_hit(&alone, keys[k]), plain);
         }
         for (size_t i = 0; i < COUNT(refs); i++)
             canon_ref_release(refs[i]);
+        assert_ok(canon_cache_destroy(alone.cache));
     }
     dismiss(&crowd);
     canon_string_release(keys[2].interned);

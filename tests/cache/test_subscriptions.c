@@ -408,7 +408,8 @@ static void test_a_subscription_and_an_extended_key_share_an_interned_key(void *
     canon_key spelled = {.name = {constants, sizeof constants}}, key = {0};
     assert_ok(canon_key_intern(rig->context, &spelled, &key.interned, NULL));
     struct ledger *ledger = &rig->fixture->ledger;
-    size_t before = ledger->peak_bytes = ledger->live_bytes;
+    size_t before = ledger->live_bytes;
+    ledger->peak_bytes = before;
     canon_claim *claim = claim_key(rig, key, NULL);
     for (int64_t i = 0; i < (int64_t)COUNT(subscribers); i++) {
         subscribe(rig, key, NULL, &subscribers[i]);

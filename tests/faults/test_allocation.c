@@ -444,9 +444,9 @@ static void build_in_each_way(canon_cache *cache, canon_owner *owner)
     canon_ref_release(ref);
     WORKS(canon_cache_get_or_build(cache, &nested, build_inside_itself, cache, &lookup, &ref));
     canon_ref_release(ref);
-    for (char name = 'a'; name <= 'z'; name++) { /* the sketch of names grows */
-        WORKS(canon_cache_get_or_build(cache, &(canon_key){.name = {&name, 1}}, build_with_keeper, NULL, NULL,
-                                       &ref));
+    for (int name = 0; name < 26; name++) { /* the sketch of names grows */
+        WORKS(canon_cache_get_or_build(cache, &(canon_key){.name = {(const char *)&name, sizeof name}},
+                                       build_with_keeper, NULL, NULL, &ref));
         canon_ref_release(ref);
     }
 }

@@ -40,6 +40,7 @@ static ALWAYS_INLINE bool is_met(struct work *work, const struct demand *demand)
         return true;
     if (!budget_fits(work, demand))
         return false;
+    PAUSE(room_locked_charging);
     work_write_budget(work);
     return budget_fits(work, demand);
 }

@@ -14,6 +14,7 @@ enum {
 static canon_cache *cache;
 static canon_string *interned_name;
 static uint64_t roomy_entries, pinned_bytes;
+static bool is_brief; /* this round: later misses would mend an excess before it is seen */
 
 /* Sequentially consistent: a reader of a version goes on to look for it in the cache. */
 static _Atomic uint64_t versions[PINNED_KEYS];
@@ -137,18 +138,19 @@ static void check_and_make_room(void)
     CHECK(stats.entries <= bound || (stats.entries == PINNED_KEYS && stats.bytes == pinned_bytes));
     CHECK(stats.bytes <= stats.max_bytes);
     CHECK_EQUAL(count_entries(), stats.entries);
-    set_room_for(roomy_entries);
+    is_brief = run.small && !one_in(4);
+    set_room_for(is_brief && stats.entries < roomy_entries ? stats.entries + 1 : roomy_entries);
 }
 
 static void play_a_round(void)
 {
-    unsigned steps = sized(2 * ROOMY_ENTRIES / run.active, 32);
+    unsigned steps = is_brief ? 1 : sized(2 * ROOMY_ENTRIES / run.active, (unsigned)roomy_entries / 2);
     for (unsigned step = 0; step < steps; step++) {
         use_passing_key();
         read_pinned(random_below(PINNED_KEYS));
         if (self->index + 1 < PINNED_KEYS && one_in(4))
             pin_next_version(self->index + 1);
-        if (step > steps / 2 && one_in(sized(ROOMY_ENTRIES, 16)))
+        if (!is_brief && step >= steps / 2 && one_in(sized(ROOMY_ENTRIES, steps / 2)))
             administer();
     }
     meet(check_and_make_room);
@@ -156,7 +158,7 @@ static void play_a_round(void)
 
 static void begin_shards(void)
 {
-    roomy_entries = sized(ROOMY_ENTRIES, 8U << random_below(4));
+    roomy_entries = sized(ROOMY_ENTRIES, one_in(2) ? 8 : 16U << random_below(3));
     canon_cache_options options = {.size = sizeof options,
                                    .max_entries = roomy_entries,
                                    .max_bytes = roomy_entries * BYTES_FOR_ENTRY,

@@ -65,7 +65,7 @@ typedef struct canon_store_layer {
     uint64_t max_bytes;
     uint64_t timeout_ns; /* for a server's answer, or for a folder's bookkeeping; default 1 s */
     bool read_only;      /* load from it, and change nothing */
-    bool shared;         /* trust a folder that others than this user and root own or may write to */
+    bool shared;         /* trust a folder that another user owns or may write to; root's needs none */
 } canon_store_layer;
 
 #define CANON_STORE_MAX_LAYERS 8
@@ -81,8 +81,8 @@ typedef struct canon_store_options {
                          canon_error *error);
     /* Required: makes `result->value` from what `dump` wrote. `bytes` are aligned to 16, and valid for the
      * call. `result` arrives with the build's `bytes`, `cost`, `keep` and `idle_ns`, and what is left of its
-     * `ttl_ns`. Its `claim`, through which to reserve room, is the builder's, or what canon_store_begin() was
-     * given. To refuse, return any other status than CANON_OK: the value is then built, and the entry
+     * `ttl_ns`. Its `claim`, through which to reserve room, is the builder's, or the one that the caller
+     * has set. To refuse, return any other status than CANON_OK: the value is then built, and the entry
      * replaced. */
     canon_status (*load)(void *user, const canon_key *key, canon_bytes bytes, canon_result *result,
                          canon_error *error);
@@ -106,8 +106,8 @@ typedef struct canon_store_options {
 /* Makes a store, and touches no folder or server yet. With CANON_STORE=off in the environment it never does.
  *
  * `cache` is the cache that the store serves, or NULL if there is none. The store's events go to its `watch`.
- * Whatever it is told to forget, by an invalidation or a put, this store does not load again. Invalidating a
- * key or a value there also does what canon_store_invalidate() does, and takes as long.
+ * Whatever that cache is told to forget, by an invalidation or a put, this store does not load again.
+ * Invalidating a key or a value there also does what canon_store_invalidate() does, and takes as long.
  *
  * Ownership: the options are copied. The caller destroys `*out_store`, before the cache and the context.
  * Progress:  reads the certificates for a server with TLS.
@@ -121,7 +121,7 @@ CANON_API canon_status canon_store_create(canon_context *context, canon_cache *c
  *
  * Progress: waits for the invalidations of its cache that other threads have under way.
  * Errors:   CANON_BUSY, with nothing harmed, while a lease is outstanding. In the child of a fork(), the
- * misses that other threads had under way stay outstanding. */
+ *   misses that other threads had under way stay outstanding. */
 CANON_API canon_status canon_store_destroy(canon_store *store);
 
 /* The host's builder, with a store in front of it. */

@@ -26,6 +26,7 @@ static canon_status never_return(void *user, const canon_key *key, canon_result 
         pthread_testcancel();
     }
     pthread_exit(NULL);
+    return CANON_BUILD_FAILED; /* MinGW does not know that this is not reached */
 }
 
 static void *ask(void *argument)

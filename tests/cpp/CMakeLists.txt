@@ -5,7 +5,7 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}")
 set(CMAKE_CXX_EXTENSIONS OFF)
 if(CANON_SANITIZE)
     add_compile_options(-O0 -g1) # far quicker to compile
-else()
+elseif(NOT CMAKE_CXX_FLAGS_RELEASE STREQUAL -O0)
     add_compile_options(-O1)
 endif()
 

@@ -1,3 +1,6 @@
 if(CANON_BUILD_TF)
-    canon_add_tests(canon_tf_testing)
+    add_compile_definitions(CANON_HAS_TF)
+    canon_add_tests(canon_tf_testing canon_key_helpers)
+else()
+    canon_add_tests(canon_key_helpers)
 endif()

@@ -497,6 +497,7 @@ static void refresh_and_release(canon_context *context)
     assert_int_equal(destroyed, built + 4);
 }
 
+#ifdef CANON_HAS_TF
 static canon_tf_ops *shared_ops;
 
 static void use_a_model(canon_context *context)
@@ -524,6 +525,7 @@ static void use_a_model(canon_context *context)
     canon_tf_model_destroy(model);
     unlink(path);
 }
+#endif
 
 static void test_strings_and_maps(void **state)
 {
@@ -555,6 +557,7 @@ static void test_the_calls_of_a_server(void **state)
     exhaust(serve_and_unload);
 }
 
+#ifdef CANON_HAS_TF
 static void test_models(void **state)
 {
     struct fixture *f = *state;
@@ -567,6 +570,7 @@ static void test_models(void **state)
     exhaust(use_a_model);
     canon_tf_ops_destroy(shared_ops);
 }
+#endif
 
 static bool always(void)
 {
@@ -616,7 +620,9 @@ int main(void)
         cmocka_unit_test(test_keys_and_arguments),
         cmocka_unit_test(test_caches),
         cmocka_unit_test(test_the_calls_of_a_server),
+#ifdef CANON_HAS_TF
         fixture_test(test_models),
+#endif
         fixture_test(test_a_thread_that_gets_no_record),
         cmocka_unit_test(test_refreshes_payloads_and_releases),
     };

@@ -1,7 +1,7 @@
 /* Lock-freedom: a thread is frozen at each pause point in turn, and another still finishes its lookups,
  * inserts and removes, whole table migrations included. A hang here is the failure, which the gates turn into
  * an abort. All the while, no more of the host's values are alive than the bound allows. */
-#include <glob.h>
+#include <dirent.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -334,19 +334,32 @@ static size_t freeze_at_each_point_of(const char *source)
 }
 
 /* The points are read from the source, so that a new one cannot be left out. */
+static size_t freeze_at_each_point_in(const char *folder)
+{
+    size_t points = 0;
+    DIR *listing = opendir(folder);
+    for (const struct dirent *item = NULL; listing && (item = readdir(listing));) {
+        char path[1024];
+        assert_in_range(snprintf(path, sizeof path, "%s/%s", folder, item->d_name), 1, sizeof path - 1);
+        const char *ending = strrchr(item->d_name, '.');
+        if (!ending)
+            points += freeze_at_each_point_in(path);
+        else if (strcmp(ending, ".c") == 0 || strcmp(ending, ".h") == 0)
+            points += freeze_at_each_point_of(path);
+    }
+    if (listing)
+        closedir(listing);
+    return points;
+}
+
 static void test_others_finish_while_a_thread_is_frozen_at_any_point(void **state)
 {
     (void)state;
-    glob_t sources;
-    size_t points = 0;
     gates_hook = testing.pause;
     testing.pause = on_pause;
     testing.smallest_table = true;
     assert_int_equal(chdir(TEST_DATA "/../../lib"), 0);
-    assert_int_equal(glob("*/*.[ch]", 0, NULL, &sources), 0);
-    for (size_t i = 0; i < sources.gl_pathc; i++)
-        points += freeze_at_each_point_of(sources.gl_pathv[i]);
-    globfree(&sources);
+    size_t points = freeze_at_each_point_in(".");
     print_message("%zu pause points\n", points);
     assert_true(points >= 50);
 }

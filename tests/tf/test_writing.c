@@ -395,6 +395,8 @@ static void test_a_read_only_folder_that_is_replaced_leaves_no_hidden_copy(void 
             skip();
         canon_status status = canon_tf_model_write(model, "out", NULL);
         assert_int_equal(seteuid(user), 0);
+        /* The new folders have the old modes, and only root could clear those away. */
+        assert_true(chmod("out", 0755) == 0 && chmod("out/variables", 0755) == 0);
         assert_ok(status);
         assert_false(exists(".canon*"));
     }

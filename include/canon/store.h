@@ -168,6 +168,7 @@ CANON_API canon_status canon_store_begin(canon_store *store, const canon_key *ke
 /* Saves `result`, unless it is NULL because the build failed, and frees the lease. Its waiters then load, or
  * if nothing was saved, all build. The value must be alive, so call this before fulfilling the claim or while
  * holding a reference. Returns whether any layer took the entry. A NULL lease is ignored.
+ * A load gets the `bytes` as given, so set them, if need be to canon_claim_reserved().
  *
  * Progress: runs `dump`, writes files or asks servers, and may evict. */
 CANON_API bool canon_store_end(canon_store_lease *lease, const canon_result *result);

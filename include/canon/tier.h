@@ -42,6 +42,10 @@ CANON_API void canon_tier_detach(canon_tier *tier);
  * one nanosecond. A subscription's claim has CANON_UNLIMITED. Never blocks. */
 CANON_API uint64_t canon_claim_timeout(const canon_claim *claim);
 
+/* What canon_claim_reserve() has reserved for the value, which is the default of its `bytes`. Never blocks.
+ */
+CANON_API uint64_t canon_claim_reserved(const canon_claim *claim);
+
 /* Makes a failure of this claim, such as CANON_TIMED_OUT, its own caller's alone. As for CANON_CANCELLED, it
  * is not counted or remembered, and one of the waiters builds. It does not end the claim. Never blocks. */
 CANON_API void canon_claim_give_up(canon_claim *claim);

@@ -84,6 +84,12 @@ uint64_t canon_claim_timeout(const canon_claim *claim)
     return claim->timeout_ns;
 }
 
+uint64_t canon_claim_reserved(const canon_claim *claim)
+{
+    uint64_t own_bytes = entry_own_bytes(claim->entry);
+    return claim->reserved_bytes > own_bytes ? claim->reserved_bytes - own_bytes : 0;
+}
+
 void canon_claim_give_up(canon_claim *claim)
 {
     claim->has_given_up = true;

@@ -155,6 +155,9 @@ static canon_status build_under_lease(const canon_stored_builder *stored, canon_
         return status;
     if (claim && canon_claim_is_disowned(claim))
         lease->is_invalidated = true;
+    /* The cache would fill this default in only after the save. */
+    if (claim && !result->bytes)
+        result->bytes = canon_claim_reserved(claim);
     unended = NULL; /* NOLINT(clang-analyzer-deadcode.DeadStores): abandon_at() reads it */
     canon_store_end(lease, status == CANON_OK ? result : NULL);
     return status;

@@ -62,6 +62,30 @@ static void test_statistics_and_events_give_the_bytes_and_the_time_saved(void **
     host_close(&host);
 }
 
+static canon_status reserve_and_build(void *host, const canon_key *key, canon_result *result,
+                                      canon_error *error)
+{
+    assert_ok(canon_claim_reserve(result->claim, 5000));
+    return host_build(host, key, result, error);
+}
+
+static void test_a_load_gets_the_bytes_that_its_build_only_reserved(void **state)
+{
+    (void)state;
+    struct host host = {0};
+    struct request request;
+    canon_ref *ref;
+    host_open(&host);
+    canon_stored_builder builder = {host.store, reserve_and_build, &host};
+    assert_ok(
+        canon_cache_get_or_build(host.cache, key_of(&request, 1), canon_store_build, &builder, NULL, &ref));
+    canon_ref_release(ref);
+    assert_ok(canon_cache_clear(host.cache));
+    assert_true(host_get(&host, 1));
+    assert_int_equal(host.loaded.bytes, 5000);
+    host_close(&host);
+}
+
 static void serve_claim(struct host *host, canon_claim *claim)
 {
     canon_result result = {.size = sizeof result};
@@ -400,6 +424,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         store_test(test_a_hit_in_memory_does_not_touch_the_store),
         store_test(test_statistics_and_events_give_the_bytes_and_the_time_saved),
+        store_test(test_a_load_gets_the_bytes_that_its_build_only_reserved),
         store_test(test_claims_and_subscriptions_save_and_load),
         store_test(test_an_interned_key_is_the_same_key),
         store_test(test_a_key_with_a_token_is_built_and_not_stored),

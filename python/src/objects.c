@@ -4,7 +4,13 @@
 #include <stdatomic.h>
 
 enum {
-    MOST_INTERNED = 4096
+    MOST_INTERNED = 4096,
+    REMEMBERED_LEAVES = 251,
+#ifdef Py_GIL_DISABLED
+    HAS_GIL = false
+#else
+    HAS_GIL = true
+#endif
 };
 
 static _Atomic uint64_t generation = 1;
@@ -184,43 +190,65 @@ static bool write_object(struct walk *walk, PyObject *value, const struct class 
            walk_add_attributes(walk, value, class, inner) && put_word(count, walk_part_count(walk) - before);
 }
 
-static bool add_bounded(PyObject *dict, PyObject *key, PyObject *value)
+/* The bytes of the dtypes and devices that were met lately, since comparing one may run Python. The GIL
+ * guards these, and without it they are not used. */
+static struct leaf {
+    PyObject *value; /* a reference */
+    const PyObject *table;
+    uint64_t generation;
+    size_t size;
+    char bytes[HEAD_SIZE + sizeof(uint64_t)];
+} leaves[REMEMBERED_LEAVES];
+
+static HOT_INLINE struct leaf *leaf_for(const PyObject *value)
 {
-    if (PyDict_Size(dict) >= MOST_INTERNED)
-        PyDict_Clear(dict);
-    return PyDict_SetDefault(dict, key, value) != NULL;
+    return &leaves[((uintptr_t)value >> 4) % REMEMBERED_LEAVES];
+}
+
+/* `value` has just been written, from `offset` on. One that only the walk holds will not be met again. */
+static void remember_leaf(const struct walk *walk, PyObject *value, const struct class *class, size_t offset)
+{
+    if (!HAS_GIL || walk->instances || Py_REFCNT(value) == 1)
+        return;
+    struct leaf *leaf = leaf_for(value);
+    PyObject *old = leaf->value;
+    *leaf =
+        (struct leaf){Py_NewRef(value), class->table, class->generation, walk->signature.size - offset, {0}};
+    memcpy(leaf->bytes, walk->signature.data + offset, leaf->size);
+    Py_XDECREF(old);
+}
+
+HOT_INLINE bool walk_known_leaf(struct walk *walk, PyObject *value)
+{
+    const struct leaf *leaf = leaf_for(value);
+    struct scratch *signature = &walk->signature;
+    /* Relaxed: the GIL orders it. */
+    if (leaf->value != value || leaf->table != walk->rules->classes || walk->instances ||
+        leaf->generation != atomic_load_explicit(&generation, memory_order_relaxed) ||
+        signature->capacity - signature->size < sizeof leaf->bytes)
+        return false;
+    memcpy(signature->data + signature->size, leaf->bytes, sizeof leaf->bytes);
+    signature->size += leaf->size;
+    return true;
 }
 
 /* A new reference to the first of the equal values in `firsts`. */
 static PyObject *intern(PyObject *firsts, PyObject *value)
 {
     PyObject *first = dict_item(firsts, value);
-    if (first || PyErr_Occurred() || !add_bounded(firsts, value, value))
+    if (first || PyErr_Occurred())
         return first;
-    return Py_NewRef(value);
-}
-
-/* The same, by way of a dict from the address of a value to that value and the first. */
-static PyObject *intern_by_address(PyObject *pairs, PyObject *firsts, PyObject *value)
-{
-    PyObject *address = PyLong_FromVoidPtr(value), *pair = address ? dict_item(pairs, address) : NULL;
-    if (!pair && !PyErr_Occurred()) {
-        pair = Py_BuildValue("ON", value, intern(firsts, value));
-        if (pair && !add_bounded(pairs, address, pair))
-            Py_CLEAR(pair);
+    if (PyDict_Size(firsts) >= MOST_INTERNED) {
+        walk_forget_classes(); /* and so the leaves, which have the addresses of these */
+        PyDict_Clear(firsts);
     }
-    PyObject *first = pair ? Py_NewRef(PyTuple_GET_ITEM(pair, 1)) : NULL;
-    Py_XDECREF(pair);
-    Py_XDECREF(address);
-    return first;
+    return PyObject_CallMethod(firsts, "setdefault", "OO", value, value);
 }
 
 /* Such as a device. The first of equal values stands for them all. */
 static bool write_interned(struct walk *walk, PyObject *value, const struct class *class)
 {
-    PyObject *first = PyTuple_GET_SIZE(class->facts)
-                          ? intern_by_address(PyTuple_GET_ITEM(class->facts, 0), class->read, value)
-                          : intern(class->read, value);
+    PyObject *first = intern(class->read, value);
     bool written = first && walk_write_instance(walk, TAG_OBJECT, class, first, 0);
     Py_XDECREF(first);
     return written;
@@ -231,6 +259,7 @@ static OUT_OF_LINE bool write_instance(struct walk *walk, PyObject *value, const
 {
     /* Python code may give the object another class, and let this one die with its description. */
     PyObject *type = Py_NewRef(Py_TYPE(value));
+    size_t offset = walk->signature.size, part_count = walk_part_count(walk);
     bool written = false;
     switch (class->kind) {
     case KIND_OBJECT:
@@ -245,6 +274,9 @@ static OUT_OF_LINE bool write_instance(struct walk *walk, PyObject *value, const
     default:
         written = walk_tensor(walk, value, class, region);
     }
+    bool can_be_leaf = class->kind == KIND_DTYPE || class->kind == KIND_INTERNED;
+    if (written && can_be_leaf && walk_part_count(walk) == part_count)
+        remember_leaf(walk, value, class, offset);
     Py_DECREF(type);
     return written;
 }

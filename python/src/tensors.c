@@ -327,6 +327,22 @@ static bool write_described(struct walk *walk, PyObject *tensor, const struct cl
     return written;
 }
 
+/* Consumes `fact`, which is NULL after an error. While none of the tensor's parts is waiting, this one would
+ * be read next, so a lookup writes it at once if it can. */
+static HOT_INLINE bool add_fact(struct walk *walk, PyObject *fact, bool is_next)
+{
+    if (!fact || !is_next || walk->instances)
+        return walk_add_part(walk, fact, REGION_CONTENT);
+    bool written = true;
+    if (fact == absent || PyBool_Check(fact))
+        written = walk_write(walk, fact == absent ? TAG_ABSENT : TAG_BOOL, fact == Py_True, 0);
+    else if (!walk_known_leaf(walk, fact))
+        return walk_add_part(walk, fact, REGION_CONTENT);
+    walk->node_count++;
+    Py_DECREF(fact);
+    return written;
+}
+
 /* The first three facts are the shape, the strides and the dtype. A later one may be a pair of a fact and a
  * set of complex dtypes. It is read only for those, and for what may be a view of their real or imaginary
  * parts. */
@@ -334,6 +350,7 @@ static bool write_facts(struct walk *walk, PyObject *tensor, PyObject *holder, c
                         PyObject *address)
 {
     PyObject *facts = class->facts, *dtype = NULL;
+    size_t waiting = walk->parts.size;
     bool is_unit = false;
     bool written = write_shaped(walk, tensor, class, address, fact_of(holder, PyTuple_GET_ITEM(facts, 0)),
                                 PyTuple_GET_ITEM(facts, 1), &is_unit);
@@ -341,14 +358,14 @@ static bool write_facts(struct walk *walk, PyObject *tensor, PyObject *holder, c
         PyObject *fact = PyTuple_GET_ITEM(facts, i);
         if (PyTuple_CheckExact(fact)) {
             int is_complex = PySet_Contains(PyTuple_GET_ITEM(fact, 1), dtype);
-            if (is_complex < 0)
-                return false;
-            fact = is_complex || !is_unit ? PyTuple_GET_ITEM(fact, 0) : Py_None;
+            written = is_complex >= 0;
+            fact = written && (is_complex || !is_unit) ? PyTuple_GET_ITEM(fact, 0) : Py_None;
         }
         PyObject *found = fact_of(PyUnicode_CheckExact(fact) ? holder : tensor, fact);
-        dtype = dtype ? dtype : found; /* which its part holds */
-        written = walk_add_part(walk, found, REGION_CONTENT);
+        dtype = dtype ? dtype : Py_XNewRef(found);
+        written = add_fact(walk, found, walk->parts.size == waiting) && written;
     }
+    Py_XDECREF(dtype);
     return written;
 }
 

@@ -218,6 +218,9 @@ char *walk_write_instance(struct walk *walk, unsigned tag, const struct class *c
                           size_t extra);
 bool walk_add_attributes(struct walk *walk, PyObject *value, const struct class *class, enum region region);
 
+/* Writes `value` if it is a dtype or a device that a lookup has met lately. It sets no exception. */
+bool walk_known_leaf(struct walk *walk, PyObject *value);
+
 /* Makes every walk look its classes up again. */
 void walk_forget_classes(void);
 

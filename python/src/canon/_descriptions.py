@@ -51,8 +51,7 @@ class Description(NamedTuple):
     has_items: bool = False
     slots: tuple[Slot, ...] = ()
     has_dict: bool = False
-    # A tensor's shape, its strides, and those in `fact_names`. An interned class that is slow to compare has a dict.
-    facts: tuple[Any, ...] = ()
+    facts: tuple[Any, ...] = ()  # a tensor's shape, its strides, and those in `fact_names`
     # Outside Region.PASSED, what gives a tensor's content, or stands in for an object's `read`.
     content: Callable[[Any], object] | None = None
     is_scalar: bool = False  # a tensor that cannot change, and so never counts by identity

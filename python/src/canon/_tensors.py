@@ -137,13 +137,15 @@ def _torch_class(cls: type) -> Description | None:
         return _interned()
     if not issubclass(cls, torch.Tensor):
         return None
-    attributes = {name: _getter(cls, name) for name in ("dtype", "layout", "device", "requires_grad")}
+    attributes = {name: _getter(cls, name) for name in ("dtype", "layout", "requires_grad")}
     # Asking for these two lets the GIL go, so it is done only for a complex tensor or a part of one.
     complex_dtypes = frozenset(
         each for each in list(vars(torch).values()) if type(each) is torch.dtype and each.is_complex
     )
     signs = {"is_conj() or is_neg()": (lambda tensor: (tensor.is_conj(), tensor.is_neg()), complex_dtypes)}
-    description = _with_facts(_getter(cls, "shape"), torch.Tensor.stride, **attributes, **signs)
+    description = _with_facts(
+        _getter(cls, "shape"), torch.Tensor.stride, **attributes, **signs, device=_getter(cls, "device")
+    )
     return _with_attributes(description, cls)._replace(stored_content=_stored_content_of_torch)
 
 
@@ -157,7 +159,7 @@ def _jax_class(cls: type) -> Description | None:
     if not jax or not all(hasattr(jax, name) for name in ("Array", "core", "sharding")):
         return None
     if issubclass(cls, jax.sharding.Sharding):
-        return _interned(_name_sharding)._replace(facts=({},))
+        return _interned(_name_sharding)
     is_tracer = issubclass(cls, jax.core.Tracer)
     if not is_tracer and jax.Array not in cls.__mro__:
         return None

@@ -1,10 +1,9 @@
-"""Builds the Python extension with libcanon inside it. It needs libck-dev and libxxhash-dev.
+"""Builds the Python extension with libcanon inside it. It needs libxxhash-dev.
 
 To build for several Pythons, set CANON_OBJECT to an object file or archive that has the library compiled already.
 """
 
 import os
-import platform
 import re
 import tempfile
 from glob import glob
@@ -62,8 +61,6 @@ class CheckedBuild(build_ext):  # type: ignore[misc]
 compiled = [os.environ["CANON_OBJECT"]] if "CANON_OBJECT" in os.environ else []
 library = [path for path in glob("lib/*.c") + glob("lib/*/*.c") if not path.startswith("lib/tf/")]
 macros: list[tuple[str, str | None]] = [("_GNU_SOURCE", "1"), ("CANON_VERSION_TEXT", f'"{version}"')]
-if platform.libc_ver()[0] != "glibc":
-    macros.append(("CANON_DYNAMIC_TLS", "1"))
 
 extension = Extension(
     "canon._canon",
@@ -71,7 +68,6 @@ extension = Extension(
     extra_objects=compiled,
     depends=sorted(glob("include/canon/*.h") + glob("lib/**/*.h", recursive=True) + glob("python/src/*.h")),
     include_dirs=["include", "lib"],
-    libraries=["ck"],
     define_macros=macros,
     extra_compile_args=["-std=c11", "-O3", "-fvisibility=hidden", "-fno-semantic-interposition", "-fno-plt"],
 )

@@ -124,7 +124,7 @@ def _stored_content_of_torch(tensor: Any) -> object:
 def _getter(cls: type, name: str) -> object:
     """What reads an attribute. If it is written in C, that saves looking it up for each tensor."""
     found = method_of(cls, name)
-    if isinstance(found, property) and type(found.fget).__name__ == "nb_method":  # nanobind's
+    if isinstance(found, property) and not isinstance(found.fget, types.FunctionType):
         return found.fget
     return found if isinstance(found, types.GetSetDescriptorType) else operator.attrgetter(name)
 

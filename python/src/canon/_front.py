@@ -131,15 +131,17 @@ class Front:
             )
         finally:
             self._under_way.discard(task)
-        # An address must go on meaning one object: either that stays alive, or the trace goes when it dies.
-        forget = functools.partial(forget_object, weakref.ref(function), key)
-        subjects = {id(each): each for each in (*map(tape.values.__getitem__, tape.addressed()), *made.watched)}
-        keepers = [watch(each, forget) if self.holds_weakly(each) else each for each in subjects.values()]
-        self._last = None
-        if len(tape.signature) < _LARGEST_REMEMBERED_SIGNATURE:
-            mortals = [node for node in tape.addressed() if self.holds_weakly(tape.values[node])]
-            self._last = tape.signature, {node: weakref.ref(tape.values[node]) for node in mortals}
+        addressed = {node: tape.values[node] for node in tape.addressed()}
+        mortals = {node: weakref.ref(each) for node, each in addressed.items() if self.holds_weakly(each)}
+        self._last = (tape.signature, mortals) if len(tape.signature) < _LARGEST_REMEMBERED_SIGNATURE else None
+        keepers = self._keepers_of([*addressed.values(), *made.watched], function, key) if addressed else ()
         return _jax.direct_call(made.trace), made.guards, made.trace, keepers
+
+    def _keepers_of(self, subjects: list[object], function: Function[Any], key: bytes) -> list[object]:
+        """An address must go on meaning one object: either that stays alive, or the trace goes when it dies."""
+        forget = functools.partial(forget_object, weakref.ref(function), key)
+        distinct = {id(each): each for each in subjects}.values()
+        return [watch(each, forget) if self.holds_weakly(each) else each for each in distinct]
 
     def holds_weakly(self, value: object) -> bool:
         return bool(type(value).__weakrefoffset__)

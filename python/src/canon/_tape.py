@@ -7,7 +7,7 @@ import enum
 import functools
 import reprlib
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -74,9 +74,9 @@ class Tape:
     def has_address(self, node: int) -> bool:
         return bool(self.signature[self.offsets[node]] & HAS_ADDRESS)
 
-    def addressed(self) -> Iterator[int]:
+    def addressed(self) -> list[int]:
         """The nodes that count by identity."""
-        return filter(self.has_address, self.instances)
+        return [node for node in self.instances if self.signature[self.offsets[node]] & HAS_ADDRESS]
 
     @functools.cached_property
     def ends(self) -> list[int]:
@@ -116,8 +116,11 @@ class Tape:
 
     def tensor_nodes(self) -> list[int]:
         """The node of each of `self.tensors`. A tensor that is repeated has its first node each time."""
+        found = [node for node in self.instances if self.tag_of(node) == Tag.TENSOR and not self.regions[node]]
+        if len(found) == len(self.tensors):
+            return found
         found = []
-        for node, region in enumerate(self.regions if self.tensors else ()):
+        for node, region in enumerate(self.regions):
             first = self.word_of(node) if self.tag_of(node) == Tag.REFERENCE else node
             if region == Region.PASSED and self.tag_of(first) == Tag.TENSOR:
                 found.append(first)

@@ -161,12 +161,6 @@ class Function(polymorphic_function.Function):  # type: ignore[misc]
         self._planner = _ByInputSignature() if SignaturePlan.suits(self) else _BySignature(self)
         return self._planner
 
-    def _prepare(self, args: Sequence[Any], kwargs: dict[str, Any]) -> _Run | None:
-        try:
-            return None if _obstacle() else (self._planner or self._make_planner()).prepare(self, args, kwargs)
-        except Exception:  # nothing has run, and tf.function has its own words for a call that does not fit
-            return None
-
     def _run_profiled(self, runner: Runner, inputs: list[Any]) -> Any:
         call = "notTraced-xla" if self._jit_compile else "notTraced-nonXla"
         with profiler.Trace(self._name, tf_function_call=call, tracing_count=self.experimental_get_tracing_count()):
@@ -174,7 +168,10 @@ class Function(polymorphic_function.Function):  # type: ignore[misc]
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         """In a traceback, this frame takes the place of the one in which tf.function filters it."""
-        run = self._prepare(args, kwargs)
+        try:
+            run = None if _obstacle() else (self._planner or self._make_planner()).prepare(self, args, kwargs)
+        except Exception:  # nothing has run, and tf.function has its own words for a call that does not fit
+            run = None
         try:
             if run is None:
                 return _call_unfiltered(self, *args, **kwargs)

@@ -119,10 +119,10 @@ def peers_in(tape: Tape) -> list[Peer]:
 
 def check_leaves(tape: Tape) -> None:
     """Refuses what a class alone does not show."""
-    for leaf, node in zip(tape.tensors, tape.tensor_nodes()):
+    for place, leaf in enumerate(tape.tensors):
         is_handle = type(leaf) is EagerTensor and leaf.dtype in (tf.resource, tf.variant)
         if is_handle or (type(leaf) is np.ndarray and leaf.dtype.kind not in "biufc"):
-            raise NoPlan(f"argument {tape.place_of(node)} has the dtype {leaf.dtype.name}")
+            raise NoPlan(f"argument {tape.place_of(tape.tensor_nodes()[place])} has the dtype {leaf.dtype.name}")
     for node in tape.addressed():
         subject = tape.values[node - 1 if type(tape.values[node]) is Peer else node]
         if hasattr(type(subject), "__attrs_attrs__"):  # a dict's key
@@ -145,6 +145,8 @@ def _rank_of(signature: inspect.Signature, tape: Tape, node: int) -> tuple[Any, 
 
 
 def _in_graph_order(signature: inspect.Signature, tape: Tape, nodes: Sequence[int]) -> list[int]:
+    if len(nodes) < 2:
+        return list(range(len(nodes)))
     ranks = [_rank_of(signature, tape, node) for node in nodes]
     places = sorted(range(len(nodes)), key=ranks.__getitem__)
     for first, second in itertools.pairwise(places):

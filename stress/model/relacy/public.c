@@ -213,9 +213,12 @@ static void hit_and_invalidate(void)
 
 /* The index is outgrown, and its old array freed, while it is read. */
 
+static const struct index_array *first_array;
+
 static void prepare_index(void)
 {
     make_cache(64);
+    first_array = cache->shards[0].index.array;
     canon_ref_release(get('a'));
     for (values_prepared = 1; cache->shards[0].index.grows_at > (size_t)values_prepared + 1;
          values_prepared++)
@@ -228,6 +231,17 @@ static void hit_a_often(void)
         hit_a();
         model_yield();
     }
+}
+
+/* As if a bookmark had been left on an array of a destroyed cache, whose address the new one has got. */
+static void hit_with_old_bookmark(void)
+{
+    const struct index_array *array = NULL;
+    while ((array = atomic_load_explicit(&cache->views[0].array, memory_order_relaxed)) == first_array)
+        model_yield();
+    struct thread *thread = thread_with_hazard();
+    bookmark_set(thread, cache->views[0].bookmark, array);
+    hit_a();
 }
 
 static void outgrow_index(void)
@@ -435,7 +449,7 @@ SCENARIO(counts, prepare_cache, {hit_and_send, use_received, clear_and_trim}, fi
 SCENARIO(parking, prepare_held, {release_held, release_held, evict_and_take_back}, finish_cache);
 SCENARIO(waiters, prepare_empty_cache, {get_a, get_a, hit_and_get_a}, finish_one_build);
 SCENARIO(shards, prepare_shards, {get_a, get_b, hit_and_invalidate}, finish_cache);
-SCENARIO(index, prepare_index, {hit_a_often, hit_a_often, outgrow_index}, finish_cache);
+SCENARIO(index, prepare_index, {hit_a_often, hit_with_old_bookmark, outgrow_index}, finish_cache);
 SCENARIO(release, prepare_held, {release_held, release_held, release_cache}, finish_release);
 SCENARIO(teardown, prepare_teardown, {fulfil, cancel, tear_down}, finish_teardown);
 SCENARIO(interned, prepare_interned, {get_interned, get_interned, replace_interned}, finish_cache);

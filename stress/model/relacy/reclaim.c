@@ -132,6 +132,27 @@ static void read_bookmarked(void)
     model_pause();
 }
 
+/* Or it is set outside any, and checked after a fence. */
+
+static void bookmark_and_check(void)
+{
+    struct thread *thread = thread_self();
+    struct object *object = atomic_load_explicit(&linked, memory_order_relaxed);
+    bookmark_set(thread, 0, object);
+    FULL_FENCE();
+    if (object && atomic_load_explicit(&linked, memory_order_relaxed))
+        CHECK(!object->value);
+    bookmark_set(thread, 0, NULL);
+}
+
+static void free_unless_bookmarked(void)
+{
+    model_yield();
+    struct object *object = atomic_exchange_explicit(&linked, NULL, memory_order_relaxed);
+    if (!bookmarks_name(0, object))
+        model_free(object, sizeof *object);
+}
+
 /* One object is taken by hazard, dropped, and freed by whoever finds that nobody holds it. */
 
 static struct object other;
@@ -274,6 +295,8 @@ SCENARIO(sections, prepare_sections, {read_in_sections, read_or_reclaim, unlink_
          finish_sections);
 SCENARIO(recycling, prepare_sections, {read_and_end, take_over_record, reclaim_meanwhile}, finish_sections);
 SCENARIO(bookmarks, prepare_bookmarks, {read_bookmarked, read_bookmarked, unlink_and_reclaim},
+         finish_sections);
+SCENARIO(outgrown, prepare_sections, {bookmark_and_check, bookmark_and_check, free_unless_bookmarked},
          finish_sections);
 SCENARIO(holding, prepare_hazards, {hold_linked, hold_linked, drop_linked}, finish_hazards);
 SCENARIO(fenced, prepare_fenced_hazards, {hold_linked, hold_linked, drop_linked}, finish_hazards);

@@ -1,10 +1,11 @@
 /* A bounded cache from key to whatever is built for it, with one build for each key.
  *
- * A hit is lock-free; once warm it allocates nothing and writes only to the memory of its own thread. Every
- * other call may take a short lock, which is never held around a callback. So may a lookup that meets a put
- * of its key halfway, or that finds a value which was evicted while held. Any lookup or write may run the
- * destructors of values that are dead. A call waits for the host's code on other threads only where it says
- * so. A call that takes a key can fail as key.h says.
+ * A hit is lock-free. Once warm it allocates nothing and writes only to the memory of its own thread, unless
+ * that holds more than seven references, or it puts off an idle time. Every other call may take a short lock,
+ * which is never held around a callback. So may a lookup that meets a put of its key halfway, or that finds a
+ * value which was evicted while held. Any lookup or write may run the destructors of values that are dead: a
+ * hit does so once in 4,096. A call waits for the host's code on other threads only where it says so. A call
+ * that takes a key can fail as key.h says.
  *
  * After fork() the child keeps the entries, and treats the builds that were under way as invalidated. What
  * the other threads held or were building stays outstanding there, so destroying the cache may be refused.
@@ -44,8 +45,8 @@ typedef enum canon_cause {
 
 typedef struct canon_cache_options {
     size_t size;
-    /* Default 65,536; or CANON_UNLIMITED, or CANON_ZERO_BOUND. A cache that is made for 2,048 entries or
-     * more, or with both bounds unlimited, has several locks, so that more threads can miss at once. */
+    /* Default 65,536; or CANON_UNLIMITED, or CANON_ZERO_BOUND. Giving 2,048 or more, with 2 MiB or more, or
+     * leaving both bounds unlimited, gives the cache several locks, so that more threads can miss at once. */
     uint64_t max_entries;
     uint64_t max_bytes; /* values as declared, and the cache's memory for them; default 1 GiB; or as above */
     /* Runs once for each value, when it has left the cache and no reference holds it, inside a lookup or a
@@ -221,8 +222,8 @@ CANON_API bool canon_claim_is_wanted(const canon_claim *claim);
  * evicts no value that is held. The cache adds its own memory for the entry.
  *
  * Progress: runs destructors, and waits up to a second for those that other threads are running.
- * Errors:   CANON_BUSY, with nothing evicted, if held values and other reservations leave no room until
- *   one of those ends; CANON_LIMIT if so much could never fit; CANON_CLOSED. */
+ * Errors:   CANON_BUSY if held values and other reservations leave no room until one of those ends;
+ *   CANON_LIMIT if so much could never fit; CANON_CLOSED. It looks for these before it evicts. */
 CANON_API canon_status canon_claim_reserve(canon_claim *claim, uint64_t bytes);
 
 /* Ends the claim with a value, wakes its waiters, and runs the callbacks of its subscribers. If the key was

@@ -36,7 +36,7 @@ CANON_API canon_status canon_cache_subscribe(canon_cache *cache, const canon_key
 /* Frees the handle. Returns true if the callback will never run, and false if it has run, is running or is
  * about to. It does not wait for the callback. NULL gives false.
  *
- * In the child of a fork(), no subscription from before is called back, and cancelling one gives true. */
+ * In the child of a fork(), none that was still waiting is called back, and cancelling it gives true. */
 CANON_API bool canon_subscription_cancel(canon_subscription *subscription);
 
 /* Whether the subscription was made before a fork() of which this process is the child. Never blocks. */

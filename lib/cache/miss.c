@@ -179,6 +179,7 @@ static NO_INLINE enum step join_build(struct miss *miss, struct look *look, cano
         miss->subscriber->claim = look->candidate;
         look->candidate = NULL;
         waiter_join(look->shard, miss->subscriber, awaited);
+        hold_cache(miss, look);
         return STEP_DONE;
     }
     if (miss->would_deadlock)
@@ -287,7 +288,7 @@ static void look_until_done(struct miss *miss, struct look *look)
             step = sleep_for_build(miss, look);
             continue;
         }
-        if (step == STEP_AGAIN || look->work.in_hand || look->work.shards_due || look->reason)
+        if (step == STEP_AGAIN || look->reason || work_may_call_back(&look->work))
             hold_cache(miss, look);
         work_finish(&look->work);
         if (look->reason)

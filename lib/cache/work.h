@@ -135,6 +135,11 @@ static inline void work_unlock_unchanged(struct work *work, struct shard *shard)
 
 /* Outside any lock. */
 
+static inline bool work_may_call_back(const struct work *work)
+{
+    return work->in_hand || work->shards_due || work->callbacks.first || work->urgency != URGENCY_NONE;
+}
+
 /* Runs the subscribers and then the destructors. */
 void work_finish(struct work *work);
 

@@ -27,7 +27,8 @@ static struct object *closed_mark(struct inbox *inbox)
     return (struct object *)(void *)inbox;
 }
 
-void inbox_push(struct inbox *inbox, struct object *object)
+/* False if it is closed. */
+static bool inbox_offer(struct inbox *inbox, struct object *object)
 {
     struct object *head = atomic_load_explicit(&inbox->objects, memory_order_relaxed);
     while (head != closed_mark(inbox)) {
@@ -35,9 +36,15 @@ void inbox_push(struct inbox *inbox, struct object *object)
         /* Release: pairs with inbox_pop(), inbox_close() and list_take(), which hand the object on. */
         if (atomic_compare_exchange_weak_explicit(&inbox->objects, &head, object, memory_order_release,
                                                   memory_order_relaxed))
-            return;
+            return true;
     }
-    inbox->adopt(inbox, object);
+    return false;
+}
+
+void inbox_push(struct inbox *inbox, struct object *object)
+{
+    if (!inbox_offer(inbox, object))
+        inbox->adopt(inbox, object);
 }
 
 struct object *inbox_pop(struct inbox *inbox)
@@ -58,15 +65,24 @@ struct object *inbox_close(struct inbox *inbox)
     return atomic_exchange_explicit(&inbox->objects, closed_mark(inbox), memory_order_acquire); /* as above */
 }
 
-void object_release(struct object *object, int64_t references)
+/* Gives the closed inbox that is to adopt the object, or NULL. It runs no code of the host's. */
+static struct inbox *lower_count(struct object *object, int64_t references)
 {
     /* Release: pairs with the scan's load of the count, so that the holder's reads precede the destructor.
      * Acquire: pairs with object_park(), and with the other holders, for whom the last one speaks. */
     int64_t before = atomic_fetch_sub_explicit(&object->count, references * COUNT_ONE, memory_order_acq_rel);
-    if (before == references * COUNT_ONE + COUNT_PARKED) {
-        PAUSE(ref_returning);
-        inbox_push((struct inbox *)(void *)object_next(object), object);
-    }
+    if (before != references * COUNT_ONE + COUNT_PARKED)
+        return NULL;
+    PAUSE(ref_returning);
+    struct inbox *inbox = (struct inbox *)(void *)object_next(object);
+    return inbox_offer(inbox, object) ? NULL : inbox;
+}
+
+void object_release(struct object *object, int64_t references)
+{
+    struct inbox *closed = lower_count(object, references);
+    if (closed)
+        closed->adopt(closed, object);
 }
 
 void hazards_choose_fence(void)
@@ -108,9 +124,11 @@ bool hazard_move_to_count(struct thread *thread)
         hazard++;
     if (hazard == spare)
         return false;
+    /* Relaxed: only this thread undoes a take-over, and one that it misses here is settled below. */
+    if (atomic_load_explicit(&hazard->request, memory_order_relaxed) == REQUEST_TAKEN)
+        return hazard_clear(hazard);
     struct object *object = (struct object *)hazard_own(hazard);
-    /* Relaxed, and release below: the hazards publish the first, and hazards_await_moves() reads the second.
-     */
+    /* Relaxed, and release below: the hazards publish the first, and hazards_await_moves() reads the next. */
     atomic_store_explicit(&thread->is_moving, true, memory_order_relaxed);
     atomic_store_explicit(&spare->named, (uintptr_t)object, memory_order_release); /* as in hazard_fill() */
     bool is_counted = hazard_clear(hazard);
@@ -118,9 +136,10 @@ bool hazard_move_to_count(struct thread *thread)
     if (!is_counted) /* relaxed: the spare's clear publishes it */
         atomic_fetch_add_explicit(&object->count, COUNT_ONE, memory_order_relaxed);
     PAUSE(ref_counted);
-    if (hazard_clear(spare))
-        object_release(object, 2);
+    struct inbox *closed = hazard_clear(spare) ? lower_count(object, 2) : NULL;
     atomic_store_explicit(&thread->is_moving, false, memory_order_release);
+    if (closed) /* only now, so that nobody who awaits the move waits for a destructor */
+        closed->adopt(closed, object);
     return true;
 }
 

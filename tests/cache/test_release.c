@@ -399,6 +399,46 @@ static void test_a_visitor_or_a_subscriber_may_give_up_its_own_cache(void **stat
     assert_freed(rig);
 }
 
+/* The value reaches the inbox only after the lookup has looked there. */
+static void test_a_lookup_that_expires_a_parked_value_outlives_its_destructor(void **state)
+{
+    struct rig *rig = *state;
+    struct held_call lookup;
+    canon_ref *ref = hold(named("K"), (struct recipe){.rig = rig, .ttl_ns = 10});
+    struct value *value = canon_ref_value(ref);
+    value->then_call = release_cache;
+    value->argument = rig;
+    assert_ok(canon_cache_set_bounds(rig->cache, CANON_ZERO_BOUND, 0));
+    rig->now_ns += 10;
+    held_start(&lookup, "cache_locking", hit_and_release, rig);
+    canon_ref_release(ref);
+    held_finish(&lookup);
+    assert_freed(rig);
+}
+
+static void subscribe_to_release(void *argument)
+{
+    struct rig *rig = argument;
+    canon_key key = named("K");
+    canon_ref *ref = NULL;
+    canon_claim *none = NULL;
+    canon_cache_subscribe(rig->cache, &key, abandon_and_release, rig, NULL, &ref, &none, NULL);
+}
+
+static void test_a_subscriber_may_give_up_the_cache_before_subscribing_has_returned(void **state)
+{
+    struct rig *rig = *state;
+    struct held_call subscribing;
+    canon_claim *claim = claim_key(rig, named("K"), NULL);
+    trim(rig);
+    held_start(&subscribing, "cache_unlocked", subscribe_to_release, rig);
+    assert_true(canon_claim_is_wanted(claim));
+    canon_claim_abandon(claim);
+    assert_not_freed(rig);
+    held_finish(&subscribing);
+    assert_freed(rig);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -420,6 +460,8 @@ int main(void)
         rig_test(test_a_destructor_may_give_up_its_own_owner),
         rig_test(test_a_destructor_that_a_lookup_runs_may_give_up_the_cache),
         rig_test(test_a_visitor_or_a_subscriber_may_give_up_its_own_cache),
+        rig_test(test_a_lookup_that_expires_a_parked_value_outlives_its_destructor),
+        rig_test(test_a_subscriber_may_give_up_the_cache_before_subscribing_has_returned),
     };
     return run_on_each_table(tests, COUNT(tests));
 }

@@ -173,6 +173,47 @@ static void test_an_object_outlives_a_thread_that_is_moving_its_hazard(void **st
     }
 }
 
+static bool was_adopted_after_the_move;
+
+static void adopt(struct inbox *inbox, struct object *object)
+{
+    object_unpark(object, inbox);
+    was_adopted_after_the_move = !thread_self()->is_moving;
+}
+
+/* Or a thread that awaits the move would be waiting for the host's destructor. */
+static void test_a_move_has_ended_when_it_has_its_object_adopted(void **state)
+{
+    (void)state;
+    canon_ref *ref = NULL;
+    struct held_call mover;
+    subject.inbox.adopt = adopt;
+    assert_null(inbox_close(&subject.inbox));
+    held_start(&mover, "ref_counted", take_and_move, &ref);
+    drop(NULL);
+    canon_ref_release(ref);
+    held_finish(&mover);
+    assert_true(was_adopted_after_the_move);
+    assert_int_equal(subject.object.count, 0);
+    subject = (struct subject){0};
+}
+
+/* Or each later scan could catch the thread holding it. */
+static void test_a_hazard_that_has_been_taken_over_is_not_moved(void **state)
+{
+    (void)state;
+    struct held_call scanner;
+    canon_ref *ref = take(&subject.object);
+    held_start(&scanner, "scan_hazards_read", drop, NULL);
+    held_finish(&scanner);
+    count_passes("ref_moving");
+    assert_true(hazard_move_to_count(thread_self()));
+    assert_int_equal(passes(), 0);
+    assert_false(is_dead());
+    canon_ref_release(ref);
+    assert_dead_once();
+}
+
 static void test_a_reference_that_is_moved_at_any_step_of_a_scan_still_holds(void **state)
 {
     (void)state;
@@ -266,6 +307,8 @@ int main(void)
         fixture_test(test_the_last_release_of_a_parked_object_returns_it),
         fixture_test(test_a_hazard_whose_reference_went_elsewhere_holds_nothing),
         fixture_test(test_an_object_outlives_a_thread_that_is_moving_its_hazard),
+        fixture_test(test_a_move_has_ended_when_it_has_its_object_adopted),
+        fixture_test(test_a_hazard_that_has_been_taken_over_is_not_moved),
         fixture_test(test_a_reference_that_is_moved_at_any_step_of_a_scan_still_holds),
         fixture_test(test_a_thread_may_hold_thousands),
         fixture_test(test_an_idle_thread_is_read_only_for_what_it_holds),

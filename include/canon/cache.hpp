@@ -28,10 +28,11 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
     {
     }
     explicit cache_calls(const context &home, cache_options options = {})
-        : handle_(nullptr, {cache_state::create(home.get(), std::move(options), delete_value<T>)}),
-          types_(std::is_void_v<Second> ? new key_types : nullptr)
+        : handle_(nullptr, {cache_state::create(home.get(), std::move(options), delete_value<T>)})
     {
         handle_.reset(shared_state()->handle());
+        if constexpr (std::is_void_v<Second>)
+            shared_state()->note_key_types();
     }
 
     // `build` takes nothing, a `build_options &`, or `(const canon_key &, canon_result &)`. It returns a T, a
@@ -285,7 +286,10 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
     // For a store, which must spell keys as its cache does.
     speller<key_in<First, Second>> keys() const noexcept
     {
-        return speller<key_in<First, Second>>(types_.get());
+        if constexpr (std::is_void_v<Second>)
+            return speller<any_key>(handle_ ? shared_state()->types() : nullptr);
+        else
+            return speller<key_in<First, Second>>();
     }
 
   private:
@@ -363,7 +367,6 @@ template <class First, class Second> class CANON_DETAIL_PER_MODE cache_calls
     }
 
     std::unique_ptr<canon_cache, closer> handle_;
-    std::unique_ptr<key_types> types_; // of a cache<T>
 };
 
 } // namespace detail

@@ -161,10 +161,6 @@ template <class Key> class speller
   public:
     using default_argument = Key;
 
-    explicit speller(key_types * /*unused*/ = nullptr) noexcept
-    {
-    }
-
     template <class Given, class Use, class Refuse>
     CANON_DETAIL_GNU(always_inline)
     static decltype(auto) with(const Given &given, Use use, Refuse /*refuse*/)
@@ -178,7 +174,7 @@ template <> class speller<any_key>
   public:
     using default_argument = canon_key;
 
-    explicit speller(key_types *seen = nullptr) noexcept : seen_(seen)
+    explicit speller(key_types *seen) noexcept : seen_(seen)
     {
     }
 

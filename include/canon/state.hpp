@@ -9,6 +9,7 @@
 #include <canon/cache.h>
 #include <canon/context.hpp>
 #include <canon/event.h>
+#include <canon/key_types.hpp>
 
 namespace canon
 {
@@ -63,6 +64,16 @@ class cache_state
         return context_.get();
     }
 
+    // Of a cache<T>. They are here because a store, which shares them, may outlive the canon::cache.
+    void note_key_types()
+    {
+        types_ = std::make_unique<key_types>();
+    }
+    key_types *types() const noexcept
+    {
+        return types_.get();
+    }
+
   private:
     cache_state(canon_context *home, cache_options options) noexcept
         : context_(canon_context_retain(home)), options_(std::move(options))
@@ -87,6 +98,7 @@ class cache_state
     canon_cache *handle_ = nullptr;
     context context_;
     cache_options options_;
+    std::unique_ptr<key_types> types_;
     std::atomic<bool> is_silent_{false}; // relaxed: the host orders the destruction against its own calls
 };
 

@@ -105,13 +105,12 @@ TEST(an_exception_lives_as_long_as_its_failure)
     CHECK(live_values == 0);
 }
 
-TEST(an_exception_that_nobody_shares_is_not_kept)
+TEST(an_exception_that_nobody_shares_is_gone_once_it_is_caught)
 {
     Cache cache;
     cache.get_or_claim(1).claim.fail(std::make_exception_ptr(Heavy("no registers")));
     CHECK(live_values == 0);
     CHECK(!cache.try_get_or_build(1, []() -> Value { throw Heavy("no registers"); }));
-    cache.trim();
     CHECK(live_values == 0);
 }
 

@@ -37,6 +37,11 @@ class Folder
         return got ? *got.value() : got.message();
     }
 
+    const std::string &path() const
+    {
+        return path_;
+    }
+
   private:
     std::string path_ =
         (std::filesystem::temp_directory_path() / ("canon-" + std::to_string(std::random_device()())))
@@ -64,4 +69,29 @@ TEST(a_key_with_an_address_is_never_stored)
     CHECK(folder.look_up(Key{&graph, 8}, graph) == "resnet");
     graph = "bert";
     CHECK(folder.look_up(Key{&graph, 8}, graph) == "bert");
+}
+
+TEST(a_store_tells_two_types_of_key_apart)
+{
+    struct Convolution {
+        int size, stride;
+    };
+    struct Pooling {
+        int size, stride;
+    };
+    const Folder folder;
+    CHECK(folder.look_up(Convolution{3, 1}, "convolution") == "convolution");
+    CHECK(folder.look_up(Pooling{3, 1}, "pooling") == "pooling");
+}
+
+TEST(a_store_may_outlive_its_cache)
+{
+    const Folder folder;
+    auto cache = std::make_unique<canon::cache<std::string>>(counted_context());
+    auto copy = [](std::string_view bytes) { return std::string(bytes); };
+    const canon::store<std::string> store(*cache, {"compiler 1", {folder.path()}}, copy, copy);
+    cache->get_or_build(1, store.around([] { return "code"; }));
+    cache.reset();
+    store.invalidate(1);
+    CHECK(store.stats().saves == 1);
 }

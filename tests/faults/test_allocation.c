@@ -612,6 +612,71 @@ static void test_refreshes_payloads_and_releases(void **state)
     exhaust(refresh_and_release);
 }
 
+static const canon_key inner_key = {.name = {"inner", 5}};
+
+static void invalidate_inner(void *cache)
+{
+    canon_cache_invalidate(cache, &inner_key);
+    destroyed++;
+}
+
+static void note_status(void *answer, canon_status status, canon_ref *ref, canon_claim *claim,
+                        const canon_error *error)
+{
+    (void)ref, (void)claim, (void)error;
+    ((struct answer *)answer)->status = status;
+}
+
+struct visitor {
+    canon_cache *outer, *inner;
+    canon_claim *claim;
+    bool has_record;
+    canon_status status;
+};
+
+static void *use_caches_without_system_memory(void *argument)
+{
+    struct visitor *visitor = argument;
+    canon_ref *ref = NULL;
+    if (visitor->has_record)
+        canon_cache_get(visitor->inner, &inner_key, &ref);
+    canon_ref_release(ref);
+    testing.fail_system_allocation = always;
+    visitor->status = canon_cache_get(visitor->inner, &inner_key, &ref);
+    canon_ref_release(ref);
+    canon_claim_fail(visitor->claim, CANON_UNSUPPORTED, NULL);
+    canon_cache_clear(visitor->outer);
+    testing.fail_system_allocation = NULL;
+    return NULL;
+}
+
+/* A destructor inside another needs a second mark in the thread's record. */
+static void test_a_thread_with_no_record_or_no_mark_still_hits_calls_back_and_destroys(void **state)
+{
+    canon_context *context = ((struct fixture *)*state)->context;
+    canon_key awaited = {.name = TEXT("awaited")};
+    for (int has_record = 0; has_record < 2; has_record++) {
+        struct visitor visitor = {.has_record = has_record};
+        struct answer answer = {0};
+        canon_ref *ref = NULL;
+        canon_claim *none = NULL;
+        destroyed = 0;
+        assert_ok(canon_cache_create(context, NULL, &visitor.outer));
+        assert_ok(canon_cache_create(context, NULL, &visitor.inner));
+        canon_result result = {.size = sizeof result, .keeper = payload};
+        assert_ok(canon_cache_put(visitor.inner, &inner_key, &result, NULL));
+        result.keeper = (canon_payload){visitor.inner, invalidate_inner};
+        assert_ok(canon_cache_put(visitor.outer, &inner_key, &result, NULL));
+        assert_ok(canon_cache_claim(visitor.outer, &awaited, NULL, &ref, &visitor.claim));
+        assert_ok(
+            canon_cache_subscribe(visitor.outer, &awaited, note_status, &answer, NULL, &ref, &none, NULL));
+        pthread_join(start_thread(use_caches_without_system_memory, &visitor), NULL);
+        assert_true(visitor.status == CANON_OK && answer.status == CANON_UNSUPPORTED && destroyed == 2);
+        assert_ok(canon_cache_destroy(visitor.outer));
+        assert_ok(canon_cache_destroy(visitor.inner));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -625,6 +690,7 @@ int main(void)
 #endif
         fixture_test(test_a_thread_that_gets_no_record),
         cmocka_unit_test(test_refreshes_payloads_and_releases),
+        fixture_test(test_a_thread_with_no_record_or_no_mark_still_hits_calls_back_and_destroys),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

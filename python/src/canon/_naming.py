@@ -144,12 +144,7 @@ class _Namer:
             module = definition.__module__ if isinstance(definition, type) else definition.__name__
         self.add(_libraries.module_name(module), getattr(definition, "__qualname__", None))
         if not is_own:
-            is_made_at_run_time = (
-                isinstance(definition, type)
-                and not _layouts.is_native(definition)
-                and _libraries.find_global(module, definition.__qualname__) is not definition
-            )
-            if is_made_at_run_time or not _libraries.is_library(module):
+            if not _libraries.is_library(module):
                 raise Unnamed(f"the class {definition.__name__} has no name or content that another process knows")
             self.add(_libraries.version_of(module))
         uses = None

@@ -83,8 +83,7 @@ class Scope:
         elif _layouts.is_native(definition):
             return False
         elif _libraries.find_global(definition.__module__, definition.__qualname__) is not definition:
-            # make_dataclass() and its like give a class their own module.
-            return _libraries.is_standard(definition.__module__) or not _libraries.is_library(definition.__module__)
+            return True  # it was made at run time, so a library's version does not say what is in it
         else:
             names = vars(sys.modules[definition.__module__])
         return names is self._own_names or not _libraries.are_a_librarys(names)

@@ -68,20 +68,23 @@ function note_variables(path, line,    names, count, i) {
     }
 }
 
-function print_file(path,    line, status, header, continues, macros) {
+# Ahead of the file, since a header that it includes under a condition may be needed without it later.
+function print_headers_of(path,    line, parts) {
+    while ((getline line < path) > 0)
+        if (line ~ /^#include "/ && split(line, parts, "\"") && parts[2] != "reclaim/epoch_ck.h")
+            print_file(parts[2])
+    close(path)
+}
+
+function print_file(path,    line, status, continues, macros) {
     if (path in printed)
         return
     printed[path] = 1
+    print_headers_of(path)
     emit("\n/* ---- lib/" path " ---- */\n")
     while ((status = (getline line < path)) > 0) {
-        if (line ~ /^#include "/) {
-            split(line, header, "\"")
-            if (header[2] == "reclaim/epoch_ck.h")
-                emit("#error \"The single file does not use Concurrency Kit.\"")
-            else
-                print_file(header[2])
+        if (line ~ /^#include "/)
             continue
-        }
         if (path ~ /[.]c$/ && match(line, /^#define [A-Za-z_0-9]+/))
             macros = macros "#undef " substr(line, 9, RLENGTH - 8) "\n"
         if (line ~ /^static /)

@@ -233,6 +233,18 @@ uint64_t load_after_fences(const Atomic &atomic, order ordering)
     return atomic.values[index];
 }
 
+/* Relacy lets a thread's later stores carry its earlier release on. Processors do not, and C++20 dropped it.
+ */
+unsigned store_alone(const Atomic &atomic, order ordering)
+{
+    unsigned current = static_cast<rl::atomic_data_impl<MODEL_THREADS> *>(atomic.history)->current_index_;
+    auto &before = record_of(atomic, current % rl::atomic_history_size);
+    before.busy_ = false;
+    unsigned index = (self().*STORES[ordering])(atomic.history);
+    before.busy_ = true;
+    return index;
+}
+
 void write_atomically(const site *at, void *place, size_t size, uint64_t value)
 {
     if (is_running) {
@@ -240,7 +252,7 @@ void write_atomically(const site *at, void *place, size_t size, uint64_t value)
         Atomic &atomic = atomic_at(place, size);
         bool unused = false;
         unsigned index = at->operation == OPERATION_STORE
-                             ? (self().*STORES[at->order])(atomic.history)
+                             ? store_alone(atomic, at->order)
                              : (self().*MODIFICATIONS[at->order])(atomic.history, unused);
         atomic.values[index] = latest(&value, size);
     }

@@ -57,6 +57,20 @@ static void finish_sections(void)
     CHECK(limbo_reclaim(&limbo) && limbo_is_empty(&limbo));
 }
 
+/* Without a poll, only the list orders a retirement before the free. */
+
+static void unlink_only(void)
+{
+    limbo_retire(&limbo, atomic_exchange_explicit(&linked, NULL, memory_order_relaxed), 0);
+}
+
+static void reclaim_all(void)
+{
+    while (limbo_is_empty(&limbo))
+        model_yield();
+    CHECK(limbo_reclaim_all(&limbo));
+}
+
 /* A thread ends, and another takes its record, in the middle of a poll. The stages order nothing. */
 
 static _Atomic int stage;
@@ -239,6 +253,61 @@ static void finish_hazards(void)
     CHECK(atomic_load_explicit(&is_freed, memory_order_relaxed) && !object_is_held(&other));
 }
 
+/* A scan sees only what a hazard's next occupant has left: the hazard, its request or a summary. */
+
+static void hold_one_then_another(void)
+{
+    canon_ref *ref = take_linked();
+    end_stage();
+    idle();
+    CHECK(!canon_ref_value(ref));
+    bool moves = model_random(2);
+    if (moves)
+        hazard_move_to_count(thread_self());
+    else
+        canon_ref_release(ref);
+    hazard_publish(thread_with_hazard(), &other);
+    idle();
+    hazard_move_to_count(thread_self());
+    canon_ref_release(ref_from(&other));
+    if (moves)
+        canon_ref_release(ref);
+}
+
+static void collect_other(void)
+{
+    await_stage(1);
+    idle();
+    objects_collect(&(struct object *){&other}, 1, SCAN_PUBLISHED);
+}
+
+static void drop_when_held(void)
+{
+    await_stage(1);
+    drop_linked();
+}
+
+static void hold_while_summarized(void)
+{
+    canon_ref *ref = take_linked();
+    end_stage();
+    await_stage(2);
+    CHECK(!canon_ref_value(ref));
+    if (model_random(2))
+        idle();
+    canon_ref_release(ref);
+    scan_other();
+}
+
+static void summarize_often(void)
+{
+    await_stage(1);
+    scan_other();
+    end_stage();
+    idle();
+    scan_other();
+}
+
 /* A hazard whose reference was released elsewhere is moved, while its object is dropped. */
 
 static _Atomic bool is_released;
@@ -293,6 +362,7 @@ static void finish_counter(void)
 
 SCENARIO(sections, prepare_sections, {read_in_sections, read_or_reclaim, unlink_and_reclaim},
          finish_sections);
+SCENARIO(listing, prepare_sections, {unlink_only, reclaim_all}, finish_sections);
 SCENARIO(recycling, prepare_sections, {read_and_end, take_over_record, reclaim_meanwhile}, finish_sections);
 SCENARIO(bookmarks, prepare_bookmarks, {read_bookmarked, read_bookmarked, unlink_and_reclaim},
          finish_sections);
@@ -301,5 +371,9 @@ SCENARIO(outgrown, prepare_sections, {bookmark_and_check, bookmark_and_check, fr
 SCENARIO(holding, prepare_hazards, {hold_linked, hold_linked, drop_linked}, finish_hazards);
 SCENARIO(fenced, prepare_fenced_hazards, {hold_linked, hold_linked, drop_linked}, finish_hazards);
 SCENARIO(summaries, prepare_fenced_hazards, {hold_linked, scan_other, drop_linked}, finish_hazards);
+SCENARIO(occupants, prepare_fenced_hazards, {hold_one_then_another, collect_other, drop_when_held},
+         finish_hazards);
+SCENARIO(idling, prepare_fenced_hazards, {hold_while_summarized, summarize_often, drop_when_held},
+         finish_hazards);
 SCENARIO(moving, prepare_fenced_hazards, {leave_stale_hazard, drop_when_released}, finish_hazards);
 SCENARIO(counter, prepare_counter, {raise_twice, raise_twice, await_counts}, finish_counter);

@@ -29,7 +29,7 @@ static void check_entry(canon_cache *cache, struct shard *shard, const _Atomic(u
         census->building++;
         return;
     }
-    ASSERT(entry->bytes && (!entry->owner || entry->extra->owner.entry == entry));
+    ASSERT(entry->bytes && (!entry->owner || (entry->extra && entry->extra->owner.entry == entry)));
     ASSERT(entry->is_timed == (entry->extra && entry->extra->timer.entry));
     census->timers += entry->is_timed;
     if (state == ENTRY_READY) {

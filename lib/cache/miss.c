@@ -758,6 +758,7 @@ static void release_on_unwinding(canon_ref **ref)
 /* If an exception or a cancellation leaves a subscriber, the caller will never get its reference. */
 static NO_INLINE void finish_with_subscribers(struct work *work, const struct ending *ending)
 {
+    /* NOLINTNEXTLINE(clang-analyzer-deadcode.DeadStores): the analyzer does not see ON_LEAVING() read it. */
     canon_ref *lost ON_LEAVING(release_on_unwinding) = ending->ref;
     work_finish(work);
     lost = NULL;

@@ -235,9 +235,8 @@ static void scan_other(void)
         objects_collect(&(struct object *){&unnamed[model_thread()]}, 1, SCAN_PUBLISHED);
 }
 
-static void drop_linked(void)
+static void drop(void)
 {
-    scan_other();
     idle();
     struct object *object = atomic_exchange_explicit(&linked, NULL, memory_order_relaxed);
     objects_collect(&object, 1, SCAN_PUBLISHED);
@@ -246,6 +245,12 @@ static void drop_linked(void)
     idle();
     if ((object = model_random(2) ? inbox_pop(&inbox) : NULL) || (object = inbox_close(&inbox)))
         free_unheld(&inbox, object);
+}
+
+static void drop_linked(void)
+{
+    scan_other();
+    drop();
 }
 
 static void finish_hazards(void)
@@ -274,6 +279,18 @@ static void hold_one_then_another(void)
         canon_ref_release(ref);
 }
 
+static void hold_both_and_end(void)
+{
+    canon_ref *ref = take_linked();
+    hazard_publish(thread_with_hazard(), &other);
+    end_stage();
+    idle();
+    thread_end();
+    idle();
+    canon_ref_release(ref);
+    canon_ref_release(ref_from(&other));
+}
+
 static void collect_other(void)
 {
     await_stage(1);
@@ -281,10 +298,11 @@ static void collect_other(void)
     objects_collect(&(struct object *){&other}, 1, SCAN_PUBLISHED);
 }
 
+/* A thread with no record makes no summary, whose fence would order things in the scan's stead. */
 static void drop_when_held(void)
 {
     await_stage(1);
-    drop_linked();
+    drop();
 }
 
 static void hold_while_summarized(void)
@@ -375,5 +393,6 @@ SCENARIO(occupants, prepare_fenced_hazards, {hold_one_then_another, collect_othe
          finish_hazards);
 SCENARIO(idling, prepare_fenced_hazards, {hold_while_summarized, summarize_often, drop_when_held},
          finish_hazards);
+SCENARIO(spare, prepare_fenced_hazards, {hold_both_and_end, drop_when_held}, finish_hazards);
 SCENARIO(moving, prepare_fenced_hazards, {leave_stale_hazard, drop_when_released}, finish_hazards);
 SCENARIO(counter, prepare_counter, {raise_twice, raise_twice, await_counts}, finish_counter);

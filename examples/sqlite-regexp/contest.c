@@ -208,10 +208,15 @@ static int compare_numbers(const void *a, const void *b)
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static double median_rate(struct runner *runner)
+/* Of a runner's rates, each over `other`'s in the same round if that is given, which a slow spell affects
+ * alike. */
+static double median(const struct runner *runner, const struct runner *other)
 {
-    qsort(runner->rates, (size_t)effort.rounds, sizeof runner->rates[0], compare_numbers);
-    return runner->rates[effort.rounds / 2];
+    double values[MOST_ROUNDS];
+    for (int i = 0; i < effort.rounds; i++)
+        values[i] = runner->rates[i] / (other ? other->rates[i] : 1);
+    qsort(values, (size_t)effort.rounds, sizeof values[0], compare_numbers);
+    return values[effort.rounds / 2];
 }
 
 static void compare(struct rules rules, unsigned threads)
@@ -234,8 +239,8 @@ static void compare(struct rules rules, unsigned threads)
         struct runner *runner = &runners[way];
         finish(runner);
         printf("  %-28s %8.0f thousand rows/s  %5.1f%% compiled  canon: %6.2f times\n", ways[way].name,
-               median_rate(runner) / 1e3, 100 * runner->compilations / runner->rows,
-               median_rate(&runners[0]) / median_rate(runner));
+               median(runner, NULL) / 1e3, 100 * runner->compilations / runner->rows,
+               median(&runners[0], runner));
     }
 }
 

@@ -1,5 +1,6 @@
-<abi-corpus version='2.1' soname='libcanon-tf.so.1'>
+<abi-corpus version='2.1' soname='libcanon-tf.so.2'>
   <elf-function-symbols>
+    <elf-symbol name='canon_tf_decode_text' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_tf_fingerprint64' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_tf_model_destroy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_tf_model_functions' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
@@ -10,6 +11,7 @@
     <elf-symbol name='canon_tf_model_rewrite' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_tf_model_serialize' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_tf_model_write' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
+    <elf-symbol name='canon_tf_model_write_with' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_tf_ops_create' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
     <elf-symbol name='canon_tf_ops_destroy' type='func-type' binding='global-binding' visibility='default-visibility' is-defined='yes' />
   </elf-function-symbols>
@@ -18,6 +20,7 @@
     <pointer-type-def type-id='3c5e5dd3' size-in-bits='64' id='018deefb' />
     <pointer-type-def type-id='38ffcd6d' size-in-bits='64' id='01b026c5' />
     <pointer-type-def type-id='2fd91299' size-in-bits='64' id='05b86fc9' />
+    <pointer-type-def type-id='9b3b543e' size-in-bits='64' id='0bec2760' />
     <typedef-decl name='__int64_t' type-id='95e97e5f' id='0c9942d2' />
     <qualified-type-def type-id='27c9f4c8' const='yes' id='16af08f8' />
     <pointer-type-def type-id='8359a27b' size-in-bits='64' id='1d71903a' />
@@ -32,6 +35,7 @@
         <var-decl name='rank' type-id='9da381c4' visibility='default' />
       </data-member>
     </class-decl>
+    <pointer-type-def type-id='a84c031d' size-in-bits='64' id='26a90f95' />
     <typedef-decl name='canon_tf_model' type-id='8012a46d' id='27c9f4c8' />
     <pointer-type-def type-id='27c9f4c8' size-in-bits='64' id='296c809d' />
     <typedef-decl name='canon_kind' type-id='4e69c5de' id='2ac878ba' />
@@ -218,6 +222,7 @@
     <typedef-decl name='canon_status' type-id='d1ab22a6' id='7759ad8a' />
     <pointer-type-def type-id='b59d7dce' size-in-bits='64' id='78c01427' />
     <qualified-type-def type-id='bc7649db' const='yes' id='79a2daeb' />
+    <pointer-type-def type-id='c499a3d7' size-in-bits='64' id='7add2747' />
     <class-decl name='canon_tf_model' is-struct='yes' visibility='default' id='8012a46d' is-declaration-only='yes'>
       </class-decl>
     <pointer-type-def type-id='ba8276cf' size-in-bits='64' id='80612a7f' />
@@ -243,6 +248,10 @@
     <typedef-decl name='canon_tf_function' type-id='943e7908' id='953805eb' />
     <type-decl name='int' size-in-bits='32' id='95e97e5e' />
     <type-decl name='long int' size-in-bits='64' id='95e97e5f' />
+    <function-type size-in-bits='64' id='9b3b543e'>
+      <parameter type-id='eaa32e2f' />
+      <return type-id='c894953d' />
+    </function-type>
     <qualified-type-def type-id='a84c031d' const='yes' id='9b45d938' />
     <typedef-decl name='uint64_t' type-id='8910171f' id='9c313c2d' />
     <type-decl name='unnamed-enum-underlying-type-32' is-anonymous='yes' size-in-bits='32' alignment-in-bits='32' id='9cac1fee' />
@@ -307,6 +316,7 @@
     <typedef-decl name='canon_tf_node' type-id='3742888c' id='bc7649db' />
     <class-decl name='canon_string' is-struct='yes' visibility='default' is-declaration-only='yes' id='beb0c2f8' />
     <pointer-type-def type-id='8a28c269' size-in-bits='64' id='c129cf79' />
+    <qualified-type-def type-id='ee059bc7' const='yes' id='c499a3d7' />
     <pointer-type-def type-id='2c6fa9fb' size-in-bits='64' id='c4c85403' />
     <typedef-decl name='__uint8_t' type-id='002ac4a6' id='c51d6389' />
     <type-decl name='bool' size-in-bits='8' id='c894953d' />
@@ -329,6 +339,8 @@
       <enumerator name='CANON_MALFORMED' value='11' />
       <enumerator name='CANON_UNSUPPORTED' value='12' />
       <enumerator name='CANON_IO_ERROR' value='13' />
+      <enumerator name='CANON_CLOSED' value='14' />
+      <enumerator name='CANON_CANCELLED' value='15' />
     </enum-decl>
     <class-decl name='canon_fingerprint' size-in-bits='128' is-struct='yes' visibility='default' id='d679cb3b'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -401,13 +413,29 @@
       </data-member>
     </class-decl>
     <qualified-type-def type-id='1e572966' const='yes' id='e80e6c56' />
+    <pointer-type-def type-id='48b5725f' size-in-bits='64' id='eaa32e2f' />
     <typedef-decl name='canon_device' type-id='f26a19b3' id='eb978ac2' />
     <pointer-type-def type-id='a0ab45d5' size-in-bits='64' id='ec9f306d' />
     <pointer-type-def type-id='296c809d' size-in-bits='64' id='eccea015' />
+    <typedef-decl name='canon_tf_write_options' type-id='f0ef200e' id='ee059bc7' />
     <pointer-type-def type-id='c4c85403' size-in-bits='64' id='f05c7c8b' />
     <qualified-type-def type-id='9da381c4' const='yes' id='f07b7694' />
     <type-decl name='unsigned long int' size-in-bits='64' id='f0981eeb' />
     <type-decl name='unsigned int' size-in-bits='32' id='f0981eec' />
+    <class-decl name='canon_tf_write_options' size-in-bits='256' is-struct='yes' visibility='default' id='f0ef200e'>
+      <data-member access='public' layout-offset-in-bits='0'>
+        <var-decl name='size' type-id='b59d7dce' visibility='default' />
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='64'>
+        <var-decl name='force' type-id='c894953d' visibility='default' />
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='128'>
+        <var-decl name='is_cancelled' type-id='0bec2760' visibility='default' />
+      </data-member>
+      <data-member access='public' layout-offset-in-bits='192'>
+        <var-decl name='user' type-id='eaa32e2f' visibility='default' />
+      </data-member>
+    </class-decl>
     <class-decl name='canon_device' is-struct='yes' visibility='default' is-declaration-only='yes' id='f26a19b3' />
     <class-decl name='canon_input_shape' size-in-bits='192' is-struct='yes' visibility='default' id='f380f8c1'>
       <data-member access='public' layout-offset-in-bits='0'>
@@ -430,6 +458,13 @@
       <subrange length='16' type-id='f0981eeb' id='848d0938' />
     </array-type-def>
     <typedef-decl name='canon_record' type-id='e6d4948c' id='fbed91bd' />
+    <function-decl name='canon_tf_decode_text' mangled-name='canon_tf_decode_text' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_tf_decode_text'>
+      <parameter type-id='4499d013' />
+      <parameter type-id='26a90f95' />
+      <parameter type-id='5a9f6722' />
+      <parameter type-id='1fcede99' />
+      <return type-id='7759ad8a' />
+    </function-decl>
     <function-decl name='canon_tf_fingerprint64' mangled-name='canon_tf_fingerprint64' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_tf_fingerprint64'>
       <parameter type-id='80f4b756' />
       <parameter type-id='b59d7dce' />
@@ -490,6 +525,13 @@
     <function-decl name='canon_tf_model_write' mangled-name='canon_tf_model_write' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_tf_model_write'>
       <parameter type-id='296c809d' />
       <parameter type-id='80f4b756' />
+      <parameter type-id='1fcede99' />
+      <return type-id='7759ad8a' />
+    </function-decl>
+    <function-decl name='canon_tf_model_write_with' mangled-name='canon_tf_model_write_with' visibility='default' binding='global' size-in-bits='64' elf-symbol-id='canon_tf_model_write_with'>
+      <parameter type-id='296c809d' />
+      <parameter type-id='80f4b756' />
+      <parameter type-id='7add2747' />
       <parameter type-id='1fcede99' />
       <return type-id='7759ad8a' />
     </function-decl>

@@ -43,14 +43,13 @@ expect breaks "a function removed" $tf 's/^CANON_API (canon_status canon_tf_mode
 expect breaks "a field inserted" $tf 's/^    uint64_t body_nodes;/    uint64_t inserted;\n&/'
 expect breaks "a field narrowed" $tf 's/^    uint64_t attrs;/    uint32_t attrs;\n    uint32_t added;/'
 expect breaks "a struct without a size grown" $tf 's/^} canon_tf_node;/    void *added;\n&/'
+expect breaks "a struct with a size grown" $tf 's/^} canon_tf_counts;/    bool added;\n&/'
 expect breaks "a flag renumbered" $tf 's/CANON_TF_DEDUP = 4/CANON_TF_DEDUP = 16/'
 expect breaks "a constant changed" $tf 's/(define CANON_TF_MAX_BYTES) 0x7/\1 0x3/'
 expect breaks "a status renumbered" include/canon/base.h 's/CANON_IO_ERROR, 13/CANON_IO_ERROR, 99/'
 
 edit include/canon/base.h 's/^    X\(CANON_OK, 0, .*/&\n    X(CANON_ADDED, 99, "added") \\/'
-edit include/canon/context.h 's/^} canon_context_options;/    uint64_t added;\n&/'
-edit $tf 's/^} canon_tf_counts;/    bool added;\n&/'
 # shellcheck disable=SC2016
 edit lib/tf/model.c '$a CANON_API int canon_added(void);\nint canon_added(void) { return 0; }'
-expect compatible "a status, two last fields and a function added"
+expect compatible "a status and a function added"
 echo "abi: $passed passed, 0 failed"

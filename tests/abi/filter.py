@@ -1,10 +1,7 @@
 """Filters the XML of abidw, from standard input to standard output, for scripts/check-abi.
 
-    filter.py public             keeps the exported functions and the types that a host can see
-    filter.py ungrown BASELINE   cuts each struct that begins with `size` back to its fields in BASELINE
-
-abidiff's suppressions can do neither: they tell public headers from private ones by file name alone, and
-they excuse every change in and below a struct that has grown.
+It keeps the exported functions and the types that a host can see. abidiff's suppressions cannot, since they tell
+public headers from private ones by file name alone.
 """
 
 import sys
@@ -46,32 +43,13 @@ def keep_public(corpus: ElementTree.Element) -> None:
         unit.extend(nodes[name] for name in sorted(nodes))
 
 
-def undo_growth(corpus: ElementTree.Element, baseline: ElementTree.Element) -> None:
-    recorded = {
-        struct.get("name"): struct
-        for struct in baseline.iter("class-decl")
-        if struct.find("data-member[@layout-offset-in-bits='0']/var-decl[@name='size']") is not None
-    }
-    for struct in corpus.iter("class-decl"):
-        old = recorded.get(struct.get("name"))
-        if old is not None and len(struct) > len(old):
-            # The first new field may lie in the old padding, which hosts have zeroed.
-            del struct[len(old):]
-            struct.set("size-in-bits", old.attrib["size-in-bits"])
-
-
-def main(arguments: list[str]) -> None:
+def main() -> None:
     corpus = ElementTree.parse(sys.stdin).getroot()
-    if arguments == ["public"]:
-        keep_public(corpus)
-    elif len(arguments) == 2 and arguments[0] == "ungrown":
-        undo_growth(corpus, ElementTree.parse(arguments[1]).getroot())
-    else:
-        sys.exit(__doc__)
+    keep_public(corpus)
     ElementTree.indent(corpus)
     # abidiff recognizes its format by the single quotes.
     print(ElementTree.tostring(corpus, encoding="unicode").replace('"', "'"))
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()

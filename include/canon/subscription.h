@@ -14,6 +14,9 @@ typedef struct canon_subscription canon_subscription;
  * canon_cache_subscribe() has returned. It may use the cache, and should be brief. It runs inside that call,
  * unless the call is made by another subscriber: then it runs when that one returns or waits for a build.
  *
+ * If its thread ends inside it, the other subscribers are still called. Only glibc then unwinds the call that
+ * ran it; elsewhere that call stays outstanding.
+ *
  * On CANON_OK it owns exactly one of `ref` and `claim`. It gets a claim when the build was abandoned or
  * invalidated, and the other waiters then wait for that. Otherwise `error`, which is valid for the call, has
  * the detail of the build's failure, of CANON_CLOSED or of CANON_NO_MEMORY, and both are NULL but for a

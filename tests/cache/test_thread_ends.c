@@ -110,6 +110,13 @@ static void test_a_thread_that_ends_in_a_subscriber_still_calls_the_others(void 
 {
     struct rig *rig = *state;
     struct subscriber later;
+    canon_cache *const checked = rig->cache;
+#ifndef __GLIBC__
+    /* Here the end of a thread unwinds nothing, so the call that it was in keeps its cache for good. */
+    canon_context *context = NULL;
+    assert_ok(canon_context_create(NULL, &context));
+    assert_ok(canon_cache_create(context, NULL, &rig->cache));
+#endif
     canon_key key = named("K");
     canon_ref *ref = NULL;
     canon_claim *claim = claim_key(rig, key, NULL), *none = NULL;
@@ -119,6 +126,7 @@ static void test_a_thread_that_ends_in_a_subscriber_still_calls_the_others(void 
     pthread_join(start_thread(fail_claim, claim), &returned);
     assert_true(!returned && later.calls == 1 && later.status == CANON_UNSUPPORTED);
     assert_false(canon_subscription_cancel(later.handle));
+    rig->cache = checked;
 }
 
 int main(void)

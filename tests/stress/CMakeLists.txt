@@ -9,6 +9,6 @@ foreach(threads 2 8 64)
     add_test(NAME stress_on_${threads}_threads COMMAND canon-stress --threads ${threads} --seconds 1.5)
 endforeach()
 if(TARGET canon-explore)
-    add_test(NAME stress_schedules COMMAND canon-explore --seed 1 --cases 150)
+    add_test(NAME stress_schedules COMMAND canon-explore --seed 1 --cases 200)
     set_tests_properties(stress_schedules PROPERTIES COST 100) # the longest starts first
 endif()

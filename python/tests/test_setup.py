@@ -36,6 +36,7 @@ def test_a_flag_that_the_linker_refuses_is_left_out(refused, tmp_path):
     linker.write_text(LINKER.format(refused=refused, linker=sysconfig.get_config_var("LDSHARED")))
     linker.chmod(0o755)
     (tmp_path / "empty.c").write_text("int nothing;\n")
-    environment = {**os.environ, "LDSHARED": shlex.quote(str(linker))}
+    # With CANON_OBJECT, the build adds none of the library's sources to the empty extension.
+    environment = {**os.environ, "LDSHARED": shlex.quote(str(linker)), "CANON_OBJECT": "unused.o"}
     flags = output_of(PROGRAM.format(folder=str(tmp_path)), env=environment, cwd=Path(__file__).parents[2])
     assert "-Wl,-Bsymbolic" in flags and refused not in flags

@@ -364,10 +364,15 @@ def test_a_million_calls_leak_nothing():
                 f(range(i), Colliding(-i))
                 with pytest.raises(canon.ArgumentError):
                     f([x, (item for item in ())])
-        gc.collect()
+        # The interpreter's own caches take thousands of calls to fill. Free-threaded, they are freed a round later.
+        for _ in range(2):
+            (sys._clear_internal_caches if sys.version_info >= (3, 13) else sys._clear_type_cache)()
+            gc.collect()
         return sys.getallocatedblocks(), resident_bytes(), list(map(sys.getrefcount, (x, kept, token, Data)))
 
-    blocks, resident, counts = run(0, 100_000)
-    later_blocks, later_resident, later_counts = run(100_000, 1_000_000)
+    # In equal rounds, so that the garbage of each takes as much room.
+    rounds = [run(first, 50_000) for first in range(0, 1_300_000, 50_000)]
+    blocks, resident, counts = rounds[-21]
+    later_blocks, later_resident, later_counts = rounds[-1]
     assert later_counts == counts
     assert later_blocks < blocks + 2000 and later_resident < resident + 2**20

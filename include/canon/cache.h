@@ -106,7 +106,8 @@ typedef struct canon_result {
 typedef canon_status (*canon_builder)(void *user, const canon_key *key, canon_result *result,
                                       canon_error *error);
 
-/* How many builds of one key may lie inside each other on one thread: see canon_cache_get_or_build(). */
+/* How many builds on one thread may repeat one that is under way: see canon_cache_get_or_build(). Each takes
+ * about 1 KiB of stack beside its builder's. */
 #define CANON_MAX_SELF_NESTING 64
 
 typedef enum canon_outcome {

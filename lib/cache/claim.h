@@ -50,6 +50,7 @@ struct canon_claim {
     /* Under the lock. */
     bool has_rivals;        /* the key may have other entries */
     bool is_cyclic;         /* a build inside this one has gone past the limit */
+    bool is_repeat;         /* it began because waiting would have deadlocked */
     struct ring waiters;    /* the sleepers, and then the subscriptions from the earliest */
     struct waiter *waiter;  /* its own, while it waits */
     struct thread *builder; /* the one that runs its builder; NULL if it is handed out */

@@ -257,7 +257,7 @@ canon_status canon_cache_get_stats(canon_cache *cache, canon_cache_stats *out_st
 
 size_t canon_cache_top_names(canon_cache *cache, size_t capacity, canon_name_count *out_names)
 {
-    const struct names *sketches[MOST_SHARDS];
+    const struct names *sketches[MOST_SHARDS] = {NULL};
     for (size_t i = 0; i < cache_shard_count(cache); i++)
         sketches[i] = &cache->shards[i].names;
     shards_lock(cache);

@@ -7,6 +7,8 @@
  *     5. Run the subscribers and the destructors. */
 #include "cache/miss.h"
 
+#include <limits.h>
+
 #include "base/guard.h"
 #include "base/status.h"
 #include "cache/event.h"
@@ -139,12 +141,15 @@ static canon_claim *choose_awaited(struct look *look, canon_claim *awaited, cons
 }
 
 /* For a wait that would deadlock. Once one build has gone too deep, those around it may not try again, or a
- * builder that asks twice would take exponential time. */
+ * builder that asks twice would take exponential time. The thread's repeats of all keys count too, or a long
+ * ring of builds would be gone round 64 times on one stack. */
 static enum step build_beside_rivals(struct miss *miss, struct look *look, const struct thread *thread)
 {
     const struct stored_key *key = look->key;
     size_t depth = 0;
     bool is_cyclic = !miss_can_build(miss);
+    bool is_too_deep =
+        atomic_load_explicit(&thread->repeated_builds, memory_order_relaxed) >= CANON_MAX_SELF_NESTING;
     struct index_search search = index_search_begin(look->shard->index.array, key->hash);
     for (struct entry *entry = NULL;
          !is_cyclic && (entry = index_search_key(&search, key->hash, &key->parts));) {
@@ -154,8 +159,9 @@ static enum step build_beside_rivals(struct miss *miss, struct look *look, const
         if (!entry->claim->builder || entry->claim->builder == thread)
             is_cyclic = entry->claim->is_cyclic || ++depth == CANON_MAX_SELF_NESTING;
     }
-    if (!is_cyclic) {
+    if (!is_cyclic && !is_too_deep) {
         look->candidate->has_rivals = true;
+        look->candidate->is_repeat = true;
         return begin_candidate(miss, look);
     }
     search = index_search_begin(look->shard->index.array, key->hash);
@@ -374,10 +380,18 @@ canon_status claim_start(canon_claim *claim)
     return status;
 }
 
+/* `change` is 1 or -1. */
+static inline void count_repeat(const canon_claim *claim, unsigned change)
+{
+    if (UNLIKELY(claim->is_repeat) && claim->builder)
+        atomic_fetch_add_explicit(&claim->builder->repeated_builds, change, memory_order_relaxed);
+}
+
 /* The builder has not returned, and the key that its caller gave may be gone with the stack. */
 static void abandon_unfinished(canon_claim *claim)
 {
     exit_duty_remove(&claim->duty);
+    count_repeat(claim, UINT_MAX);
     if (!claim->view)
         entry_view_key(claim->cache->context, claim->entry, &claim->view);
     claim->key = claim->view;
@@ -415,7 +429,9 @@ static inline canon_status call_builder(struct miss *miss, canon_claim *claim, c
     ASSERT(!lock_any_is_held());
     struct builder_call call = {miss, claim, result, error, CANON_OK};
     exit_duty_add(claim->builder, &claim->duty, abandon_on_thread_exit);
+    count_repeat(claim, 1);
     guarded_call(run_builder, abandon_on_exception, &call);
+    count_repeat(claim, UINT_MAX);
     exit_duty_remove(&claim->duty);
     return call.status;
 }

@@ -56,6 +56,7 @@ struct thread {
     struct callback *callbacks;
     bool is_calling_back;
     _Atomic(int) catching_up;
+    _Atomic(unsigned) repeated_builds; /* that it is inside: see cache/miss.c. Relaxed: it orders nothing. */
 };
 
 struct group {

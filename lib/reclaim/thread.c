@@ -18,6 +18,7 @@ static void give_back(struct thread *thread)
     for (struct destructor_mark *mark = &thread->marks; mark; mark = mark->next)
         atomic_store_explicit(&mark->container, NULL, memory_order_relaxed);
     thread->exit_duties = NULL;
+    atomic_store_explicit(&thread->repeated_builds, 0, memory_order_relaxed);
     thread->os_id = 0;
     record_give_back(thread);
 }

@@ -12,6 +12,7 @@
 
 enum {
     MEETING_SPINS = 20000,
+    STACK_BYTES = 8 << 20, /* glibc's usual size. musl's 128 KiB is too small for 67 of our builders. */
     SETTLING_OPERATIONS = 8192,
     LIVE_SLACK = 256 << 10,
     PROCESS_SLACK = 4 << 20 /* jemalloc's count includes its caches */
@@ -105,9 +106,13 @@ static void run_phase(unsigned threads, double seconds, uint64_t operations)
     run.active = threads;
     phase.operations = seconds > 0 ? UINT64_MAX : (operations + threads - 1) / threads;
     STORE(&phase.time_is_up, false);
+    pthread_attr_t attributes;
+    if (pthread_attr_init(&attributes) != 0 || pthread_attr_setstacksize(&attributes, STACK_BYTES) != 0)
+        fail("cannot choose the size of a stack");
     for (unsigned i = 0; i < threads; i++)
-        if (pthread_create(&handles[i], NULL, work, &board->workers[i]) != 0)
+        if (pthread_create(&handles[i], &attributes, work, &board->workers[i]) != 0)
             fail("cannot start %u threads", threads);
+    pthread_attr_destroy(&attributes);
     if (seconds > 0) {
         sleep_for(seconds);
         STORE(&phase.time_is_up, true);

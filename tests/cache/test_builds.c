@@ -245,6 +245,21 @@ static void test_a_build_that_needs_itself_is_a_cycle(void **state)
     assert_ok(take_step(&a));
 }
 
+static void test_a_long_ring_of_builds_is_not_gone_round_again_and_again(void **state)
+{
+    struct rig *rig = *state;
+    struct step steps[100];
+    for (size_t n = 0; n < COUNT_OF(steps); n++)
+        steps[n] = (struct step){.rig = rig,
+                                 .cache = rig->cache,
+                                 .number = (int64_t)n,
+                                 .needs = &steps[(n + 1) % COUNT_OF(steps)]};
+    for (uint64_t round = 1; round <= 2; round++) {
+        assert_int_equal(take_step(&steps[0]), CANON_CYCLE);
+        assert_int_equal(stats_of(rig).failures, round * (COUNT_OF(steps) + CANON_MAX_SELF_NESTING));
+    }
+}
+
 static void cross_builds(struct rig *rig, canon_cache *second_cache)
 {
     struct step a = {.rig = rig, .cache = rig->cache, .number = 1, .meets = true};
@@ -278,6 +293,7 @@ int main(void)
         rig_test(test_a_claimer_may_wait_for_its_own_claim),
         rig_test(test_builds_nest_a_hundred_deep),
         rig_test(test_a_build_that_needs_itself_is_a_cycle),
+        rig_test(test_a_long_ring_of_builds_is_not_gone_round_again_and_again),
         rig_test(test_builds_that_need_each_other_both_return),
     };
     return run_on_each_table(tests, COUNT_OF(tests));

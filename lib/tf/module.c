@@ -4,15 +4,7 @@
  */
 #include "module.h"
 
-#ifndef TEXT_MODULE
-
-canon_status module_convert(struct job *job, struct protobuf_request *request)
-{
-    (void)job;
-    return protobuf_convert(request);
-}
-
-#else
+#ifdef TEXT_MODULE
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -74,8 +66,11 @@ static converter *load(struct job *job)
     return convert;
 }
 
+#endif
+
 canon_status module_convert(struct job *job, struct protobuf_request *request)
 {
+#ifdef TEXT_MODULE
     /* Threads that race load the same module. The store pairs with the load, for what loading wrote. */
     static converter *_Atomic loaded;
     converter *convert = atomic_load(&loaded);
@@ -84,6 +79,8 @@ canon_status module_convert(struct job *job, struct protobuf_request *request)
         atomic_store(&loaded, convert);
     }
     return convert(request);
-}
-
+#else
+    (void)job;
+    return protobuf_convert(request);
 #endif
+}

@@ -62,11 +62,6 @@ static inline void ghosts_put(struct ghosts *ghosts, struct ghost ghost)
     ghosts->are_used = true;
 }
 
-static inline void ghosts_add(struct ghosts *ghosts, uint64_t hash, enum departure departure, uint32_t stamp)
-{
-    ghosts_put(ghosts, (struct ghost){ghost_tag(hash), departure & 7U, stamp % (1U << STAMP_BITS)});
-}
-
 /* The newest ghost of a key hides any older one. */
 static inline struct ghost *ghosts_find(const struct ghosts *ghosts, uint64_t hash)
 {
@@ -76,6 +71,18 @@ static inline struct ghost *ghosts_find(const struct ghosts *ghosts, uint64_t ha
         if (bucket[i].tag == ghost_tag(hash))
             return &bucket[i];
     return NULL;
+}
+
+/* A key can fail or be invalidated again and again, and must not then fill its bucket. */
+static inline void ghosts_add(struct ghosts *ghosts, uint64_t hash, enum departure departure, uint32_t stamp)
+{
+    struct ghost ghost = {ghost_tag(hash), departure & 7U, stamp % (1U << STAMP_BITS)};
+    struct ghost *earlier = departure > DEPARTURE_EVICTED ? ghosts_find(ghosts, hash) : NULL;
+    if (earlier)
+        *earlier = ghost;
+    else
+        ghosts_put(ghosts, ghost);
+    ghosts->are_used = true;
 }
 
 static inline enum departure ghosts_recall(const struct ghosts *ghosts, uint64_t hash)

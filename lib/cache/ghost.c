@@ -28,3 +28,13 @@ void ghosts_move_to(struct ghosts *ghosts, struct ghosts *other)
             ghosts_put(ghosts, old.cells[i]);
     *other = old;
 }
+
+void ghosts_replace(struct ghosts *ghosts, uint64_t hash, struct ghost ghost)
+{
+    struct ghost *earlier = ghosts_find(ghosts, hash);
+    if (earlier)
+        *earlier = ghost;
+    else
+        ghosts_put(ghosts, ghost);
+    ghosts->are_used = true;
+}

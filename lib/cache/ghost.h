@@ -74,15 +74,15 @@ static inline struct ghost *ghosts_find(const struct ghosts *ghosts, uint64_t ha
 }
 
 /* A key can fail or be invalidated again and again, and must not then fill its bucket. */
+void ghosts_replace(struct ghosts *ghosts, uint64_t hash, struct ghost ghost);
+
 static inline void ghosts_add(struct ghosts *ghosts, uint64_t hash, enum departure departure, uint32_t stamp)
 {
     struct ghost ghost = {ghost_tag(hash), departure & 7U, stamp % (1U << STAMP_BITS)};
-    struct ghost *earlier = departure > DEPARTURE_EVICTED ? ghosts_find(ghosts, hash) : NULL;
-    if (earlier)
-        *earlier = ghost;
+    if (departure > DEPARTURE_EVICTED)
+        ghosts_replace(ghosts, hash, ghost);
     else
         ghosts_put(ghosts, ghost);
-    ghosts->are_used = true;
 }
 
 static inline enum departure ghosts_recall(const struct ghosts *ghosts, uint64_t hash)
